@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "config/hardware.h"
+
+#include "base/text_file.h"
+#include "config/overrides.h"
+
+#include <set>
+
+namespace sim {
+namespace {
+
+constexpr u64 format_version = 1;
+// Locally administered, so that none belongs to a real device.
+constexpr u64 first_adapter_guid = 0x0202'c903'00a0'0000, first_switch_guid = 0x0202'c903'00b0'0000;
+constexpr u16 connectx8 = 0x1023, quantum3 = 0xd2f4;
+
+class Reader {
+public:
+    explicit Reader(const Layouts& layouts) : layouts_{layouts} {}
+
+    Hardware read(const TomlTable& file) {
+        file.allow_only({"format", "switch", "adapter"});
+        if (const u64 format = file.number("format", 1, ~0U, format_version);
+            format != format_version)
+            file.fail("format", std::format("format {} is newer than this release, which reads {}",
+                                            format, format_version));
+        for (const TomlTable& table : file.tables("switch"))
+            add_switch(table);
+        for (const TomlTable& table : file.tables("adapter"))
+            add_adapter(table);
+        if (result_.adapters.empty())
+            file.fail("adapter", "the file has no [[adapter]]; is it cut off?");
+        return std::move(result_);
+    }
+
+private:
+    NodeSpec identity(const TomlTable& table, u64 usual_guid, const std::string& description) {
+        const u64 guid = table.has("guid") ? wide_number(table, "guid", ~u64{0}) : usual_guid;
+        if (guid == 0 || !guids_.insert(guid).second)
+            table.fail("guid",
+                       guid ? std::format("duplicate GUID {:#018x}", guid) : "a GUID cannot be 0");
+        if (description.size() > Block{}.size())
+            table.fail("description", "a description has at most 64 bytes");
+        return {.is_ethernet = table.choice("link", {"infiniband", "ethernet"}) == 1,
+                .guid = guid,
+                .system_guid = guid,
+                .description = description};
+    }
+
+    std::size_t switch_named(const TomlTable& table, const std::string& key) const {
+        const auto found = switches_.find(lowercase(table.text(key)));
+        if (found == switches_.end())
+            table.fail(key,
+                       std::format("no earlier [[switch]] is described \"{}\"", table.text(key)));
+        return found->second;
+    }
+
+    void add_switch(const TomlTable& table) {
+        table.allow_only({"description", "guid", "link", "ports", "mirrors"});
+        const std::size_t index = result_.switches.size();
+        if (index == Hardware::max_switches)
+            table.fail("description", std::format("more switches than the limit of {}", index));
+        SwitchSpec spec{
+            identity(table, first_switch_guid + (index << 8), table.text("description")), {}};
+        spec.node.is_switch = true;
+        spec.node.device = quantum3;
+        spec.node.ports = table.number("ports", 1, 254, 8);
+        if (table.has("mirrors")) {
+            spec.mirrors = switch_named(table, "mirrors");
+            if (result_.switches[*spec.mirrors].mirrors)
+                table.fail("mirrors", "that switch is itself a mirror; name its original");
+        }
+        if (!switches_.emplace(lowercase(spec.node.description), index).second)
+            table.fail("description",
+                       std::format("two switches are described \"{}\"", spec.node.description));
+        result_.switches.push_back(std::move(spec));
+    }
+
+    static Rate rate(const TomlTable& table) {
+        const Rate rate{find_speed(table.text("speed", "NDR")),
+                        find_width(table.number("width", 1, 12, 4))};
+        if (!rate.speed)
+            table.fail("speed", "'speed' must be SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR or XDR");
+        if (!rate.width)
+            table.fail("width", "'width' must be 1, 2, 4, 8 or 12");
+        return rate;
+    }
+
+    AdapterSpec::Cable cable(const TomlTable& table, bool is_ethernet) {
+        table.allow_only({"switch", "port"});
+        const std::size_t to = switch_named(table, "switch");
+        if (result_.switches[to].node.is_ethernet != is_ethernet)
+            table.fail("switch", "only one end of this cable has link = \"ethernet\"");
+        const u8 port = table.number("port", 1, result_.switches[to].node.ports);
+        if (!cabled_.emplace(to, port).second)
+            table.fail("port", std::format("port {} of \"{}\" already has a cable", port,
+                                           table.text("switch")));
+        return {to, port};
+    }
+
+    void read_function(const TomlTable& table, AdapterSpec& spec) {
+        using Keys = std::vector<std::string>;
+        for (const std::string& key :
+             spec.node.is_ethernet ? Keys{"planes", "speed", "width", "performance_agent", "vport"}
+                                   : Keys{"function", "roce"})
+            if (table.has(key))
+                table.fail(
+                    key, std::format("'{}' is only for {}", key,
+                                     spec.node.is_ethernet ? "InfiniBand" : "link = \"ethernet\""));
+        spec.starts_with_roce = !spec.node.is_ethernet || table.flag("roce", true);
+        const std::size_t function = table.choice("function", {"first", "second", "virtual"});
+        spec.is_virtual_function = function == 2;
+        if (function != 1)
+            return;
+        AdapterSpec* first = result_.adapters.empty() ? nullptr : &result_.adapters.back();
+        if (!first || !first->node.is_ethernet || first->is_second_function ||
+            first->is_virtual_function)
+            table.fail("function", "a second function must follow an Ethernet card's first");
+        first->has_second_function = spec.is_second_function = true;
+        spec.node.system_guid = first->node.system_guid;
+    }
+
+    void add_adapter(const TomlTable& table) {
+        table.allow_only({"description", "guid", "link", "function", "roce", "planes", "speed",
+                          "width", "cables", "performance_agent", "capabilities", "vport",
+                          "register"});
+        const std::size_t index = result_.adapters.size();
+        if (index == Hardware::max_adapters)
+            table.fail("cables", std::format("more adapters than the limit of {}", index));
+        AdapterSpec spec{.name = std::format("mlx5_{}", index)};
+        spec.node = identity(table, first_adapter_guid + (index << 8),
+                             table.text("description", "lab " + spec.name));
+        spec.node.device = connectx8;
+        spec.planes = table.number("planes", 0, Hardware::max_planes, 0);
+        spec.node.ports = std::max(spec.planes, 1U);
+        spec.rate = rate(table);
+        table.required("cables");
+        for (const TomlTable& entry : table.tables("cables"))
+            spec.cables.push_back(cable(entry, spec.node.is_ethernet));
+        if (!spec.cables.empty() && spec.cables.size() != spec.node.ports)
+            table.fail("cables", std::format("this adapter takes {} cables or none, not {}",
+                                             spec.node.ports, spec.cables.size()));
+        spec.host_answers_performance_requests =
+            table.choice("performance_agent", {"firmware", "host"}) == 1;
+        read_function(table, spec);
+        read_overrides(table, layouts_, spec);
+        result_.adapters.push_back(std::move(spec));
+    }
+
+    const Layouts& layouts_;
+    Hardware result_;
+    std::map<std::string, std::size_t> switches_;
+    std::set<u64> guids_;
+    std::set<std::pair<std::size_t, u8>> cabled_;
+};
+
+} // namespace
+
+Hardware parse_hardware(std::string_view text, const std::string& name, const Layouts& layouts) {
+    try {
+        const toml::table file = toml::parse(text, name);
+        return Reader{layouts}.read(TomlTable{file});
+    } catch (const toml::parse_error& error) {
+        fail_at(error.source(), error.description());
+    }
+}
+
+Hardware read_hardware(const std::string& path, const Layouts& layouts) {
+    return parse_hardware(read_text_file(path, Hardware::max_mebibytes), path, layouts);
+}
+
+} // namespace sim

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+// A hardware file: the adapters in the guest, and the switches that they are cabled to.
+#pragma once
+
+#include "config/layouts.h"
+#include "fabric/node.h"
+
+namespace sim {
+
+struct Override {
+    Field field;
+    u64 value;
+};
+
+struct AdapterSpec {
+    struct Cable {
+        std::size_t to_switch;
+        u8 port;
+    };
+
+    std::string name;
+    NodeSpec node;
+    unsigned planes = 0; // 0: an ordinary port
+    Rate rate;
+    std::vector<Cable> cables; // by plane; none if unplugged
+    bool host_answers_performance_requests = false;
+    bool starts_with_roce = true;
+    bool is_virtual_function = false;
+    bool has_second_function = false, is_second_function = false; // of one card
+    std::map<u16, std::vector<Override>> capabilities;            // by QUERY_HCA_CAP's type
+    std::vector<Override> vport;
+    std::map<u16, Bytes> registers;
+};
+
+struct SwitchSpec {
+    NodeSpec node;
+    std::optional<std::size_t> mirrors;
+};
+
+struct Hardware {
+    static constexpr std::size_t max_adapters = 16, max_switches = 1024, max_planes = 15,
+                                 max_mebibytes = 1;
+
+    std::vector<SwitchSpec> switches;
+    std::vector<AdapterSpec> adapters;
+};
+
+struct CapabilityGroup {
+    const char* layout;
+    u16 type;
+};
+
+inline constexpr u16 general_capabilities = 0x00, offload_capabilities = 0x01,
+                     atomic_capabilities = 0x03, roce_capabilities = 0x04,
+                     flow_table_capabilities = 0x07, general_capabilities_2 = 0x20;
+inline constexpr CapabilityGroup capability_groups[] = {
+    {"cmd_hca_cap", general_capabilities},
+    {"cmd_hca_cap_2", general_capabilities_2},
+    {"per_protocol_networking_offload_caps", offload_capabilities},
+    {"odp_cap", 0x02},
+    {"atomic_caps", atomic_capabilities},
+    {"roce_cap", roce_capabilities},
+    {"flow_table_nic_cap", flow_table_capabilities},
+    {"flow_table_eswitch_cap", 0x08},
+    {"e_switch_cap", 0x09},
+    {"qos_cap", 0x0c},
+    {"debug_cap", 0x0d},
+    {"device_mem_cap", 0x0f},
+    {"tls_cap", 0x11},
+    {"virtio_emulation_cap", 0x13},
+    {"device_event_cap", 0x14},
+    {"ipsec_cap", 0x15},
+    {"crypto_cap", 0x1a},
+    {"macsec_cap", 0x1f},
+    {"port_selection_cap", 0x25},
+    {"adv_virtualization_cap", 0x26}};
+
+// Both throw BadInput, which starts with "name:line:".
+Hardware parse_hardware(std::string_view text, const std::string& name, const Layouts& layouts);
+Hardware read_hardware(const std::string& path, const Layouts& layouts);
+
+} // namespace sim

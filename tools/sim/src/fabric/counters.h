@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#pragma once
+
+#include "base/bytes.h"
+
+#include <array>
+
+namespace sim {
+
+enum class Counter : u8 {
+    symbol_error,
+    link_error_recovery,
+    link_downed,
+    rcv_errors,
+    rcv_remote_physical_errors,
+    rcv_switch_relay_errors,
+    xmit_discards,
+    xmit_constraint_errors,
+    rcv_constraint_errors,
+    local_link_integrity_errors,
+    excessive_buffer_overrun_errors,
+    vl15_dropped,
+    xmit_octets,
+    rcv_octets,
+    xmit_packets,
+    rcv_packets,
+    xmit_wait,
+    // Each is a share of the total above.
+    multicast_xmit_octets,
+    multicast_rcv_octets,
+    multicast_xmit_packets,
+    multicast_rcv_packets,
+    count,
+};
+
+// What `simctl counter` can set, in the order of Counter.
+inline constexpr std::array<std::string_view, 17> counter_names{"symbol_error",
+                                                                "link_error_recovery",
+                                                                "link_downed",
+                                                                "port_rcv_errors",
+                                                                "port_rcv_remote_physical_errors",
+                                                                "port_rcv_switch_relay_errors",
+                                                                "port_xmit_discards",
+                                                                "port_xmit_constraint_errors",
+                                                                "port_rcv_constraint_errors",
+                                                                "local_link_integrity_errors",
+                                                                "excessive_buffer_overrun_errors",
+                                                                "VL15_dropped",
+                                                                "xmit_octets",
+                                                                "rcv_octets",
+                                                                "xmit_packets",
+                                                                "rcv_packets",
+                                                                "port_xmit_wait"};
+
+class Counters {
+public:
+    u64& operator[](Counter counter) { return values_[static_cast<std::size_t>(counter)]; }
+    u64 operator[](Counter counter) const { return values_[static_cast<std::size_t>(counter)]; }
+
+    Counters& operator+=(const Counters& other) {
+        for (std::size_t i = 0; i < values_.size(); ++i)
+            values_[i] += std::min(other.values_[i], ~values_[i]);
+        return *this;
+    }
+
+    void count_sent(u64 octets, bool is_multicast) {
+        using enum Counter;
+        add(xmit_octets, xmit_packets, octets);
+        if (is_multicast)
+            add(multicast_xmit_octets, multicast_xmit_packets, octets);
+    }
+    void count_received(u64 octets, bool is_multicast) {
+        using enum Counter;
+        add(rcv_octets, rcv_packets, octets);
+        if (is_multicast)
+            add(multicast_rcv_octets, multicast_rcv_packets, octets);
+    }
+
+    // A total that was set or cleared may be below its multicast share.
+    u64 unicast(Counter total, Counter multicast) const {
+        return (*this)[total] - share(total, multicast);
+    }
+    u64 share(Counter total, Counter multicast) const {
+        return std::min((*this)[total], (*this)[multicast]);
+    }
+
+private:
+    void add(Counter data, Counter packets, u64 octets) {
+        (*this)[data] += octets;
+        ++(*this)[packets];
+    }
+
+    std::array<u64, static_cast<std::size_t>(Counter::count)> values_{};
+};
+
+} // namespace sim

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0
+// The life of a link: down, up to INIT, and who hears of it.
+#include "fabric/fabric.h"
+#include "fabric/traps.h"
+
+namespace sim {
+namespace {
+
+bool any_plane_up(const Port& port) {
+    if (port.node->switching)
+        return port.link_up();
+    return std::ranges::any_of(port.node->ports, [&](const Port& plane) {
+        return plane.settings == port.settings && plane.link_up();
+    });
+}
+
+// No subnet manager sees a mirror, so its link rejoins in the state of the port that it serves.
+PortState state_when_trained(const Port& port) {
+    const bool is_mirror = port.node->switching && port.node->switching->original;
+    return is_mirror ? std::max(PortState::init, port.peer->settings->state) : PortState::init;
+}
+
+} // namespace
+
+void Fabric::connect(Port& one, Port& other, Rate rate) {
+    change_link(one, [&] {
+        one.peer = &other;
+        other.peer = &one;
+        one.rate = other.rate = rate;
+    });
+}
+
+void Fabric::set_plugged(Port& port, bool plugged) {
+    change_link(port, [&] { port.plugged = plugged; });
+}
+
+void Fabric::set_disabled(Port& port, bool disabled) {
+    change_link(port, [&] { port.disabled = disabled; });
+}
+
+void Fabric::retrain(Port& port) {
+    set_disabled(port, true);
+    set_disabled(port, false);
+}
+
+void Fabric::change_link(Port& port, const std::function<void()>& change) {
+    const bool was_up = port.link_up();
+    change();
+    if (port.link_up() == was_up)
+        return;
+    for (Port* end : {&port, port.peer}) {
+        end->counters[Counter::link_downed] += was_up;
+        settle(*end);
+    }
+}
+
+void Fabric::settle(Port& port) {
+    const bool up = any_plane_up(port);
+    PortState& state = port.settings->state;
+    if (up == (state != PortState::down))
+        return;
+    if (port.node->spec.is_ethernet) { // which needs no manager
+        state = up ? PortState::active : PortState::down;
+        if (port.host)
+            port.host->notify(up ? PortEvent::active : PortEvent::down);
+        return;
+    }
+    state = up ? state_when_trained(port) : PortState::down;
+    if (port.host)
+        port.host->notify(up ? PortEvent::initialized : PortEvent::down);
+    if (port.node->switching) {
+        set(port.node->switching->info, switch_info::port_state_change, 1);
+        trap_link_change(*this, *port.node);
+    }
+}
+
+} // namespace sim

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+// Switches, adapters and their ports: the state that management agents read and write.
+#pragma once
+
+#include "fabric/counters.h"
+#include "fabric/frame.h"
+#include "fabric/link.h"
+#include "fabric/mad.h"
+
+#include <bitset>
+#include <map>
+#include <memory>
+
+namespace sim {
+
+enum class PortState : u8 { down = 1, init, armed, active };
+enum class PhysicalState : u8 { polling = 2, disabled = 3, link_up = 5 };
+enum class PortEvent : u8 { down = 1, active = 4, initialized, lid, pkey, guid, client_reregister };
+
+using Block = std::array<u8, 64>; // one SMP's worth of an attribute
+using PortMask = std::bitset<256>;
+
+struct Node;
+struct Port;
+
+// Two limited members of a partition cannot talk.
+bool pkeys_match(u16 one, u16 other);
+
+// What a subnet manager configures. The planes of one port share it.
+struct PortSettings {
+    static constexpr std::size_t adapter_pkeys = 128, switch_pkeys = 32, guids = 8;
+
+    Block info{}; // PortInfo, less what Port derives from its link
+    PortState state = PortState::down;
+    std::vector<u16> pkeys{default_pkey}; // those past the end are zero
+    std::array<u64, guids> guid{};
+
+    u64 operator[](Field field) const { return get(info, field); }
+    u16 lid() const { return get(info, port_info::lid); }
+    bool owns(u16 dlid) const;
+    u16 pkey(std::size_t index) const { return index < pkeys.size() ? pkeys[index] : 0; }
+    bool admits(u16 packet_pkey) const;
+    void count_violation(Field counter) { set_saturated(info, counter, get(info, counter) + 1); }
+};
+
+// Software behind an adapter's port.
+class Host {
+public:
+    virtual ~Host() = default;
+    virtual void receive(Port& port, const Packet& packet) = 0;
+    virtual void receive(Port& port, const Frame& frame) = 0;
+    virtual void notify(PortEvent event) = 0;
+    virtual bool answers_performance_requests() const = 0;
+};
+
+struct Port {
+    Node* node = nullptr;
+    u8 number = 0;
+    std::shared_ptr<PortSettings> settings;
+    Port* peer = nullptr;
+    Host* host = nullptr;
+    Rate rate;
+    bool plugged = true;
+    bool disabled = false;
+    Counters counters;
+
+    bool link_up() const;
+    PhysicalState physical_state() const;
+    // The port whose LID and GUID stand for this one: on a switch, port 0.
+    Port& end_port();
+};
+
+struct SwitchState {
+    Block info{}; // SwitchInfo
+    std::vector<u8> unicast;
+    std::map<u16, PortMask> multicast;
+    // The same switch in the other planes, which follow what is set on this one.
+    std::vector<Node*> mirrors;
+    Node* original = nullptr;
+    std::map<std::pair<u16, u64>, Port*> stations; // Ethernet's, by VLAN and address
+};
+
+struct NodeSpec {
+    bool is_switch = false;
+    bool is_router = false; // answers as one, but routes nothing
+    bool is_ethernet = false;
+    unsigned ports = 1;
+    u64 guid = 0;
+    u64 system_guid = 0;
+    u32 vendor = 0x2c9;
+    u16 device = 0;
+    std::string description;
+};
+
+struct Node {
+    // Ports 1 to `planes` of an adapter share their settings.
+    explicit Node(const NodeSpec& description, unsigned planes = 1);
+    Node(const Node&) = delete;
+    Node& operator=(const Node&) = delete;
+
+    NodeSpec spec;
+    std::vector<Port> ports; // by number; an adapter's port 0 is unused
+    std::unique_ptr<SwitchState> switching;
+    // Tables that are stored but steer nothing here, by attribute, port and modifier.
+    std::map<std::array<u32, 3>, Block> quality_of_service;
+
+    Port* port(u64 number);
+};
+
+namespace switch_info {
+inline constexpr Field linear_cap{0, 16}, multicast_cap{32, 16}, linear_top{48, 16},
+    defaults{64, 24}, lifetime{88, 5}, port_state_change{93, 1}, partition_cap{112, 16},
+    can_enforce{128, 2}, enhanced_port0{132, 1}, multicast_top{144, 16};
+} // namespace switch_info
+
+} // namespace sim

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+// Where a packet goes next: by LID, by directed route, or to the node's own agents.
+#include "fabric/fabric.h"
+#include "fabric/performance_agent.h"
+#include "fabric/subnet_agent.h"
+
+namespace sim {
+namespace {
+
+constexpr unsigned max_hops = 2 * smp::max_hops; // ends a loop in the forwarding tables
+
+bool is_mad(const Packet& packet) {
+    return packet.is_datagram() && packet.dest_qp <= 1 && packet.payload.size() == mad::size;
+}
+
+bool is_directed(const Packet& packet) {
+    return packet.is_smp() && is_mad(packet) &&
+           get(packet.payload, mad::management_class) == mad::directed_class;
+}
+
+bool is_filtered(const Port& port, const Packet& packet, Field enforcement) {
+    return port.node->switching && !packet.is_smp() && (*port.settings)[enforcement] &&
+           !port.settings->admits(packet.pkey);
+}
+
+bool is_for_subnet_agent(const Packet& packet) {
+    return packet.is_smp() && mad::is_smp(packet.payload) && mad::is_get_or_set(packet.payload) &&
+           get(packet.payload, mad::attribute) != smp::sm_info;
+}
+
+bool is_for_performance_agent(const Port& port, const Packet& packet) {
+    return !packet.is_smp() && packet.qkey == gsi_qkey &&
+           get(packet.payload, mad::management_class) == mad::performance_class &&
+           !get(packet.payload, mad::is_response) &&
+           !(port.host && port.host->answers_performance_requests());
+}
+
+// Notes the last hop of a directed request that the node answers itself.
+void finish_directed_route(const Port& port, Span smp) {
+    const u64 count = get(smp, smp::hop_count);
+    if (count > 0 && count <= smp::max_hops && get(smp, smp::hop_pointer) == count)
+        set(smp, smp::return_path(count), port.number);
+}
+
+} // namespace
+
+void Fabric::send(Port& from, Packet packet) {
+    if (from.node->switching || from.settings->owns(packet.dlid))
+        in_flight_.push_back({&from.end_port(), std::move(packet), 0});
+    else
+        transmit(from, std::move(packet), 0);
+}
+
+void Fabric::run() {
+    while (!frames_.empty() || !in_flight_.empty() || !deferred_.empty()) {
+        if (!frames_.empty()) {
+            const auto [port, frame] = std::move(frames_.front());
+            frames_.pop_front();
+            if (port->host)
+                port->host->receive(*port, frame);
+            else
+                bridge(*port, frame);
+        } else if (in_flight_.empty()) {
+            const auto action = std::move(deferred_.front());
+            deferred_.pop_front();
+            action();
+        } else {
+            Arrival next = std::move(in_flight_.front());
+            in_flight_.pop_front();
+            arrive(std::move(next));
+        }
+    }
+}
+
+void Fabric::transmit(Port& from, Packet packet, unsigned hops) {
+    const bool carries_data = from.link_up() && from.settings->state == PortState::active;
+    if (!(packet.is_smp() ? from.link_up() : carries_data) || !from.peer || hops >= max_hops) {
+        ++from.counters[Counter::xmit_discards];
+        return;
+    }
+    if (is_filtered(from, packet, port_info::enforce_outbound)) {
+        ++from.counters[Counter::xmit_constraint_errors];
+        return;
+    }
+    Port& to = *from.peer;
+    from.counters.count_sent(packet.octets(), packet.is_multicast());
+    to.counters.count_received(packet.octets(), packet.is_multicast());
+    if (tap_ && (from.host || to.host))
+        tap_(from.host ? from : to, packet);
+    if (is_filtered(to, packet, port_info::enforce_inbound))
+        ++to.counters[Counter::rcv_constraint_errors];
+    else if (packet.is_smp() || to.settings->state >= PortState::armed)
+        in_flight_.push_back({&to, std::move(packet), hops + 1});
+}
+
+void Fabric::arrive(Arrival arrival) {
+    Port& port = *arrival.port;
+    const Packet& packet = arrival.packet;
+    const bool addressed_here = (packet.dlid == permissive_lid && packet.is_smp()) ||
+                                port.end_port().settings->owns(packet.dlid);
+    if (!port.node->switching) {
+        if (addressed_here || packet.is_multicast())
+            deliver(port, std::move(arrival.packet));
+        else
+            ++port.counters[Counter::rcv_errors];
+    } else if (!addressed_here) {
+        forward(std::move(arrival));
+    } else if (is_directed(packet)) {
+        follow_directed_route(std::move(arrival));
+    } else {
+        deliver(port, std::move(arrival.packet));
+    }
+}
+
+void Fabric::forward(Arrival arrival) {
+    Node& node = *arrival.port->node;
+    const SwitchState& tables = *node.switching;
+    const u16 dlid = arrival.packet.dlid;
+    if (const auto group = tables.multicast.find(dlid); group != tables.multicast.end()) {
+        for (Port& out : node.ports)
+            if (out.number != 0 && &out != arrival.port && group->second[out.number])
+                transmit(out, arrival.packet, arrival.hops);
+        return;
+    }
+    const bool known =
+        dlid < tables.unicast.size() && dlid <= get(tables.info, switch_info::linear_top);
+    Port* out = known ? node.port(tables.unicast[dlid]) : nullptr;
+    if (out && out->number != 0)
+        transmit(*out, std::move(arrival.packet), arrival.hops);
+    else
+        ++arrival.port->counters[Counter::rcv_switch_relay_errors];
+}
+
+// A route may begin and end with a part that is routed by LID.
+void Fabric::follow_directed_route(Arrival arrival) {
+    Port& port = *arrival.port;
+    Packet& packet = arrival.packet;
+    const Span smp = packet.payload;
+    const u64 count = get(smp, smp::hop_count);
+    const u64 pointer = get(smp, smp::hop_pointer);
+    const auto step = [&](u64 next, Field path) {
+        set(smp, smp::hop_pointer, next);
+        packet.slid = packet.dlid = permissive_lid;
+        if (Port* out = port.node->port(get(smp, path)); out && out->number != 0)
+            transmit(*out, std::move(packet), arrival.hops);
+    };
+    const auto continue_by_lid = [&](u64 next, Field lid) {
+        set(smp, smp::hop_pointer, next);
+        packet.slid = port.end_port().settings->lid();
+        packet.dlid = get(smp, lid);
+        forward(std::move(arrival));
+    };
+    if (count > smp::max_hops || pointer > count + 1)
+        return;
+    if (get(smp, smp::returning)) {
+        if (pointer >= 2)
+            step(pointer - 1, smp::return_path(pointer - 1));
+        else if (pointer == 1 && get(smp, smp::dr_slid) != permissive_lid)
+            continue_by_lid(0, smp::dr_slid);
+        return;
+    }
+    if (pointer > 0 && pointer <= count)
+        set(smp, smp::return_path(pointer), port.number);
+    if (pointer < count)
+        step(pointer + 1, smp::initial_path(pointer + 1));
+    else if (pointer == count && get(smp, smp::dr_dlid) != permissive_lid)
+        continue_by_lid(count + 1, smp::dr_dlid);
+    else
+        deliver(port, std::move(packet));
+}
+
+// Firmware answers what it can, with or without a driver. The rest is the host's.
+void Fabric::deliver(Port& port, Packet packet) {
+    PortSettings& settings = *port.end_port().settings;
+    if (!packet.is_smp() && !settings.admits(packet.pkey)) {
+        settings.count_violation(port_info::p_key_violations);
+    } else if (is_mad(packet) && is_for_subnet_agent(packet)) {
+        if (is_directed(packet))
+            finish_directed_route(port, packet.payload);
+        answer_smp(*this, port, packet.payload);
+        send_reply(port, std::move(packet));
+    } else if (is_mad(packet) && is_for_performance_agent(port, packet)) {
+        answer_performance_request(port, packet.payload);
+        send_reply(port, std::move(packet));
+    } else if (port.host) {
+        port.host->receive(port, packet);
+    }
+}
+
+void Fabric::send_reply(Port& port, Packet reply) {
+    const bool by_path = is_directed(reply) && reply.dlid == permissive_lid;
+    if (is_directed(reply))
+        set(reply.payload, smp::returning, 1);
+    std::swap(reply.slid, reply.dlid);
+    std::swap(reply.source_qp, reply.dest_qp);
+    if (reply.grh)
+        std::ranges::swap_ranges(edit(*reply.grh, grh::source), edit(*reply.grh, grh::destination));
+    if (by_path)
+        transmit(port, std::move(reply), 0);
+    else
+        send(port, std::move(reply));
+}
+
+} // namespace sim

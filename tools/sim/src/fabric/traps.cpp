@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "fabric/traps.h"
+
+namespace sim {
+namespace {
+
+namespace notice {
+constexpr Field is_generic{0, 1}, type{1, 7}, producer{8, 24}, number{32, 16}, issuer_lid{48, 16};
+constexpr Field switch_lid{80, 16};
+constexpr Field port_lid{96, 16}, other_changes{127, 1}, capability_mask{128, 32},
+    description_changed{175, 1};
+constexpr u8 urgent = 1, informational = 4;
+constexpr u16 link_state_change = 128, local_change = 144;
+} // namespace notice
+
+void send_trap(Fabric& fabric, Port& from, u16 number, u8 type, Block details) {
+    const PortSettings& settings = *from.settings;
+    if (settings.lid() == 0 || settings[port_info::sm_lid] == 0)
+        return;
+    set(details, notice::is_generic, 1);
+    set(details, notice::type, type);
+    set(details, notice::producer, from.node->switching ? 2 : 1);
+    set(details, notice::number, number);
+    set(details, notice::issuer_lid, settings.lid());
+    Packet trap{.slid = settings.lid(),
+                .dlid = static_cast<u16>(settings[port_info::sm_lid]),
+                .payload = Bytes(mad::size)};
+    set(trap.payload, mad::base_version, 1);
+    set(trap.payload, mad::management_class, mad::lid_routed_class);
+    set(trap.payload, mad::class_version, 1);
+    set(trap.payload, mad::method, mad::trap_method);
+    set(trap.payload, mad::transaction, u64{settings.lid()} << 16 | number);
+    set(trap.payload, mad::attribute, smp::notice);
+    copy(edit(trap.payload, smp::data), details);
+    fabric.send(from, std::move(trap));
+}
+
+} // namespace
+
+void trap_link_change(Fabric& fabric, Node& switch_node) {
+    if (switch_node.switching->original)
+        return; // a mirror has no path to the subnet manager
+    Port& port = switch_node.ports[0];
+    Block details{};
+    set(details, notice::switch_lid, port.settings->lid());
+    send_trap(fabric, port, notice::link_state_change, notice::urgent, details);
+}
+
+void trap_local_change(Fabric& fabric, Port& port, LocalChange change) {
+    Block details{};
+    set(details, notice::port_lid, port.settings->lid());
+    set(details, notice::capability_mask, (*port.settings)[port_info::capability_mask]);
+    set(details, notice::other_changes, change == LocalChange::description);
+    set(details, notice::description_changed, change == LocalChange::description);
+    send_trap(fabric, port, notice::local_change, notice::informational, details);
+}
+
+} // namespace sim

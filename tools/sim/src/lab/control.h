@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+// The requests behind simctl.
+#pragma once
+
+#include "lab/machine.h"
+
+namespace sim {
+
+// Takes one line of JSON. Returns {"reply": ...} or {"error": "..."}.
+Json control(std::deque<Slot>& slots, const Layouts& layouts, std::string_view line);
+
+} // namespace sim

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "rig.h"
+
+namespace sim::test {
+namespace {
+
+constexpr u8 ud = 2, send = 0x0a;
+
+struct Datagrams : Rig {
+    Datagrams() {
+        from.start();
+        to.start();
+    }
+
+    void send_bytes(u64 address, u32 size, u32 with_key, u32 qkey = 0) {
+        from.post_send(send, {u64{qkey} << 32, u64{1U << 31 | to.number} << 32 | lid, 0, 0, 0, 0,
+                              u64{size} << 32 | with_key, address});
+    }
+
+    TestQp from{*this, ud}, to{*this, ud};
+    u64 source = new_page(), target = new_page();
+};
+
+} // namespace
+
+TEST_F(Datagrams, PayloadLandsAfterRoomForTheRouteHeader) {
+    copy(dma(source, 5), bytes_of("hello"));
+    to.post_receive(target, 45, key);
+    send_bytes(source, 5, key);
+    EXPECT_EQ(hex(dma(target + 40, 5)), hex(bytes_of("hello")));
+    EXPECT_EQ(completions.back()[47], 45);
+    EXPECT_EQ(outcomes() + broken(), "0 2 ");
+}
+
+TEST_F(Datagrams, WrongQkeyOrNoReceiveDropsIt) {
+    send_bytes(source, 5, key);
+    to.post_receive(target, 45, key);
+    send_bytes(source, 5, key, 0x1234);
+    EXPECT_EQ(outcomes() + broken(), "0 0 ");
+    EXPECT_EQ(adapter->hca().settings()[port_info::q_key_violations], 1);
+}
+
+TEST_F(Datagrams, ShortReceiveFailsAndTheRestAreFlushed) {
+    to.post_receive(target, 44, key);
+    to.post_receive(target, 99, key);
+    send_bytes(source, 5, key);
+    EXPECT_EQ(outcomes(), "0 e:1 e:5 ");
+}
+
+TEST_F(Datagrams, DataOutsideItsKeyBreaksARule) {
+    send_bytes(memory.size() - 4, 5, key);
+    send_bytes(source, 5, key);
+    EXPECT_EQ(outcomes() + broken(), "d:4 d:5 key-access");
+}
+
+TEST_F(Datagrams, CqThatIsNeverPolledOverruns) {
+    for (int count = 0; count < 65; ++count)
+        from.post_send(0, {});
+    EXPECT_EQ(completions.size(), 64);
+    EXPECT_EQ(broken(), "queue-overrun");
+}
+
+} // namespace sim::test

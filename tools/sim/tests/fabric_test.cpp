@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "fabric/performance_agent.h"
+#include "fabric/subnet_agent.h"
+#include "support.h"
+
+namespace sim::test {
+namespace {
+
+struct Listener final : Host {
+    void receive(Port&, const Packet& packet) override { packets.push_back(packet); }
+    void receive(Port&, const Frame&) override { ADD_FAILURE() << "a frame on InfiniBand"; }
+    void notify(PortEvent event) override { events.push_back(event); }
+    bool answers_performance_requests() const override { return false; }
+
+    std::vector<Packet> packets;
+    std::vector<PortEvent> events;
+};
+
+Bytes request(u8 management_class, u8 method, u16 attribute, u32 modifier = 0) {
+    Bytes bytes(mad::size);
+    set(bytes, {0, 32}, 0x01000100U | management_class << 16 | method);
+    set(bytes, mad::attribute, attribute);
+    set(bytes, mad::modifier, modifier);
+    return bytes;
+}
+
+// A row of switches, joined from port 3 to port 2. On port 1 of switch N is the host with LID N
+// + 1.
+struct Row : testing::Test {
+    static constexpr unsigned size = 5;
+
+    Row() {
+        for (unsigned index = 0; index < size; ++index) {
+            Node& hub = *hubs.emplace_back(
+                &fabric.add({.is_switch = true, .ports = 3, .description = std::to_string(index)}));
+            Port& port = *ports.emplace_back(&fabric.add({}).ports[1]);
+            fabric.connect(port, hub.ports[1], {});
+            if (index > 0)
+                fabric.connect(hubs[index - 1]->ports[3], hub.ports[2], {});
+            port.host = &hosts[index];
+            set(port.settings->info, port_info::lid, index + 1);
+            set(hub.switching->info, switch_info::linear_top, size);
+            hub.switching->unicast.push_back(0xff);
+            for (unsigned to = 0; to < size; ++to)
+                hub.switching->unicast.push_back(to == index ? 1 : to < index ? 2 : 3);
+        }
+        for (Node& node : fabric.nodes())
+            for (Port& port : node.ports)
+                if (port.peer)
+                    port.settings->state = PortState::active;
+    }
+
+    void send(unsigned from, Packet packet) {
+        fabric.send(*ports[from], std::move(packet));
+        fabric.run();
+    }
+
+    Fabric fabric;
+    std::vector<Node*> hubs;
+    std::vector<Port*> ports;
+    std::array<Listener, size> hosts;
+};
+
+} // namespace
+
+TEST_F(Row, RandomTrafficArrivesAndIsCounted) {
+    std::mt19937 random{4};
+    std::array<u64, size> octets{}, packets{};
+    for (int round = 0; round < 500; ++round) {
+        const unsigned from = random() % size, to = (from + 1 + random() % (size - 1)) % size;
+        const Bytes payload(random() % 300, round);
+        send(from, {.dlid = static_cast<u16>(to + 1), .dest_qp = 9, .payload = payload});
+        ASSERT_EQ(hosts[to].packets.size(), ++packets[to]);
+        ASSERT_EQ(hosts[to].packets.back().payload, payload);
+        octets[to] += 8 + 12 + 8 + (payload.size() + 3) / 4 * 4 + 4;
+    }
+    for (unsigned index = 0; index < size; ++index)
+        EXPECT_EQ(ports[index]->counters[Counter::rcv_octets], octets[index]);
+}
+
+TEST_F(Row, MulticastFollowsTheTablesThatSmpsSet) {
+    for (unsigned index = 0; index < size; ++index) {
+        Bytes smp =
+            request(mad::lid_routed_class, mad::set_method, smp::multicast_forwarding_table);
+        set(smp, {smp::data.offset + 16, 16}, index == 3 ? 0b1100 : 0b1110);
+        answer_smp(fabric, hubs[index]->ports[0], smp);
+    }
+    send(1, {.dlid = 0xc001, .dest_qp = 0xffffff});
+    for (unsigned index = 0; index < size; ++index)
+        EXPECT_EQ(hosts[index].packets.size(), index != 1 && index != 3) << index;
+}
+
+TEST_F(Row, DirectedRouteNeedsNoTablesAndComesBack) {
+    Bytes smp = request(mad::directed_class, mad::get_method, smp::node_description);
+    set(smp, smp::dr_slid, permissive_lid);
+    set(smp, smp::dr_dlid, permissive_lid);
+    set(smp, smp::hop_pointer, 1);
+    set(smp, smp::hop_count, 3);
+    set(smp, {smp::initial_path(1).offset, 24}, 0x010303);
+    for (Node* hub : hubs)
+        hub->switching->unicast.clear();
+    send(0, {.slid = permissive_lid, .dlid = permissive_lid, .payload = smp});
+    ASSERT_EQ(hosts[0].packets.size(), 1);
+    EXPECT_EQ(view(hosts[0].packets[0].payload, smp::data)[0], '2');
+}
+
+TEST_F(Row, LoopInTheTablesEnds) {
+    hubs[2]->switching->unicast[5] = 2;
+    send(0, {.dlid = 5, .dest_qp = 9});
+    EXPECT_THAT(hosts[4].packets, IsEmpty());
+    EXPECT_EQ(hubs[1]->ports[3].counters[Counter::xmit_discards] +
+                  hubs[2]->ports[2].counters[Counter::xmit_discards],
+              1);
+}
+
+TEST_F(Row, TwoLimitedMembersCannotTalk) {
+    ports[1]->settings->pkeys = {0x0123};
+    for (const u16 pkey : {0x0123, 0x8124, 0x8123})
+        send(0, {.dlid = 2, .pkey = pkey, .dest_qp = 9});
+    EXPECT_EQ(hosts[1].packets.size(), 1);
+    EXPECT_EQ((*ports[1]->settings)[port_info::p_key_violations], 2);
+}
+
+TEST_F(Row, LostLinkTellsItsHostAndTheManagerAndComesBackInInit) {
+    set(hubs[2]->ports[0].settings->info, port_info::lid, 9);
+    set(hubs[2]->ports[0].settings->info, port_info::sm_lid, 1);
+    fabric.set_plugged(*ports[2], false);
+    fabric.run();
+    ASSERT_EQ(hosts[0].packets.size(), 1);
+    EXPECT_EQ(get(hosts[0].packets[0].payload, {smp::data.offset + 32, 16}), 128);
+    fabric.set_plugged(*ports[2], true);
+    send(0, {.dlid = 3, .dest_qp = 9});
+    EXPECT_THAT(hosts[2].events, ElementsAre(PortEvent::down, PortEvent::initialized));
+    EXPECT_THAT(hosts[2].packets, IsEmpty());
+}
+
+TEST_F(Row, PortGoesToActiveOnlyThroughArmed) {
+    fabric.retrain(*ports[0]);
+    const auto move_to = [&](PortState state) {
+        Bytes smp = request(mad::lid_routed_class, mad::set_method, smp::port_info);
+        set(edit(smp, smp::data), port_info::state, static_cast<u8>(state));
+        answer_smp(fabric, *ports[0], smp);
+        return get(smp, mad::status);
+    };
+    EXPECT_EQ(move_to(PortState::active), 0x1c);
+    EXPECT_EQ(move_to(PortState::armed), 0);
+    EXPECT_EQ(move_to(PortState::active), 0);
+    EXPECT_EQ(hosts[0].events.back(), PortEvent::active);
+}
+
+TEST_F(Row, SetClearsOnlyTheSelectedCounters) {
+    ports[0]->counters[Counter::symbol_error] = 70'000;
+    ports[0]->counters[Counter::link_downed] = 3;
+    Bytes reset = request(mad::performance_class, mad::set_method, 0x12);
+    set(reset, {512, 32}, 0x00010004);
+    answer_performance_request(*ports[0], reset);
+    EXPECT_EQ(get(reset, {512 + 32, 32}), 0xffff0000);
+}
+
+} // namespace sim::test

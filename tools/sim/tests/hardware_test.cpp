@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "config/hardware.h"
+#include "support.h"
+
+namespace sim::test {
+namespace {
+
+const std::string file = R"(format = 1
+[[switch]]
+description = "a"
+[[adapter]]
+planes = 2
+speed = "XDR"
+cables = [{ switch = "a", port = 1 }, { switch = "a", port = 2 }]
+)";
+
+Hardware read(const std::string& raw) {
+    return parse_hardware(normalise_text(raw), "f", layouts());
+}
+
+std::string fault(const std::string& raw) {
+    return complaint([&] { read(raw); });
+}
+
+} // namespace
+
+TEST(Hardware, EthernetKeysMustFitTogether) {
+    using testing::HasSubstr;
+    const std::string card = "[[adapter]]\nlink = \"Ethernet\"\ncables = []\n";
+    const std::string second = card + "function = \"second\"\n";
+    const Hardware two = read(card + second);
+    EXPECT_EQ(two.adapters.at(0).node.system_guid, two.adapters.at(1).node.system_guid);
+    EXPECT_THAT(fault(second), HasSubstr("f:4: a second function must follow"));
+    EXPECT_THAT(fault(card + second + second), HasSubstr("f:11: a second function must follow"));
+    EXPECT_THAT(fault(card + "planes = 2"), HasSubstr("f:4: 'planes' is only for InfiniBand"));
+    EXPECT_THAT(fault(card + "roce = 0"), HasSubstr("must be true or false"));
+    EXPECT_THAT(fault(file + "roce = false"), HasSubstr("'roce' is only for link"));
+    EXPECT_THAT(fault(replaced(file, "planes", "link = \"ethernet\"\nplanes")),
+                HasSubstr("only one end of this cable"));
+}
+
+TEST(Hardware, ReadsAsSavedOnWindowsAndInAnyCase) {
+    const std::string changed = replaced(replaced(file, "planes", "Planes"), "XDR", "xdr");
+    for (const std::string& text : {file, "\xef\xbb\xbf" + replaced(changed, "\n", "\r\n")}) {
+        const AdapterSpec adapter = read(text).adapters.at(0);
+        EXPECT_EQ(adapter.planes, 2);
+        EXPECT_EQ(adapter.rate.speed->ptys, 256);
+        EXPECT_EQ(adapter.cables.at(1).port, 2);
+    }
+}
+
+TEST(Hardware, OverridesGoByTheirNamesInTheHeader) {
+    const AdapterSpec adapter = read(file + R"(capabilities.log_max_qp = 9
+capabilities.atomic_caps.atomic_operations = "f"
+[[adapter.register]]
+id = 0x5003
+layout = "pmtu_reg"
+fields.max_mtu = 0x1234
+)")
+                                    .adapters.at(0);
+    EXPECT_EQ(adapter.capabilities.at(0).at(0).field.offset, IFC(cmd_hca_cap, log_max_qp).offset);
+    EXPECT_EQ(adapter.capabilities.at(3).at(0).value, 15);
+    EXPECT_EQ(hex(adapter.registers.at(0x5003)), "00000000123400000000000000000000");
+}
+
+TEST(Hardware, FaultsGetTheirLineAndCause) {
+    const std::pair<std::string, const char*> cases[] = {
+        {replaced(file, "format = 1", "format = 2"), "f:1: format 2 is newer"},
+        {replaced(file, "planes = 2", "planes = 16"), "f:5: 'planes' must be a whole number"},
+        {replaced(file, "planes = 2", "planes = 3"), "f:7: this adapter takes 3 cables"},
+        {replaced(file, "XDR", "GDR"), "f:6: 'speed' must be"},
+        {replaced(file, "port = 2", "port = 1"), "f:7: port 1 of \"a\" already has a cable"},
+        {replaced(file, "switch = \"a\"", "switch = \"b\""), "f:7: no earlier [[switch]]"},
+        {file + "guid = \"0202:c903:00b0:0000\"\n", "f:8: duplicate GUID"},
+        {file + "capabilities.teapot = 1\n", "f:8: mlx5_ifc.h has no capability 'teapot'"},
+        {file + "capabilities.xrc = 2\n", "f:8: 'xrc' must be a whole number from 0 to 1"},
+    };
+    for (const auto& [text, cause] : cases)
+        EXPECT_THAT(fault(text), testing::StartsWith(cause));
+}
+
+TEST(Hardware, CutAnywhereIsRefused) {
+    for (std::size_t size = 0; size + 1 < file.size(); ++size)
+        ASSERT_THAT(fault(file.substr(0, size)), testing::StartsWith("f:")) << size;
+}
+
+} // namespace sim::test
