@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0
+# The lab's native programs. tools/planar-lab builds them when they are stale.
+cmake_minimum_required(VERSION 3.25)
+project(planar-tools CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Werror)
+
+add_subdirectory(sim)
+add_subdirectory(testing/probe)
+if(PLANAR_FUZZ)
+  add_subdirectory(testing/fuzz)
+endif()
+
+file(GLOB guest_sources CONFIGURE_DEPENDS guest/*.cpp)
+add_executable(planar-guest ${guest_sources})
+target_link_options(planar-guest PRIVATE -static -s -Wl,--gc-sections)

@@ -1,0 +1,157 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Builds the modules and the lab's own programs in the cache, leaving the checkout untouched."""
+
+import contextlib
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from . import cache, kernels, processes
+from .kernels import Kernel
+from .processes import Argv
+from .report import LabError, say, show
+from .root import Root
+
+MODULE_SOURCES = ("Kbuild", "include", "shim", "core", "hw", "kunit", "scripts")
+TOOL_SOURCES = (
+    "tools/CMakeLists.txt",
+    "tools/sim",
+    "tools/guest",
+    "tools/testing/probe",
+    "scripts/mlx5-ifc.sh",
+)
+SOURCE = re.compile(r"(?!.*\.mod\.c$)(Kbuild|CMakeLists\.txt|[^.].*\.(c|cpp|h|hpp|sh|mk))")
+PROGRAMS = {"planar-sim": "sim/planar-sim", "planar-guest": "planar-guest"}
+TEST_PROGRAMS = {"planar-sim-tests": "sim/planar-sim-tests"}
+PROBE = {"planar-probe": "testing/probe/planar-probe"}
+JOBS = f"-j{os.cpu_count()}"
+
+
+def source_files(names: Iterable[str]) -> list[Path]:
+    paths = [cache.PROJECT / name for name in names]
+    files = [file for path in paths for file in (path, *path.rglob("*"))]
+    chosen = [file for file in files if SOURCE.fullmatch(file.name) and file.is_file()]
+    return sorted(
+        file.relative_to(cache.PROJECT)
+        for file in chosen
+        if "generated" not in file.relative_to(cache.PROJECT).parts
+    )
+
+
+class Workspace:
+    """A copy of some sources, in which a file is new exactly if its content changed.
+
+    Neither an old date nor a build that was interrupted can then leave a stale result.
+    """
+
+    def __init__(self, path: Path, sources: Iterable[str]) -> None:
+        self.path = path
+        files = source_files(sources)
+        listing = path / "sources"
+        known = listing.read_text().splitlines() if listing.exists() else []
+        for gone in set(map(Path, known)) - set(files):
+            self._outdate(path / gone).unlink(missing_ok=True)
+        listing.write_text("".join(f"{file}\n" for file in files))
+        for file in files:
+            content = (cache.PROJECT / file).read_bytes()
+            if not (path / file).exists() or (path / file).read_bytes() != content:
+                (path / file).parent.mkdir(parents=True, exist_ok=True)
+                self._outdate(path / file).write_bytes(content)
+
+    def _outdate(self, file: Path) -> Path:
+        for stamp in self.path.glob("*.built"):
+            stamp.unlink()
+        return file
+
+    def build(self, what: str, command: Argv, inputs: object = None) -> str:
+        """Runs `command` unless it succeeded since the sources and `inputs` last changed."""
+        stamp = self.path / f"{cache.key(what, inputs)}.built"
+        if stamp.exists():
+            return ""
+        say(f"building {what}")
+        try:
+            output = processes.run(f"building {what}", command)
+        except LabError as error:
+            raise LabError(str(error), self.as_in_checkout(error.detail)) from None
+        stamp.touch()
+        return self.as_in_checkout(output)
+
+    def as_in_checkout(self, text: str) -> str:
+        return text.replace(f"{self.path}/", f"{cache.PROJECT}/")
+
+
+@contextlib.contextmanager
+def workspace(name: str, sources: Iterable[str]) -> Iterator[Workspace]:
+    with cache.lock(name):
+        yield Workspace(cache.workspace(name), sources)
+
+
+def tools_workspace(root: Root) -> contextlib.AbstractContextManager[Workspace]:
+    return workspace(f"tools-{cache.key(root.entry.name)}", TOOL_SOURCES)
+
+
+def modules_workspace(root: Root, kernel: Kernel) -> contextlib.AbstractContextManager[Workspace]:
+    return workspace(f"modules-{cache.key(root.entry.name, kernel.build)}", MODULE_SOURCES)
+
+
+def build_tools(root: Root, space: Workspace, programs: Iterable[str]) -> None:
+    script = (
+        'test -e out/build.ninja || cmake -G Ninja -S tools -B out "$1" "$2"; '
+        'shift 2; ninja -C out "$@"'
+    )
+    headers = kernels.debian(root, "6.12").mlx5_headers
+    argv = [
+        "sh",
+        "-ec",
+        script,
+        "sh",
+        f"-DMLX5_HEADERS={headers}",
+        "-DCMAKE_CXX_FLAGS=-O2",
+        JOBS,
+        *programs,
+    ]
+    space.build(
+        " and ".join(programs), root.sandbox.command(argv, writable=[space.path], cwd=space.path)
+    )
+
+
+def tools(root: Root, into: Path, programs: dict[str, str] = PROGRAMS) -> None:
+    """Hands out copies, so that the next build cannot disturb a running guest."""
+    with tools_workspace(root) as space:
+        build_tools(root, space, programs)
+        for name, path in programs.items():
+            (into / name).unlink(missing_ok=True)
+            shutil.copy(space.path / "out" / path, into / name)
+
+
+def kbuild(kernel: Kernel, space: Workspace, *arguments: str) -> Argv:
+    # Without BTF, which pahole cannot make of C++, the modules keep their full debug information.
+    variables = [
+        f"M={space.path}",
+        "CONFIG_DEBUG_INFO_BTF_MODULES=",
+        "CONFIG_DEBUG_INFO=y",
+        f"KCPPFLAGS=-fmacro-prefix-map={space.path}/=",
+    ]
+    return kernel.make(["--silent", JOBS, *variables, *arguments, "modules"], [space.path])
+
+
+def build_modules(kernel: Kernel, space: Workspace, with_kunit: bool = False) -> str:
+    """Returns the warnings."""
+    # A header that we use cannot change without the kernel or one of its modules being rebuilt.
+    built = [kernel.image, *kernel.modules.rglob("*.ko")] if kernel.is_tree else []
+    dates = sorted(file.stat().st_mtime_ns for file in built)
+    command = kbuild(kernel, space, *(["PLANAR_KUNIT=y"] if with_kunit else []))
+    return space.build(f"the modules for {kernel.release}", command, (dates, with_kunit))
+
+
+def modules(root: Root, kernel: Kernel, into: Path, with_kunit: bool) -> None:
+    with modules_workspace(root, kernel) as space:
+        if warnings := build_modules(kernel, space, with_kunit):
+            show(warnings)
+        into.mkdir(exist_ok=True)
+        for name in ("core", "mlx5", "kunit") if with_kunit else ("core", "mlx5"):
+            module = space.path / f"planar_{name}.ko"
+            (into / module.name).unlink(missing_ok=True)
+            shutil.copy(module, into)

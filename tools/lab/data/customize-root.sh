@@ -1,0 +1,36 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# Runs inside the new root: adds what only backports has, and readies the kernel's modules.
+set -eu
+
+backports=${PLANAR_BACKPORTS:-$(sed -n 's/^\(deb .*\) trixie main.*/\1 trixie-backports main/p' \
+	/etc/apt/sources.list | head -n 1)}
+printf '%s\n' "$backports" >/etc/apt/sources.list.d/backports.list
+apt-get update
+
+headers=$(apt-cache pkgnames linux-headers-7.3 | grep -E '[0-9]-amd64$' | sort -V | tail -n 1)
+if [ -z "$headers" ]; then
+	echo "no headers of Linux 7.3 in: $backports" >&2
+	exit 1
+fi
+apt-get install --yes --no-install-recommends --target-release trixie-backports \
+	qemu-system-x86 "$headers"
+
+# Without KVM, decompression is most of a modprobe.
+for modules in /usr/lib/modules/6.12*/kernel; do
+	release=$(basename "$(dirname "$modules")")
+	{
+		find "$modules/drivers/infiniband/core" -name '*.ko.xz'
+		modprobe --set-version "$release" --all --show-depends mlx5_ib |
+			awk '$1 == "insmod" { print $2 }'
+	} | xargs realpath | sort -u | xargs unxz
+	depmod "$release"
+done
+
+# A guest's driver is the lab's choice, and its adapters keep the kernel's names.
+echo 'blacklist mlx5_ib' >/etc/modprobe.d/planar-lab.conf
+for rules in 60-rdma-persistent-naming 90-rdma-hw-modules 80-net-setup-link; do
+	ln -s /dev/null "/etc/udev/rules.d/$rules.rules"
+done
+echo lab >/etc/hostname
+printf '127.0.0.1 localhost lab\n::1 localhost\n' >/etc/hosts

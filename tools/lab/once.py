@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0
+"""`run`: one guest for one command."""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import debugger, provision, results
+from .options import Options
+from .streams import Streams
+
+
+def run(options: Options, command: Sequence[str], streams: Streams) -> int:
+    with results.recorded(options, command) as (bench, record), provision.start(bench) as guest:
+        with contextlib.ExitStack() as stack:
+            if options.gdb:
+                streams.input = None
+                stack.enter_context(debugger.attached(debugger.write_script(guest)))
+            status = guest.execute(
+                command,
+                streams,
+                cwd=provision.enter_directory(guest, Path.cwd()),
+                env=dict(options.env),
+                timeout=options.timeout,
+            )
+            guest.judge()
+        return record.conclude(status)

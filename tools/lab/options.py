@@ -1,0 +1,201 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the user asked of a guest, checked before anything is built."""
+
+import argparse
+import math
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from .sandbox import hides_system
+
+HARDWARE = Path(__file__).resolve().parent / "hardware"
+MIB = 1 << 20
+MINIMUM_MEMORY = 256 * MIB
+
+
+@dataclass(frozen=True)
+class Share:
+    path: Path
+    writable: bool
+
+
+@dataclass
+class Options:
+    hardware: Path = HARDWARE / "xdr.toml"
+    driver: str = "planar"
+    kernel: str = "6.12"
+    topology: Path | None = None
+    sm: bool = False
+    smi: bool = False
+    allow: tuple[str, ...] = ()
+    cpus: int = 2
+    memory: int = 2048 * MIB
+    append: tuple[str, ...] = ()
+    udev: bool = False
+    timeout: float | None = None
+    name: str = "default"
+    package: tuple[str, ...] = ()
+    overlay: tuple[Path, ...] = ()
+    dir: tuple[Share, ...] = ()
+    env: tuple[tuple[str, str], ...] = ()
+    trace: Path | None = None
+    pcap: Path | None = None
+    results: Path | None = None
+    gdb: bool = False
+
+    @classmethod
+    def given(cls, arguments: argparse.Namespace) -> "Options":
+        values = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in vars(arguments).items()
+            if name in cls.__dataclass_fields__ and value is not None
+        }
+        return cls(**values)  # type: ignore[arg-type]
+
+    def shares(self) -> list[Share]:
+        """The working directory and each --dir, outermost first. A --dir has the last word."""
+        here = Path.cwd()
+        modes = {} if hides_system(here) else {here: True}
+        modes |= {share.path: share.writable for share in self.dir}
+        return [Share(path, modes[path]) for path in sorted(modes)]
+
+
+def _bad(message: str) -> argparse.ArgumentTypeError:
+    return argparse.ArgumentTypeError(message)
+
+
+def input_file(text: str) -> Path:
+    if not os.path.exists(text) or os.path.isdir(text):
+        raise _bad(f"{text}: " + ("is a directory" if os.path.isdir(text) else "no such file"))
+    return Path(text)
+
+
+def directory(text: str) -> Path:
+    if not os.path.isdir(text):
+        raise _bad(f"{text}: no such directory")
+    return Path(text).resolve()
+
+
+def hardware(text: str) -> Path:
+    known = {
+        path.stem: path for path in sorted(HARDWARE.glob("*.toml"), key=lambda path: path.stem)
+    }
+    if text not in known and not os.path.exists(text):
+        raise _bad(f"{text} is not {', '.join(known)} or a file")
+    return known.get(text) or input_file(text)
+
+
+def kernel(text: str) -> str:
+    if text in ("6.12", "debug"):
+        return text
+    if not os.path.isdir(text):
+        raise _bad(f"{text} is not 6.12, debug or a kernel tree")
+    return str(directory(text))
+
+
+def cpus(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 64:
+        raise _bad(f"{text} is not a number from 1 to 64")
+    return int(text)
+
+
+def memory(text: str) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*(?:([MG])(?:i?B)?)?", text, re.IGNORECASE)
+    size = int(float(match[1]) * (1024 if match[2] in ("G", "g") else 1)) * MIB if match else 0
+    if size < MINIMUM_MEMORY:
+        raise _bad(f"{text} is not a size of at least 256M, such as 512M or 4G")
+    return size
+
+
+def seconds(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = 0
+    if not 0 < value < math.inf:
+        raise _bad(f"{text} is not a positive number of seconds")
+    return value
+
+
+def name(text: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", text, re.ASCII):
+        raise _bad(f"{text!r} is not a name of letters, digits, '.', '-' and '_'")
+    return text
+
+
+def package(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", text):
+        raise _bad(f"{text!r} is not a Debian package's name")
+    return text
+
+
+def share(text: str) -> Share:
+    path = directory(re.sub(r":r[ow]$", "", text))
+    if hides_system(path):
+        raise _bad(f"{path} would hide the guest's own files; use --overlay")
+    return Share(path, text.endswith(":rw"))
+
+
+def variable(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not key or not equals:
+        raise _bad(f"{text!r} is not KEY=VALUE")
+    return key, value
+
+
+def add_name(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--name", type=name, help="which guest, if several are up")
+
+
+def add_timeout(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--timeout", type=seconds, metavar="SECONDS", help="of the command")
+
+
+def add_environment(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--env", type=variable, action="append", metavar="KEY=VALUE")
+
+
+def add_gdb(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--gdb", action="store_true", help="stop in gdb, with the modules' symbols")
+
+
+def add_kernel(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--kernel", type=kernel, metavar="6.12|debug|DIR")
+
+
+def add_results(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--results", type=Path, metavar="DIR", help="keep the log and the verdict")
+
+
+def add_software(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--package", type=package, action="append", metavar="NAME", help="Debian's")
+    parser.add_argument("--dir", type=share, action="append", metavar="PATH[:rw]", help="share it")
+    add_environment(parser)
+
+
+def add_all(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--hardware", type=hardware, metavar="xdr|ndr|roce|roce-off|FILE.toml")
+    parser.add_argument("--driver", choices=("planar", "stock", "none"))
+    add_kernel(parser)
+    group = parser.add_argument_group("fabric")
+    group.add_argument("--topology", type=input_file, metavar="FILE", help="from ibnetdiscover")
+    group.add_argument("--sm", action="store_true", help="run opensm; wait for active ports")
+    group.add_argument("--smi", action="store_true", help="add smi1")
+    group.add_argument("--allow", action="append", metavar="RULE", help="only warn if it is broken")
+    group = parser.add_argument_group("guest")
+    group.add_argument("--cpus", type=cpus, metavar="N")
+    group.add_argument("--memory", type=memory, metavar="SIZE")
+    group.add_argument("--append", action="append", metavar="ARGS", help="kernel parameters")
+    group.add_argument("--udev", action="store_true", help="run udev")
+    add_timeout(group)
+    add_name(group)
+    group = parser.add_argument_group("software")
+    add_software(group)
+    group.add_argument("--overlay", type=directory, action="append", metavar="DIR", help="DESTDIR")
+    group = parser.add_argument_group("evidence")
+    group.add_argument("--trace", type=Path, metavar="FILE", help="what the adapters saw")
+    group.add_argument("--pcap", type=Path, metavar="FILE", help="the packets on their cables")
+    add_results(group)
+    add_gdb(group)

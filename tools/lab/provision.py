@@ -1,0 +1,172 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Makes a booted guest what the options ask for: files, drivers, subnet manager, sub-device."""
+
+import contextlib
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import guest as guests
+from . import qemu
+from .emulator import Adapter
+from .guest import Guest
+from .report import LabError, say
+from .sandbox import HOST, hides_system
+from .workbench import Workbench
+
+MODULES = "/run/planar/modules"
+OUR_MODULES = ("planar_core", "planar_mlx5")
+SM_SECONDS = 900
+
+LOAD = {
+    "none": "modprobe mlx5_core",
+    "kunit": "modprobe ib_umad; modprobe --quiet kunit || true",
+    "stock": "modprobe --all mlx5_core ib_umad mlx5_ib",
+    "planar": "modprobe --all ib_umad ib_uverbs & modprobe mlx5_core; wait $!",
+}
+START_UDEV = "/usr/lib/systemd/systemd-udevd --daemon >/dev/null 2>&1"
+START_SM = """
+opensm --guid "$1" --daemon --pidfile /run/opensm.pid >/dev/null
+shift
+for device; do
+    until read -r state <"/sys/class/infiniband/$device/ports/1/state" &&
+        [ "$state" = "4: ACTIVE" ]; do
+        pgrep -x opensm >/dev/null || { tail /var/log/opensm.log; echo opensm exited; exit 1; }
+        sleep 0.2
+    done
+done
+"""
+STOP_SM = """
+pkill -KILL -F /run/opensm.pid 2>/dev/null || exit 0
+while pgrep -F /run/opensm.pid >/dev/null; do sleep 0.05; done
+"""
+
+
+def on_host(path: Path) -> Path:
+    return HOST / path.resolve().relative_to("/")
+
+
+def _line(*words: str | Path) -> str:
+    return shlex.join(map(str, words))
+
+
+def _file_steps(bench: Workbench) -> Iterator[str]:
+    if bench.has_our_modules:
+        yield _line("ln", "-s", on_host(bench.modules), MODULES)
+    if bench.kernel.is_tree:
+        target = f"/usr/lib/modules/{bench.kernel.release}"
+        yield _line("mount", "--mkdir", "--bind", on_host(bench.kernel_modules), target)
+    for overlay in bench.options.overlay:
+        # Not as a layer: a DESTDIR's /lib or /sbin would hide the root's links to /usr.
+        yield _line("tar", "-C", on_host(overlay), "-cf", "/run/overlay.tar", ".")
+        yield (
+            "tar -C / -xf /run/overlay.tar "
+            "--keep-directory-symlink --no-overwrite-dir --no-same-owner"
+        )
+    if bench.options.overlay:
+        yield "rm /run/overlay.tar; ldconfig"
+    for index, share in enumerate(bench.options.shares()):
+        source = ["-t", "9p", "-o", "trans=virtio,msize=512000,cache=mmap", qemu.share_tag(index)]
+        yield _line(
+            "mount",
+            "--mkdir",
+            *(source if share.writable else ["--bind", str(on_host(share.path))]),
+            share.path,
+        )
+
+
+def _driver_steps(guest: Guest, with_kernel_modules: bool) -> Iterator[str]:
+    options = guest.bench.options
+    if with_kernel_modules or options.driver == "stock":
+        yield LOAD[options.driver]
+    if options.driver == "planar":
+        yield from (f"insmod {MODULES}/{module}.ko" for module in OUR_MODULES)
+    for adapter in guest.adapters if options.driver in ("planar", "stock") else []:
+        complaint = f"dmesg --level=err,warn | tail -n 8; echo {adapter.name} did not register"
+        device = f"/sys/bus/pci/devices/{adapter.pci_address}/infiniband/{adapter.name}"
+        yield f"[ -e {device} ] || {{ {complaint}; exit 1; }}"
+    if options.udev:
+        yield "udevadm settle"
+
+
+def _pick(adapters: list[Adapter], option: str, what: str) -> Adapter:
+    if not adapters:
+        raise LabError(f"{option} needs {what}, and this hardware has none")
+    return adapters[0]
+
+
+def _start_fabric(guest: Guest) -> None:
+    options = guest.bench.options
+    if options.sm:
+        cabled = [each for each in guest.adapters if each.cabled and not each.is_ethernet]
+        manager = _pick(
+            [each for each in reversed(cabled) if not each.planes],
+            "--sm",
+            "an ordinary InfiniBand port with a cable",
+        )
+        names = [each.name for each in cabled]
+        guest.script(
+            "starting opensm", START_SM, hex(manager.port_guid), *names, timeout=SM_SECONDS
+        )
+    if options.smi:
+        parent = _pick(
+            [each for each in guest.adapters if each.planes], "--smi", "a multi-plane adapter"
+        )
+        guest.script("adding smi1", 'rdma dev add smi1 type SMI parent "$1"', parent.name)
+
+
+@contextlib.contextmanager
+def start(bench: Workbench) -> Iterator[Guest]:
+    options = bench.options
+    with guests.boot(bench) as guest:
+        say(
+            f"kernel {bench.kernel.release}, driver {options.driver}, "
+            f"hardware {options.hardware.stem}"
+        )
+        steps = [
+            *_file_steps(bench),
+            *([START_UDEV] if options.udev else []),
+            *_driver_steps(guest, True),
+        ]
+        guest.script("setting up the guest", "\n".join(steps))
+        _start_fabric(guest)
+        guest.judge()
+        yield guest
+
+
+def to_unload(loaded: str, changed: set[str]) -> list[str]:
+    """Given /proc/modules, which lists users first: those that changed, and all that use them."""
+    users = {fields[0]: set(fields[3].split(",")) for fields in map(str.split, loaded.splitlines())}
+    doomed = set(changed)
+    for name in reversed(users):
+        if name in doomed:
+            doomed |= users[name]
+    return [name for name in users if name in doomed]
+
+
+def swap_modules(guest: Guest, changed: set[str]) -> None:
+    """Reloads the driver, and the `changed` modules of the kernel beneath it."""
+    options = guest.bench.options
+    drivers = {*OUR_MODULES, "mlx5_ib"} if options.driver != "none" else set()
+    if options.sm:
+        guest.script("stopping opensm", STOP_SM)
+    listing = 'while read -r line; do echo "$line"; done </proc/modules'
+    names = to_unload(guest.script("listing the modules", listing), changed | drivers)
+    others = [name for name in names if name not in drivers and not name.startswith("planar_")]
+    steps = [_line("rmmod", *names)] if names else []
+    steps += [_line("modprobe", "--all", *reversed(others))] if others else []
+    guest.script("swapping the modules", "\n".join([*steps, *_driver_steps(guest, bool(changed))]))
+    _start_fabric(guest)
+    guest.judge()
+
+
+def enter_directory(guest: Guest, path: Path) -> Path:
+    """Where to run a command whose caller is in `path`, sharing that read-only if need be."""
+    shared = [share.path for share in guest.bench.options.shares()]
+    if path == Path("/") or any(path.is_relative_to(each) for each in shared):
+        return path
+    if hides_system(path) or any(each.is_relative_to(path) for each in shared):
+        return on_host(path)
+    step = '[ "$1" -ef "$2" ] || mount --mkdir --bind "$1" "$2"'
+    guest.script(f"sharing {path}", step, on_host(path), path)
+    return path

@@ -1,0 +1,223 @@
+# SPDX-License-Identifier: GPL-2.0
+"""`up`: the process that keeps a guest, and serves `exec`, `shell`, `reload` and `down`."""
+
+import contextlib
+import fcntl
+import functools
+import json
+import os
+import select
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from . import cache, debugger, provision, report, results
+from .guest import Guest
+from .options import Options
+from .report import LabError, say
+from .streams import Streams
+from .workbench import Workbench
+
+SOCKET = "socket"
+OBITUARY = "obituary"
+Request = dict[str, Any]
+
+
+def home(name: str) -> Path:
+    return cache.directory() / "guests" / name
+
+
+@contextlib.contextmanager
+def address(name: str) -> Iterator[str]:
+    """A socket's path must be short, and the cache's may be long."""
+    directory = os.open(home(name), os.O_RDONLY)
+    try:
+        yield f"/proc/self/fd/{directory}/{SOCKET}"
+    finally:
+        os.close(directory)
+
+
+class Client:
+    """One request. It comes with the caller's standard output and error, and perhaps its input."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self.connection = connection
+        _, self.descriptors, _, _ = socket.recv_fds(connection, 1, 3, socket.MSG_CMSG_CLOEXEC)
+        with connection.makefile("rb") as stream:
+            self.request: Request = json.loads(stream.readline())
+
+    def gone(self) -> bool:
+        return bool(select.select([self.connection], [], [], 0)[0])
+
+    def streams(self) -> Streams:
+        output, errors, *rest = self.descriptors
+        return Streams(rest[0] if rest else None, output, errors, self.request["terminal"])
+
+    def serve(self, work: Callable[[], Any]) -> None:
+        with report.redirected(self.descriptors[1]):
+            try:
+                answer = {"value": work()}
+            except Exception as error:
+                answer = {"status": report.fail(error)}
+        for descriptor in self.descriptors:
+            os.close(descriptor)
+        with self.connection, contextlib.suppress(OSError):
+            self.connection.sendall(json.dumps(answer).encode())
+
+
+class Resident:
+    """Guests are started and ended on the main thread only: a child dies with its thread."""
+
+    guest: Guest
+
+    def __init__(self, bench: Workbench, record: results.Record) -> None:
+        self._bench = bench
+        self._record = record
+        self._lifetime = contextlib.ExitStack()
+        self._jobs: list[threading.Thread] = []
+        self._unswapped: set[str] = set()
+
+    def boot(self) -> None:
+        self.stop()
+        self.guest = self._lifetime.enter_context(provision.start(self._bench))
+
+    def stop(self) -> None:
+        self._lifetime.close()
+        for job in self._jobs:
+            job.join(1)
+
+    def _execute(self, client: Client) -> int:
+        request, options, guest = client.request, self._bench.options, self.guest
+        self._record.set_command(request["argv"])
+        try:
+            cwd = provision.enter_directory(guest, Path(request["cwd"]))
+            timeout = None if request["terminal"] else request["timeout"] or options.timeout
+            status = guest.execute(
+                request["argv"],
+                client.streams(),
+                cwd=cwd,
+                env=dict(options.env) | request["env"],
+                timeout=timeout,
+                abandoned=client.gone,
+            )
+            guest.judge()
+        except LabError as error:
+            self._record.finish(error.status, str(error), error.detail)
+            raise
+        return self._record.conclude(status)
+
+    def _reload(self) -> int:
+        self._unswapped |= self._bench.rebuild()
+        if self._unswapped & {"kernel", "initramfs"}:
+            say("more than modules changed, so the guest starts afresh")
+            self.boot()
+        else:
+            provision.swap_modules(self.guest, self._unswapped)
+        self._unswapped.clear()
+        return 0
+
+    def serve(self, listener: socket.socket) -> Client:
+        """Returns the request to stop, which is answered once nothing is left."""
+        while True:
+            self._jobs = [job for job in self._jobs if job.is_alive()]
+            if not self._jobs:  # otherwise the job reports it
+                self.guest.check_alive()
+            if not select.select([listener], [], [], 0.25)[0]:
+                continue
+            try:
+                client = Client(listener.accept()[0])
+            except (OSError, ValueError):
+                continue
+            action = client.request["action"]
+            if action == "down":
+                return client
+            if self.guest.has_died:  # the client then reads the obituary
+                client.connection.close()
+            elif action == "reload":
+                client.serve(self._reload)
+            elif action == "symbols":
+                client.serve(lambda: [str(path) for path in debugger.write_script(self.guest)])
+            else:
+                work = functools.partial(self._execute, client)
+                self._jobs.append(threading.Thread(target=client.serve, args=(work,), daemon=True))
+                self._jobs[-1].start()
+
+
+def _keep(options: Options, ready: int) -> Client:
+    with results.recorded(options, []) as (bench, record), socket.socket(
+        socket.AF_UNIX
+    ) as listener:
+        resident = Resident(bench, record)
+        try:
+            resident.boot()
+            with address(options.name) as path:
+                listener.bind(path)
+            listener.listen()
+            record.conclude(0)
+            _detach(ready)
+            return resident.serve(listener)
+        finally:
+            resident.stop()
+
+
+def _detach(ready: int) -> None:
+    """Lets go of the caller's terminal and pipes, so that nobody waits for this process."""
+    os.setsid()
+    with open(os.devnull, "r+b") as nothing:
+        for descriptor in range(3):
+            os.dup2(nothing.fileno(), descriptor)
+    os.write(ready, b"!")
+
+
+@contextlib.contextmanager
+def claim(name: str) -> Iterator[bool]:
+    """Whether the name was free. A guest holds its own from before it boots until it has gone."""
+    home(name).parent.mkdir(parents=True, exist_ok=True)
+    with open(home(name).with_name(f".{name}.lock"), "wb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            was_free = True
+        except BlockingIOError:
+            was_free = False
+        yield was_free
+
+
+def _live(options: Options, ready: int) -> int:
+    directory = home(options.name)
+    with claim(options.name) as was_free:
+        if not was_free:
+            raise LabError(f"guest '{options.name}' is already up; use down, or another --name")
+        directory.mkdir(exist_ok=True)
+        for name in (SOCKET, OBITUARY):
+            (directory / name).unlink(missing_ok=True)
+        try:
+            last = _keep(options, ready)
+        except BaseException as error:
+            failure = report.explain(error)
+            if (directory / SOCKET).exists():
+                (directory / OBITUARY).write_text(json.dumps([str(failure), failure.detail]))
+            else:
+                cache.remove(directory)
+            raise
+        cache.remove(directory)
+    last.serve(lambda: 0)
+    return 0
+
+
+def up(options: Options) -> int:
+    """Returns once the guest is ready. Until then, interrupting this ends both processes."""
+    waiting, ready = os.pipe()
+    child = os.fork()
+    if child == 0:
+        status = report.guarded(lambda: _live(options, ready))
+        os._exit(status)
+    os.close(ready)
+    try:
+        if os.read(waiting, 1):
+            return 0
+    except report.Interrupted as interruption:
+        os.kill(child, interruption.number)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    return status if status > 0 else report.Status.CANNOT_START

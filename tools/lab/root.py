@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The Debian root: the lab's tools on the host, and the file system of every guest."""
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import cache, processes
+from .report import LabError, say
+from .sandbox import Sandbox
+
+HOST_PACKAGES = {"mmdebstrap": "mmdebstrap", "bwrap": "bubblewrap"}
+CUSTOMIZE = cache.DATA / "customize-root.sh"
+ROOT_SPACE = 6 * cache.GIB
+IMAGE_SPACE = 2 * cache.GIB
+HOST_ONLY = (
+    r"^boot/",
+    r"^usr/lib/llvm-",
+    r"^usr/lib/x86_64-linux-gnu/lib(LLVM|clang|wireshark)",
+    r"^usr/share/(locale|qemu|wireshark|cmake-[0-9.]*)$",
+)
+
+
+@dataclass(frozen=True)
+class Root:
+    entry: Path
+
+    @property
+    def path(self) -> Path:
+        return self.entry / "root"
+
+    @property
+    def sandbox(self) -> Sandbox:
+        return Sandbox(self.path)
+
+    def image(self) -> Path:
+        """The root as a disk, which a guest reads far faster than a shared directory."""
+
+        def make(staging: Path) -> None:
+            excluded = [f"--exclude-regex={pattern}" for pattern in HOST_ONLY]
+            argv = ["mkfs.erofs", "--quiet", "--all-root", "-x-1", *excluded]
+            command = self.sandbox.command(
+                [*argv, staging / "erofs", self.path], writable=[staging]
+            )
+            processes.run("making the guest's disk", command)
+
+        return (
+            cache.entry(f"disk-{cache.key(self.entry.name, HOST_ONLY)}", make, IMAGE_SPACE)
+            / "erofs"
+        )
+
+
+def _require_host_tool(program: str) -> None:
+    if shutil.which(program):
+        return
+    missing = [package for tool, package in HOST_PACKAGES.items() if not shutil.which(tool)]
+    names = " and ".join(missing)
+    sudo = [] if os.geteuid() == 0 else ["sudo"]
+    if not all(shutil.which(tool) for tool in ("apt-get", *sudo)):
+        raise LabError(f"install {names}, then try again")
+    say(f"installing {names} on this machine")
+    apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get"]
+    with cache.lock("host-packages"):
+        for step in (["update", "-qq"], ["install", "-qq", "--yes", *missing]):
+            # Stays on the user's terminal, where sudo may ask for a password.
+            if subprocess.run([*apt, *step], stdout=sys.stderr, check=False).returncode:
+                raise LabError(f"installing {names} failed")
+
+
+def _packages() -> list[str]:
+    lines = (cache.DATA / "packages.txt").read_text().splitlines()
+    return sorted(word for line in lines for word in line.partition("#")[0].split())
+
+
+def _bootstrap(staging: Path) -> None:
+    _require_host_tool("mmdebstrap")
+    say(f"making a Debian root in {cache.directory()} (once; a few minutes)")
+    archive = staging / "root.tar"
+    mirror = os.environ.get("PLANAR_MIRROR")
+    argv = [
+        "mmdebstrap",
+        "--mode=unshare",  # its mounts then vanish with it, however it ends
+        "--variant=apt",
+        "--verbose",
+        f"--include={','.join(_packages())}",
+        '--customize-hook=printf %s "$PLANAR_CUSTOMIZE" >"$1/tmp/customize"',
+        '--customize-hook=chroot "$1" sh /tmp/customize',
+        "trixie",
+        str(archive),
+        *([mirror] if mirror else []),
+    ]
+    env = os.environ | {"INITRD": "No", "PLANAR_CUSTOMIZE": CUSTOMIZE.read_text()}
+    if os.geteuid() == 0:  # another user's mapped root could not enter a private home
+        env["TMPDIR"] = str(staging)
+    processes.run("making the Debian root", argv, env=env)
+    (staging / "root").mkdir()
+    unpack = ["tar", "--extract", "--no-same-owner", "--exclude=./dev/*", "--file", str(archive)]
+    processes.run("unpacking the Debian root", unpack, cwd=staging / "root")
+    archive.unlink()
+
+
+def prepare() -> Root:
+    name = f"root-{cache.key(_packages(), CUSTOMIZE.read_text())}"
+    root = Root(cache.entry(name, _bootstrap, ROOT_SPACE))
+    _require_host_tool("bwrap")
+    return root

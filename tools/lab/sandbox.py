@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs a program of the Debian root on the host, with chosen host directories in their places."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import cache
+from .processes import Argv
+
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+ENVIRONMENT = {"PATH": PATH, "LANG": "C.UTF-8", "HOME": "/root"}
+PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
+NAME_SERVICE = ("/etc/resolv.conf", "/etc/hosts")
+OWN_DIRECTORIES = ("usr", "etc", "var")
+USR_LINKS = ("bin", "sbin", "lib", "lib64")
+HOST = Path("/run/planar/host")  # the host's files, read-only, for QEMU and in a guest
+
+
+def hides_system(path: Path) -> bool:
+    """Whether a host directory, mounted in its own place, would cover the root's programs."""
+    top = path.parts[1:2]
+    if top in (("usr",), ("var",), ("run",)):
+        return len(path.parts) == 2 or path.parts[2] in (*USR_LINKS, "share", "include", "planar")
+    return not top or top[0] in (*USR_LINKS, "etc", "proc", "sys") or path == Path("/dev")
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    root: Path
+
+    def command(
+        self,
+        argv: Argv,
+        *,
+        readable: Iterable[Path] = (),
+        writable: Iterable[Path] = (),
+        cwd: Path = Path("/"),
+        env: Mapping[str, str] | None = None,
+        options: Argv = (),
+    ) -> list[str | Path]:
+        """The project and the cache are always readable. `options` go to bubblewrap."""
+        line: list[str | Path] = ["bwrap", "--die-with-parent", "--unshare-pid", "--clearenv"]
+        for name in OWN_DIRECTORIES:
+            line += ["--ro-bind", self.root / name, f"/{name}"]
+        for name in USR_LINKS:
+            line += ["--symlink", f"usr/{name}", f"/{name}"]
+        line += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--dir", "/root"]
+        mounts = {path: "--ro-bind" for path in (cache.PROJECT, cache.directory(), *readable)}
+        mounts |= {path: "--bind" for path in writable}
+        for path in sorted(mounts):
+            if path.parts[1:2] in (("usr",), ("var",)) and len(path.parts) > 2:
+                line += self._room_for(path, line)
+            line += [mounts[path], path, path]
+        for name, value in (ENVIRONMENT | dict(env or {})).items():
+            line += ["--setenv", name, value]
+        return [*line, *options, "--chdir", cwd, "--", *argv]
+
+    def _room_for(self, path: Path, line: Argv) -> list[str | Path]:
+        """A mount point cannot be made in a read-only directory, so that one is laid out anew."""
+        parent = Path(*path.parts[: min(3, len(path.parts) - 1)])
+        if ("--tmpfs", parent) in zip(line, line[1:]):
+            return []
+        arguments: list[str | Path] = ["--tmpfs", parent]
+        for child in sorted((self.root / parent.relative_to("/")).glob("*")):
+            if child.is_symlink():
+                arguments += ["--symlink", os.readlink(child), parent / child.name]
+            else:
+                arguments += ["--ro-bind", child, parent / child.name]
+        return arguments
+
+    def online(self, argv: Argv, *, writable: Iterable[Path] = (), options: Argv = ()) -> Argv:
+        """As `command`, but with the host's name service and proxies, for apt."""
+        names = [word for name in NAME_SERVICE for word in ("--ro-bind-try", name, name)]
+        env = {name: os.environ[name] for name in PROXY_VARIABLES if name in os.environ}
+        return self.command(argv, writable=writable, env=env, options=[*options, *names])

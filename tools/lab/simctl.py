@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+"""simctl's command line. The guest's program only relays its arguments here."""
+
+import argparse
+import json
+from typing import IO, Any, NoReturn
+
+from .emulator import Emulator
+
+
+class _Exit(Exception):
+    def __init__(self, status: int, text: str) -> None:
+        super().__init__(text)
+        self.status = status
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise _Exit(2, f"simctl: {message}\n")
+
+    def print_help(self, file: IO[str] | Any = None) -> None:
+        raise _Exit(0, self.format_help())
+
+
+def _count(text: str) -> int:
+    try:
+        value = int(text, 16 if text.lower().startswith("0x") else 10)
+    except ValueError:
+        value = -1
+    if not 0 <= value < 1 << 64:
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number below 2^64")
+    return value
+
+
+def _ordinal(text: str) -> int:
+    if _count(text) == 0:
+        raise argparse.ArgumentTypeError("counting starts at 1")
+    return _count(text)
+
+
+def _parser() -> _Parser:
+    parser = _Parser(prog="simctl", description="Drives the emulated hardware.")
+    actions = parser.add_subparsers(dest="action", required=True)
+
+    def action(name: str, summary: str) -> argparse.ArgumentParser:
+        each = actions.add_parser(name, help=summary, description=summary)
+        each.add_argument("device", metavar="DEV", help="a name such as mlx5_0, or a PCI address")
+        return each
+
+    action("stats", "firmware commands so far, and live objects, as JSON")
+    fail = action("fail", "make one firmware command fail")
+    fail.add_argument("opcode", metavar="OPCODE|any|none")
+    fail.add_argument("--nth", type=_ordinal, default=1, metavar="N")
+    fail.add_argument("--hang", action="store_true", help="never complete it")
+    action("crash", "a fatal firmware error")
+    link = action("link", "plug or pull the cables")
+    link.add_argument("state", choices=("up", "down"))
+    link.add_argument("--plane", type=_ordinal, metavar="N")
+    counter = action("counter", "set a port counter")
+    counter.add_argument("--plane", type=_ordinal, metavar="N")
+    counter.add_argument("name", metavar="NAME")
+    counter.add_argument("value", type=_count, metavar="VALUE")
+    return parser
+
+
+def run(emulator: Emulator, arguments: list[str]) -> tuple[int, str]:
+    """Returns the exit status and what to print."""
+    try:
+        answer = emulator.ask(vars(_parser().parse_args(arguments)))
+    except _Exit as early:
+        return early.status, str(early)
+    if "error" in answer:
+        return 1, f"simctl: {answer['error']}\n"
+    return 0, "" if answer["reply"] is None else json.dumps(answer["reply"]) + "\n"

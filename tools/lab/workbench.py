@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One guest's private directory, with its own copy of everything that it boots and loads."""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import builds, cache, initramfs, kernel_tree, packages
+from . import root as roots
+from .options import Options
+
+
+@contextlib.contextmanager
+def scratch_directory() -> Iterator[Path]:
+    """Also removes those of labs that were killed outright: nobody holds their lock."""
+    with contextlib.ExitStack() as stack:
+        with cache.lock("running", quiet=True):
+            parent = cache.workspace("running")
+            for other in parent.iterdir():
+                with contextlib.suppress(OSError), _held(other):
+                    cache.remove(other)
+            path = Path(tempfile.mkdtemp(dir=parent))
+            stack.enter_context(_held(path))
+        stack.callback(cache.remove, path)
+        yield path
+
+
+@contextlib.contextmanager
+def _held(directory: Path) -> Iterator[None]:
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+class Workbench:
+    def __init__(self, path: Path, options: Options) -> None:
+        self.path = path
+        self.options = options
+        self.modules = path / "modules"
+        self.kernel_modules = path / "kernel-modules"
+        self.root = roots.prepare()
+        builds.tools(self.root, path)
+        self.disk = packages.add(self.root, options.package).image()
+        self.kernel = kernel_tree.resolve(self.root, options.kernel)
+        self._stock()
+
+    @property
+    def has_our_modules(self) -> bool:
+        """Nothing of ours is built against a user's tree unless it is to be loaded."""
+        options = self.options
+        return options.driver in ("planar", "kunit") or (
+            options.driver == "none" and "/" not in options.kernel
+        )
+
+    def _stock(self, boot_files: bool = True) -> None:
+        if self.has_our_modules:
+            builds.modules(self.root, self.kernel, self.modules, self.options.driver == "kunit")
+        if self.kernel.is_tree:
+            self.kernel_modules.mkdir(exist_ok=True)
+            for old in self.kernel_modules.iterdir():  # the guest has the directory itself mounted
+                cache.remove(old)
+            shutil.copytree(
+                self.kernel.modules, self.kernel_modules, copy_function=os.link, dirs_exist_ok=True
+            )
+        if boot_files:
+            shutil.copyfile(self.kernel.image, self.path / "kernel")
+            (self.path / "initramfs").write_bytes(
+                initramfs.build(self.path / "planar-guest", self.kernel.modules)
+            )
+
+    def _fingerprints(self) -> dict[str, bytes]:
+        files = [*self.kernel_modules.rglob("*.ko"), self.path / "kernel", self.path / "initramfs"]
+        return {
+            initramfs.module_name(file): hashlib.sha1(file.read_bytes()).digest() for file in files
+        }
+
+    def rebuild(self) -> set[str]:
+        """Returns which of the tree's modules changed, and "kernel" or "initramfs" if those did."""
+        if not self.kernel.is_tree:
+            self._stock(boot_files=False)
+            return set()
+        before = self._fingerprints()
+        self.kernel = kernel_tree.resolve(self.root, self.options.kernel)
+        self._stock()
+        return {name for name, value in self._fingerprints().items() if before.get(name) != value}
+
+    def symbol_file(self, module: str | None) -> Path | None:
+        """The best file that there is for a module, or for the kernel itself."""
+        if module is None:
+            candidates = [self.kernel.build / "vmlinux"] if self.kernel.is_tree else []
+        else:
+            candidates = [self.modules / f"{module}.ko"]
+            for path in initramfs.with_dependencies(self.kernel.modules, [module])[-1:]:
+                if self.kernel.is_tree:
+                    path = self.kernel.build / path.relative_to(self.kernel.modules / "kernel")
+                candidates.append(path)
+        return next((path for path in candidates if path.suffix != ".xz" and path.exists()), None)
