@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Where kernels differ, for shims. The compiler finds out which one this is; no version number
+ * is read.
+ */
+#ifndef PLANAR_COMPAT_H
+#define PLANAR_COMPAT_H
+
+#include <rdma/ib_umem.h>
+#include <rdma/ib_verbs.h>
+
+#ifdef ib_alloc_device_with_net
+#define compat_alloc_device(type, member, net) ib_alloc_device_with_net(type, member, net)
+#else
+#define compat_alloc_device(type, member, net) ((void)(net), ib_alloc_device(type, member))
+#endif
+
+/* reg_user_mr gained a DMA handle after 6.12. A kernel with a third form fails to compile. */
+struct ib_dmah;
+typedef struct ib_mr *compat_reg_mr(struct ib_pd *, u64, u64, u64, int, struct ib_udata *);
+typedef struct ib_mr *compat_reg_mr_dmah(struct ib_pd *, u64, u64, u64, int, struct ib_dmah *,
+					 struct ib_udata *);
+#define COMPAT_REG_USER_MR(plain, with_dmah)			\
+	_Generic(((const struct ib_device_ops *)NULL)->reg_user_mr,	\
+		 compat_reg_mr * : plain, compat_reg_mr_dmah * : with_dmah)
+
+/* scripts/probes.mk finds these. */
+#ifdef HAVE_RDMA_ITER_H
+#include <rdma/iter.h>
+#endif
+
+#ifndef HAVE_IB_UMEM_GET_VA
+#define ib_umem_get_va ib_umem_get
+#endif
+
+#ifdef HAVE_RESIZE_USER_CQ
+#define compat_cq_entries unsigned int
+#else
+#define compat_cq_entries int
+#define resize_user_cq resize_cq
+#endif
+
+#ifdef HAVE_MLX5_LAG_DEMUX_INIT
+#include <linux/mlx5/lag.h>
+#define compat_create_lag_demux(function) \
+	ERR_PTR(mlx5_lag_demux_init(function, &(struct mlx5_flow_table_attr){ .max_fte = 1 }))
+#define compat_destroy_lag_demux(function, table) \
+	((void)(table), mlx5_lag_demux_cleanup(function))
+#else
+#define compat_create_lag_demux(function) ({						\
+	struct mlx5_flow_namespace *_ns =						\
+		mlx5_get_flow_namespace(function, MLX5_FLOW_NAMESPACE_LAG);		\
+	_ns ? mlx5_create_lag_demux_flow_table(_ns, 0, 0) : ERR_PTR(-EOPNOTSUPP);	\
+})
+#define compat_destroy_lag_demux(function, table) \
+	((void)(function), mlx5_destroy_flow_table(table))
+#endif
+
+#endif

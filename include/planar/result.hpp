@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+// Errors are values.
+#pragma once
+
+#include <planar/kernel.h>
+
+#include <expected>
+#include <utility>
+
+namespace planar {
+
+// Any error number of Linux, positive. Only those that Planar itself uses have names.
+enum class Error : int {
+    not_permitted = PLANAR_EPERM,
+    io = PLANAR_EIO,
+    no_memory = PLANAR_ENOMEM,
+    exists = PLANAR_EEXIST,
+    no_device = PLANAR_ENODEV,
+    invalid = PLANAR_EINVAL,
+    table_full = PLANAR_ENFILE,
+    unsupported = PLANAR_EOPNOTSUPP,
+    timed_out = PLANAR_ETIMEDOUT,
+};
+
+template <typename T = void> class [[nodiscard]] Result : public std::expected<T, Error> {
+public:
+    using std::expected<T, Error>::expected;
+    constexpr Result(Error error) : std::expected<T, Error>{std::unexpect, error} {}
+};
+
+// To and from the kernel's convention: 0, or a negative error number.
+inline Result<> from_errno(int status) {
+    return status < 0 ? Result<>{static_cast<Error>(-status)} : Result<>{};
+}
+
+template <typename T> int to_errno(const Result<T>& result) {
+    return result ? 0 : -static_cast<int>(result.error());
+}
+
+// For C callers, who take the value through a pointer.
+template <typename T> int to_errno(Result<T>&& result, T* value) {
+    if (result)
+        *value = *std::move(result);
+    return to_errno(result);
+}
+
+} // namespace planar
+
+// The value of a Result, or else a return of its error.
+#define TRY(...)                                                                                   \
+    ({                                                                                             \
+        auto&& tried = (__VA_ARGS__);                                                              \
+        if (!tried) [[unlikely]]                                                                   \
+            return tried.error();                                                                  \
+        *std::move(tried);                                                                         \
+    })

@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+# Teaches Kbuild to compile C++. It leans on Kbuild's internals, so CI builds for every kernel.
+
+CXX := $(CROSS_COMPILE)g++
+
+c_only_flags := -std=% -fms-extensions -Wstrict-prototypes -Wmissing-prototypes -Wno-pointer-sign \
+	-W%implicit-function-declaration -W%implicit-int -W%incompatible-pointer-types \
+	-W%designated-init -W%strict-prototypes -W%override-init -Wdeclaration-after-statement \
+	-Wno-unterminated-string-initialization -fplan9-extensions -femit-struct-debug-baseonly
+
+# -mrecord-mcount would point into COMDAT sections that the linker drops; objtool does that job.
+# pahole cannot read the types of C++, so where it runs, only lines are described.
+cxx_flags = -Wp,-MMD,$(depfile) -I$(obj)/generated \
+	$(filter-out $(c_only_flags) -mrecord-mcount,$(_c_flags) $(modkern_cflags)) \
+	-std=gnu++23 -ffreestanding -fbuiltin -fno-exceptions -fno-rtti -fno-threadsafe-statics \
+	-fno-use-cxa-atexit -fno-gnu-unique -fcheck-new -Wno-missing-field-initializers \
+	$(if $(CONFIG_DEBUG_INFO_BTF_MODULES),-g1,$(if $(CONFIG_DEBUG_INFO),-g))
+
+# Inline functions and templates are merged by the link, so objtool must run after it.
+ldflags-y += --force-group-allocation
+override delay-objtool := y
+ifdef CONFIG_FTRACE_MCOUNT_USE_CC
+objtool-args-y += --mcount
+endif
+KBUILD_CFLAGS := $(filter-out -mrecord-mcount,$(KBUILD_CFLAGS))
+
+# The module loader runs no constructors, so an object that needs one would start as garbage.
+quiet_cmd_cxx_o = CXX [M] $@
+      cmd_cxx_o = $(CXX) $(cxx_flags) -c -o $@ $<; \
+	if $(NM) $@ | grep -q _GLOBAL__sub_I; then \
+		echo "$<: error: a global needs a constructor; make it constinit" >&2; false; \
+	fi
+
+quiet_cmd_mlx5_ifc = GEN     $@
+      cmd_mlx5_ifc = mkdir -p $(@D) && sh $< $(mlx5_headers) >$@
+
+mlx5_headers := $(srctree)/include/linux/mlx5
+mlx5_ifc := $(obj)/generated/mlx5_ifc.h
+targets += generated/mlx5_ifc.h
+clean-files += generated
+
+$(mlx5_ifc): $(src)/scripts/mlx5-ifc.sh $(wildcard $(mlx5_headers)/mlx5_ifc*.h) FORCE
+	$(call if_changed,mlx5_ifc)
+
+$(obj)/%.o: $(src)/%.cpp FORCE | $(mlx5_ifc)
+	$(call if_changed_dep,cxx_o)
+
+$(obj)/kunit/mlx5/%.o: $(src)/hw/mlx5/%.cpp FORCE | $(mlx5_ifc)
+	@mkdir -p $(@D)
+	$(call if_changed_dep,cxx_o)

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What planar_core.ko hooks into for as long as it is loaded. */
+#include <linux/module.h>
+#include <linux/netdevice.h>
+
+#include "device.h"
+
+static int __init planar_init(void)
+{
+	int err = register_netdevice_notifier(&planar_netdev_notifier);
+
+	if (err)
+		return err;
+	err = ib_register_client(&planar_own_client);
+	if (err)
+		unregister_netdevice_notifier(&planar_netdev_notifier);
+	return err;
+}
+module_init(planar_init);
+
+static void __exit planar_exit(void)
+{
+	ib_unregister_client(&planar_own_client);
+	unregister_netdevice_notifier(&planar_netdev_notifier);
+}
+module_exit(planar_exit);
+
+MODULE_DESCRIPTION("Planar: the vendor-neutral core for multi-plane RDMA adapters");
+MODULE_LICENSE("GPL");
