@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Both entries.hpp and Linux's structures are checked against these, so they agree. */
+#ifndef PLANAR_MLX5_ENTRY_OFFSETS_H
+#define PLANAR_MLX5_ENTRY_OFFSETS_H
+
+enum {
+	PMLX_CTRL_FLAGS_AT = 11,
+	PMLX_AV_LID_AT = 14,
+	PMLX_AV_TCLASS_AT = 26,
+	PMLX_CQE_PATH_BITS_AT = 17,
+	PMLX_CQE_SLID_AT = 22,
+	PMLX_CQE_VLAN_AT = 30,
+	PMLX_CQE_PKEY_AT = 36,
+	PMLX_CQE_LENGTH_AT = 44,
+	PMLX_CQE_SYNDROME_AT = 55,
+
+	PMLX_UMR_MASK_AT = 8,
+	PMLX_UMR_OFFSET_HIGH_AT = 16,
+	PMLX_OPCODE_UMR = 0x25,
+	PMLX_WQE_CTRL_SOLICITED = 1 << 1,
+	PMLX_WQE_CTRL_CQ_UPDATE = 2 << 2,
+};
+
+#endif

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+// The command channel.
+#pragma once
+
+#include "health.hpp"
+#include "ifc.hpp"
+#include "mlx5_core.h"
+
+#define COMMAND(layout, opcode)                                                                    \
+    ::planar::mlx5::Command<LAYOUT(layout##_in), LAYOUT(layout##_out), MLX5_CMD_OP_##opcode>
+#define CAPABILITY(member) IFC(cmd_hca_cap, member)
+#define OFFLOAD(member) IFC(per_protocol_networking_offload_caps, member)
+
+namespace planar::mlx5 {
+
+class Firmware : Pinned {
+public:
+    explicit Firmware(mlx5_core_dev* function)
+        : function_{function}, facts_{pmlx_describe(function)} {}
+
+    mlx5_core_dev* function() const { return function_; }
+    const pmlx_function_facts& facts() const { return facts_; }
+    Health& health() const { return health_; }
+
+    template <typename Layout, typename Member, size_t Offset>
+    auto capability(Field<Layout, Member, Offset> field) const {
+        return Reader<Layout>{page(static_cast<Layout*>(nullptr))}.get(field);
+    }
+
+    bool is_ethernet() const { return capability(CAPABILITY(port_type)) != 0; }
+    // Two to the power of a capability, up to what an int holds.
+    template <typename Capability> u32 limit(Capability logarithm) const {
+        const u32 value = capability(logarithm);
+        return 1U << (value < 30 ? value : 30);
+    }
+
+private:
+    const void* page(LAYOUT(cmd_hca_cap) *) const { return facts_.capabilities; }
+    const void* page(LAYOUT(cmd_hca_cap_2) *) const { return facts_.capabilities2; }
+    const void* page(LAYOUT(atomic_caps) *) const { return facts_.atomics; }
+    const void* page(LAYOUT(per_protocol_networking_offload_caps) *) const {
+        return facts_.offloads;
+    }
+    const void* page(LAYOUT(roce_cap) *) const { return facts_.roce; }
+    const void* page(LAYOUT(flow_table_nic_cap) *) const { return facts_.flow_tables; }
+
+    mlx5_core_dev* function_;
+    pmlx_function_facts facts_;
+    mutable Health health_;
+};
+
+// A command's two buffers. Small ones need no allocation, so that destroying never lacks memory.
+class Mailbox : Pinned {
+public:
+    Mailbox(u16 opcode, size_t in_size, size_t out_size);
+    Result<> run(const Firmware& firmware);
+    // For a command that mlx5_core sends on our behalf.
+    Result<std::span<u8>> finished_input();
+
+protected:
+    u8* input() { return large_.size() ? large_.span().data() : small_; }
+    u8* output() { return input() + in_size_; }
+
+    Result<> outcome_;
+
+private:
+    size_t in_size_;
+    size_t out_size_;
+    Array<u8> large_;
+    alignas(u64) u8 small_[64]{};
+};
+
+template <typename In, typename Out, u16 Opcode> class Command : public Mailbox {
+public:
+    // The sizes are of the open arrays that end some layouts.
+    explicit Command(size_t more_in = 0, size_t more_out = 0)
+        : Mailbox{Opcode, bytes_of<In> + more_in, bytes_of<Out> + more_out} {}
+
+    Writer<In> in() { return {input(), outcome_}; }
+    // The reply lives as long as the command.
+    Result<Reader<Out>> run(const Firmware& firmware) {
+        TRY(Mailbox::run(firmware));
+        return Reader<Out>{output()};
+    }
+};
+
+// For commands that differ only in their opcode, and reply with no more than a status.
+template <typename In> struct SharedLayout : Mailbox {
+    explicit SharedLayout(u32 opcode) : Mailbox(opcode, bytes_of<In>, bytes_of<LAYOUT(nop_out)>) {}
+    Writer<In> in() { return {input(), outcome_}; }
+};
+
+enum class RegisterId : u16 {
+    pcap = 0x5001,
+    pmtu = 0x5003,
+    ptys = 0x5004,
+    ppcnt = 0x5008,
+    pvlc = 0x500f,
+    node_description = 0x6001
+};
+
+template <typename Layout> class Register {
+public:
+    explicit Register(RegisterId id) {
+        command_.in().set(IFC(access_register_in, register_id), static_cast<u16>(id));
+    }
+
+    Writer<Layout> in() {
+        return command_.in().template as<Layout>(IFC(access_register_in, register_data));
+    }
+    Result<Reader<Layout>> read(const Firmware& firmware) {
+        command_.in().set(IFC(access_register_in, op_mod), MLX5_ACCESS_REGISTER_IN_OP_MOD_READ);
+        return Reader<Layout>{
+            TRY(command_.run(firmware)).raw(IFC(access_register_out, register_data))};
+    }
+    Result<> write(const Firmware& firmware) {
+        command_.in().set(IFC(access_register_in, op_mod), MLX5_ACCESS_REGISTER_IN_OP_MOD_WRITE);
+        return command_.Mailbox::run(firmware);
+    }
+
+private:
+    COMMAND(access_register, ACCESS_REG) command_ { bytes_of<Layout>, bytes_of<Layout> };
+};
+
+// The number of a firmware object, which `Destroy` gives back.
+template <typename Destroy, auto number_field> class Owned {
+public:
+    Owned() = default;
+    Owned(const Firmware& firmware, u32 number) : firmware_{&firmware}, number_{number} {}
+    Owned(Owned&& other) noexcept
+        : firmware_{std::exchange(other.firmware_, nullptr)}, number_{other.number_} {}
+    Owned& operator=(Owned other) noexcept {
+        std::swap(firmware_, other.firmware_);
+        std::swap(number_, other.number_);
+        return *this;
+    }
+    ~Owned() { static_cast<void>(destroy()); }
+
+    u32 number() const { return number_; }
+
+    // For an owner that must know whether the hardware has let go of its memory.
+    Result<> destroy() {
+        if (!firmware_)
+            return {};
+        Destroy command;
+        command.in().set(number_field, number_);
+        return command.Mailbox::run(*std::exchange(firmware_, nullptr));
+    }
+
+private:
+    const Firmware* firmware_ = nullptr;
+    u32 number_ = 0;
+};
+
+} // namespace planar::mlx5

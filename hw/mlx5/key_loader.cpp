@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "key_loader.hpp"
+
+#include "qp.hpp"
+
+namespace planar::mlx5 {
+namespace {
+
+constexpr u32 lists_at_once = 16;
+constexpr u32 list_size = addresses_per_list * sizeof(u64);
+constexpr u64 max_pages_with_short_offsets = 1U << 16;
+
+// An update takes microseconds, less than an interrupt would. The last wait ends after 30 s.
+Result<> wait_for_completion(Cq& cq) {
+    constexpr u32 busy_tries = 200, short_naps = 200, long_naps = 30'000;
+    for (u32 tries = 0; tries < busy_tries + short_naps + long_naps; ++tries) {
+        if (const auto completion = cq.poll_one())
+            return completion->status == PMLX_WC_SUCCESS ? Result<>{} : Error::io;
+        if (tries >= busy_tries)
+            planar_sleep_us(tries < busy_tries + short_naps ? 20 : 1000);
+    }
+    return Error::timed_out;
+}
+
+} // namespace
+
+Result<> KeyLoader::prepare(Tools& tools, const Firmware& firmware, const pmlx_user& user) {
+    if (tools.qp)
+        return {};
+    if (!tools.workshop)
+        tools.workshop = TRY(Pd::create(firmware));
+    decltype(tools.qp) made;
+    TRY(adopt(made, pmlx_driver_qp_create, user.device, umr_qp_type, lists_at_once));
+    Qp& qp = *static_cast<Qp*>(made->qp);
+    TRY(qp.modify({.mask = PMLX_QP_STATE | PMLX_QP_PORT, .state = PLANAR_QPS_INIT, .port = 1}));
+    TRY(qp.modify({.mask = PMLX_QP_STATE, .state = PLANAR_QPS_RTR}));
+    TRY(qp.modify({.mask = PMLX_QP_STATE, .state = PLANAR_QPS_RTS}));
+    tools.qp = std::move(made);
+    return {};
+}
+
+void KeyLoader::stop() { tools_.lock()->qp = {}; }
+
+// A failure leaves the QP in error, so the next user makes a new one.
+Result<> KeyLoader::post(Tools& tools, const Mkey& key, const KeyUpdate& update, bool wait) {
+    Result<> outcome = static_cast<Qp*>(tools.qp->qp)->post_update(key.value(), update, wait);
+    if (outcome && wait)
+        outcome = wait_for_completion(*static_cast<Cq*>(tools.qp->cq));
+    if (!outcome)
+        tools.qp = {};
+    return outcome;
+}
+
+Result<> KeyLoader::load_pages(Tools& tools, const Firmware& firmware, const Mkey& key) {
+    if (!tools.page_lists)
+        TRY(adopt(tools.page_lists, pmlx_buffer_allocate, firmware.function(),
+                  size_t{lists_at_once} * list_size));
+    const u32 shift = tools.page_lists->page_shift;
+    const u64 pages = key.memory().page_count;
+    for (u64 done = 0; done < pages; done += addresses_per_list) {
+        const u32 slot = done / addresses_per_list % lists_at_once;
+        const pmlx_page& page = tools.page_lists->pages[slot * list_size >> shift];
+        const u32 within = slot * list_size & ((1U << shift) - 1);
+        const u32 count = at_most<u64>(pages - done, addresses_per_list);
+        const u32 size = blocks_for(segments_for(count * sizeof(u64))) * send_block_size;
+        Be64* list = static_cast<Be64*>(page.memory) + within / sizeof(u64);
+        for (u32 index = 0; index < size / sizeof(u64); ++index)
+            list[index] = index < count ? pmlx_pinned_next(&key.memory()) | page_is_present : 0;
+        const u64 offset = done / 2;
+        TRY(post(tools, key,
+                 {.control = {.flags = KeyUpdate::must_be_free | KeyUpdate::has_offset,
+                              .octwords = static_cast<u16>(size / segment_size),
+                              .offset_low = static_cast<u16>(offset),
+                              .offset_high = static_cast<u32>(offset >> 16)},
+                  .pages = {size, tools.qp->local_key, page.address + within}},
+                 slot == lists_at_once - 1 || done + count == pages));
+    }
+    return {};
+}
+
+Result<Box<Mkey>> KeyLoader::register_region(const Mkey::Owner& owner, const pmlx_user& user,
+                                             pmlx_span span, u32 access) {
+    const Firmware& firmware = owner.firmware;
+    TRY(require_nothing_after(user, 0));
+    if (access & PMLX_ACCESS_ON_DEMAND)
+        return Error::unsupported;
+    PinnedMemory memory;
+    TRY(adopt(memory, pmlx_pin, user.device, span, access, page_sizes));
+    const u64 pages = memory->page_count;
+    const bool umr_reaches = pages < max_pages_with_short_offsets ||
+                             firmware.capability(CAPABILITY(umr_extended_translation_offset));
+    if (pages <= addresses_per_list || !umr_reaches) {
+        TRY(prepare(*tools_.lock(), firmware, user));
+        return Mkey::create_region(owner, std::move(memory), span, access, true);
+    }
+    auto tools = tools_.lock();
+    TRY(prepare(*tools, firmware, user));
+    auto key = TRY(Mkey::create_region({firmware, *tools->workshop, owner.variant},
+                                       std::move(memory), span, access, false));
+    TRY(load_pages(*tools, firmware, *key));
+    TRY(post(*tools, *key, TRY(key->reassignment(firmware, owner.pd, access)), true));
+    return key;
+}
+
+Result<Box<Mkey>> KeyLoader::reregister(const Mkey::Owner& owner, const pmlx_user& user, Mkey& key,
+                                        const pmlx_region_change& change) {
+    if (change.flags & ~(PMLX_MR_REREG_TRANS | PMLX_MR_REREG_PD | PMLX_MR_REREG_ACCESS))
+        return Error::unsupported;
+    const u32 access = change.flags & PMLX_MR_REREG_ACCESS ? change.access : key.access();
+    if (change.flags & PMLX_MR_REREG_TRANS)
+        return register_region(owner, user, change.span, access);
+    const auto update = key.reassignment(owner.firmware, owner.pd, access);
+    if (!update)
+        return register_region(owner, user, key.span(), access);
+    auto tools = tools_.lock();
+    TRY(prepare(*tools, owner.firmware, user));
+    TRY(post(*tools, key, *update, true));
+    key.note_access(access);
+    return Box<Mkey>{};
+}
+
+} // namespace planar::mlx5

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0
+// Registers processes' memory. What a command would do slowly or not at all, the UMR QP does.
+#pragma once
+
+#include "mkey.hpp"
+
+namespace planar::mlx5 {
+
+class KeyLoader : Pinned {
+public:
+    Result<Box<Mkey>> register_region(const Mkey::Owner& owner, const pmlx_user& user,
+                                      pmlx_span span, u32 access);
+    // Changes `key` where it stands and returns null, or leaves it alone and returns a new one.
+    Result<Box<Mkey>> reregister(const Mkey::Owner& owner, const pmlx_user& user, Mkey& key,
+                                 const pmlx_region_change& change);
+    void stop();
+
+private:
+    struct Tools {
+        // Holds a key until it has its pages, so that its process cannot make it valid sooner.
+        Box<Pd> workshop;
+        Buffer page_lists;
+        Unique<pmlx_driver_qp, pmlx_driver_qp_destroy> qp;
+    };
+
+    static Result<> prepare(Tools& tools, const Firmware& firmware, const pmlx_user& user);
+    static Result<> load_pages(Tools& tools, const Firmware& firmware, const Mkey& key);
+    static Result<> post(Tools& tools, const Mkey& key, const KeyUpdate& update, bool wait);
+
+    Locked<Tools> tools_{"planar_mlx5_key_loader"};
+};
+
+} // namespace planar::mlx5

@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0
+/* mlx5_core's services, for C++. Each object wraps the part of it that C++ may see. */
+#include <linux/mlx5/cq.h>
+#include <linux/mlx5/doorbell.h>
+#include <linux/mlx5/driver.h>
+#include <rdma/ib_verbs.h>
+
+#include "../mlx5_core.h"
+
+struct buffer {
+	struct pmlx_buffer visible;
+	struct mlx5_core_dev *function;
+	struct mlx5_frag_buf fragments;
+	struct pmlx_page pages[];
+};
+
+struct record {
+	struct pmlx_record visible;
+	struct mlx5_core_dev *function;
+	struct mlx5_db db;
+};
+
+struct doorbell {
+	struct pmlx_doorbell visible;
+	struct mlx5_core_dev *function;
+	struct mlx5_sq_bfreg bfreg;
+};
+
+struct core_cq {
+	struct pmlx_core_cq visible;
+	struct mlx5_core_dev *function;
+	struct ib_cq *consumer;
+	struct mlx5_core_cq cq;
+	struct work_struct waking;
+};
+
+struct pmlx_function_facts pmlx_describe(struct mlx5_core_dev *function)
+{
+	return (struct pmlx_function_facts){
+		.device = &function->pdev->dev,
+		.capabilities = function->caps.hca[MLX5_CAP_GENERAL]->cur,
+		.capabilities2 = function->caps.hca[MLX5_CAP_GENERAL_2]->cur,
+		.atomics = function->caps.hca[MLX5_CAP_ATOMIC]->cur,
+		.offloads = function->caps.hca[MLX5_CAP_ETHERNET_OFFLOADS]->cur,
+		.roce = function->caps.hca[MLX5_CAP_ROCE]->cur,
+		.flow_tables = function->caps.hca[MLX5_CAP_FLOW_TABLE]->cur,
+		.firmware_major = fw_rev_maj(function),
+		.firmware_minor = fw_rev_min(function),
+		.firmware_patch = fw_rev_sub(function),
+		.pci_device = function->pdev->device,
+		.pci_revision = function->pdev->revision,
+		.completion_vectors = mlx5_comp_vectors_max(function),
+		.cq_uar = function->priv.bfreg.up->index,
+		.cache_line = cache_line_size(),
+		.page_shift = PAGE_SHIFT,
+		.has_clock_info = function->clock_info,
+		.is_virtual = !mlx5_core_is_pf(function),
+		.has_roce = mlx5_get_roce_state(function),
+		.can_bond = mlx5_lag_is_lacp_owner(function),
+		.bond_ports = mlx5_lag_is_roce(function) ? mlx5_lag_get_num_ports(function) : 0,
+	};
+}
+
+bool pmlx_combines_writes(struct mlx5_core_dev *function)
+{
+	return mlx5_wc_support_get(function);
+}
+
+int pmlx_execute(struct mlx5_core_dev *function, void *in, size_t in_size, void *out,
+		 size_t out_size)
+{
+	return mlx5_cmd_exec(function, in, in_size, out, out_size);
+}
+
+int pmlx_buffer_allocate(struct mlx5_core_dev *function, size_t size, struct pmlx_buffer **result)
+{
+	size_t count = DIV_ROUND_UP(size, PAGE_SIZE);
+	struct buffer *buffer __free(kvfree) = kvzalloc(struct_size(buffer, pages, count),
+							GFP_KERNEL);
+	int err;
+
+	if (!buffer)
+		return -ENOMEM;
+	err = mlx5_frag_buf_alloc_node(function, size, &buffer->fragments,
+				       function->priv.numa_node);
+	if (err)
+		return err;
+	buffer->function = function;
+	for (size_t i = 0; i < count; i++) {
+		buffer->pages[i].memory = buffer->fragments.frags[i].buf;
+		buffer->pages[i].address = buffer->fragments.frags[i].map;
+	}
+	buffer->visible.pages = buffer->pages;
+	buffer->visible.page_count = count;
+	buffer->visible.page_shift = buffer->fragments.page_shift;
+	*result = &no_free_ptr(buffer)->visible;
+	return 0;
+}
+
+void pmlx_buffer_free(struct pmlx_buffer *visible)
+{
+	struct buffer *buffer = container_of(visible, struct buffer, visible);
+
+	mlx5_frag_buf_free(buffer->function, &buffer->fragments);
+	kvfree(buffer);
+}
+
+int pmlx_record_allocate(struct mlx5_core_dev *function, struct pmlx_record **result)
+{
+	struct record *record __free(kfree) = kzalloc(sizeof(*record), GFP_KERNEL);
+	int err;
+
+	if (!record)
+		return -ENOMEM;
+	err = mlx5_db_alloc(function, &record->db);
+	if (err)
+		return err;
+	record->function = function;
+	record->visible.counters = (__force u32 *)record->db.db;
+	record->visible.address = record->db.dma;
+	*result = &no_free_ptr(record)->visible;
+	return 0;
+}
+
+void pmlx_record_free(struct pmlx_record *visible)
+{
+	struct record *record = container_of(visible, struct record, visible);
+
+	mlx5_db_free(record->function, &record->db);
+	kfree(record);
+}
+
+int pmlx_doorbell_allocate(struct mlx5_core_dev *function, struct pmlx_doorbell **result)
+{
+	struct doorbell *doorbell __free(kfree) = kzalloc(sizeof(*doorbell), GFP_KERNEL);
+	int err;
+
+	if (!doorbell)
+		return -ENOMEM;
+	err = mlx5_alloc_bfreg(function, &doorbell->bfreg, false, false);
+	if (err)
+		return err;
+	doorbell->function = function;
+	doorbell->visible.uar = doorbell->bfreg.index;
+	*result = &no_free_ptr(doorbell)->visible;
+	return 0;
+}
+
+void pmlx_doorbell_free(struct pmlx_doorbell *visible)
+{
+	struct doorbell *doorbell = container_of(visible, struct doorbell, visible);
+
+	mlx5_free_bfreg(doorbell->function, &doorbell->bfreg);
+	kfree(doorbell);
+}
+
+void pmlx_doorbell_ring(struct pmlx_doorbell *visible, u32 offset, const void *control)
+{
+	struct doorbell *doorbell = container_of(visible, struct doorbell, visible);
+
+	/* The adapter must find the request and its record when it hears the bell. */
+	wmb();
+	mlx5_write64((__be32 *)control, doorbell->bfreg.map + offset);
+}
+
+int pmlx_event_queue_of(struct mlx5_core_dev *function, u32 vector, u32 *number)
+{
+	return mlx5_comp_eqn_get(function, vector, (int *)number);
+}
+
+static void cq_completed(struct mlx5_core_cq *cq, struct mlx5_eqe *eqe)
+{
+	struct ib_cq *consumer = container_of(cq, struct core_cq, cq)->consumer;
+
+	if (consumer && consumer->comp_handler)
+		consumer->comp_handler(consumer, consumer->cq_context);
+}
+
+static void cq_woken(struct work_struct *work)
+{
+	local_bh_disable(); /* so that a softirq that the consumer raises runs at once */
+	cq_completed(&container_of(work, struct core_cq, waking)->cq, NULL);
+	local_bh_enable();
+}
+
+void pmlx_core_cq_wake(struct pmlx_core_cq *visible)
+{
+	schedule_work(&container_of(visible, struct core_cq, visible)->waking);
+}
+
+static void cq_failed(struct mlx5_core_cq *cq, enum mlx5_event type)
+{
+	struct ib_cq *consumer = container_of(cq, struct core_cq, cq)->consumer;
+	struct ib_event event = {
+		.device = consumer ? consumer->device : NULL,
+		.element.cq = consumer,
+		.event = IB_EVENT_CQ_ERR,
+	};
+
+	if (consumer && consumer->event_handler)
+		consumer->event_handler(&event, consumer->cq_context);
+}
+
+int pmlx_core_cq_create(struct mlx5_core_dev *function, void *in, size_t in_size,
+			u32 *counters, void *consumer, struct pmlx_core_cq **result)
+{
+	struct core_cq *core __free(kfree) = kzalloc(sizeof(*core), GFP_KERNEL);
+	u32 out[MLX5_ST_SZ_DW(create_cq_out)];
+	int err;
+
+	if (!core)
+		return -ENOMEM;
+	core->function = function;
+	core->consumer = consumer;
+	if (counters) {
+		core->cq.set_ci_db = (__force __be32 *)&counters[0];
+		core->cq.arm_db = (__force __be32 *)&counters[1];
+	}
+	INIT_WORK(&core->waking, cq_woken);
+	core->cq.comp = cq_completed;
+	core->cq.event = cq_failed;
+	err = mlx5_core_create_cq(function, &core->cq, in, in_size, out, sizeof(out));
+	if (err)
+		return err;
+	core->visible.number = core->cq.cqn;
+	*result = &no_free_ptr(core)->visible;
+	return 0;
+}
+
+int pmlx_core_cq_destroy(struct pmlx_core_cq *visible)
+{
+	struct core_cq *core = container_of(visible, struct core_cq, visible);
+	int err = mlx5_core_destroy_cq(core->function, &core->cq);
+
+	/* When firmware refuses, mlx5_core has unhooked the CQ but not waited for its handler. */
+	if (err)
+		synchronize_irq(core->cq.irqn);
+	cancel_work_sync(&core->waking);
+	kfree(core);
+	return err;
+}
+
+void pmlx_core_cq_arm(struct pmlx_core_cq *visible, bool solicited_only, u32 consumed)
+{
+	struct core_cq *core = container_of(visible, struct core_cq, visible);
+
+	mlx5_cq_arm(&core->cq, solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL : MLX5_CQ_DB_REQ_NOT,
+		    core->function->priv.bfreg.up->map, consumed);
+}
