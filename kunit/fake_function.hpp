@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+// A fake mlx5_core with its firmware. It supplies what hw/mlx5/mlx5_core.h declares.
+#pragma once
+
+#include "../hw/mlx5/adapter.hpp"
+#include "test.hpp"
+
+struct mlx5_core_dev : planar::Pinned {
+    static constexpr planar::Error injected{110};
+    static constexpr u32 first_number = 0x100;
+
+    // A four-plane adapter.
+    mlx5_core_dev();
+    ~mlx5_core_dev();
+
+    template <typename Field> void set_capability(Field field, u64 value) {
+        planar::Result<> outcome;
+        if constexpr (requires { planar::mlx5::Reader<LAYOUT(cmd_hca_cap)>{nullptr}.get(field); })
+            planar::mlx5::Writer<LAYOUT(cmd_hca_cap)>{capabilities, outcome}.set(field, value);
+        else
+            planar::mlx5::Writer<LAYOUT(cmd_hca_cap_2)>{capabilities2, outcome}.set(field, value);
+    }
+    // With RoCE.
+    void make_ethernet();
+
+    int step() {
+        return steps_to_failure >= 0 && steps_to_failure-- == 0 ? -static_cast<int>(injected) : 0;
+    }
+
+    // A big-endian word of the last command, by its byte offset.
+    u32 last_word(size_t offset) const { return last_command[offset / 4]; }
+
+    u32 capabilities[256]{};
+    u32 capabilities2[256]{};
+    u32 roce_capabilities[64]{};
+    bool has_roce = false, is_virtual = false;
+    u8 bond_ports = 0;
+    u8 planes = 4;
+    bool gives_whole_tables = true;
+    u16 refused_opcode = 0;
+    int steps_to_failure = -1; // counts what creates, allocates or asks
+
+    int live_objects = 0;
+    int live_memory = 0;
+    u32 commands = 0;
+    u32 next_number = first_number;
+    planar::Be32 last_command[128]{};
+    u32 roce_enables = 0;
+    pmlx_flow_table_shape last_table{};
+    pmlx_flow_match last_match{};
+    u32 wakes = 0;
+    u32 rings = 0;
+    u32 last_ring_offset = 0;
+
+    // The queues, in the order of their making, so that a case can play the hardware.
+    struct Queue {
+        pmlx_buffer* buffer;
+        pmlx_record* record;
+    } queues[8]{};
+    u32 queue_count = 0;
+    // If it is given a CQ's entries, it completes one QP's signaled requests there, for one lap.
+    struct {
+        planar::Be32* next_entry;
+        u32 qp_number;
+        u8 opcode;
+    } completer{};
+};

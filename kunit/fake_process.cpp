@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "fake_process.hpp"
+
+using namespace planar;
+using namespace planar::mlx5;
+
+namespace {
+
+constexpr u32 updates_completed = 8;
+
+struct DriverQp : pmlx_driver_qp {
+    Box<Pd> pd;
+    Box<Cq> own_cq;
+    Box<Qp> own_qp;
+};
+
+Result<Box<DriverQp>> make_driver_qp(ib_device& process, u32 type, u32 depth) {
+    const Firmware& firmware = process.adapter.firmware();
+    auto made = TRY(make_box<DriverQp>());
+    made->pd = TRY(Pd::create(firmware));
+    made->own_cq = TRY(Cq::create(firmware, {.entries = updates_completed}));
+    mlx5_core_dev& function = process.function;
+    auto* entries =
+        static_cast<Be32*>(function.queues[(function.queue_count - 1) % 8].buffer->pages[0].memory);
+    const u32 number = function.next_number;
+    made->cq = made->own_cq.get();
+    made->own_qp = TRY(Qp::create(process.adapter.qp_resources(), {.type = type,
+                                                                   .pd = made->pd.get(),
+                                                                   .send_cq = made->cq,
+                                                                   .receive_cq = made->cq,
+                                                                   .sizes = {depth}}));
+    made->qp = made->own_qp.get();
+    function.completer = {entries, number};
+    return made;
+}
+
+} // namespace
+
+pmlx_context* pmlx_user_context(const pmlx_user* user) { return user->device->context; }
+
+int pmlx_user_read(const pmlx_user* user, void* to, size_t size) {
+    __builtin_memcpy(to, user->device->input, size);
+    return user->device->function.step();
+}
+
+bool pmlx_user_rest_is_zero(const pmlx_user* user, size_t from) {
+    while (from < user->in_size && user->device->input[from] == 0)
+        ++from;
+    return from == user->in_size;
+}
+
+int pmlx_user_write(const pmlx_user* user, const void*, size_t) {
+    return user->device->function.step();
+}
+
+int pmlx_pin(ib_device* process, pmlx_span span, u32 access, u64, pmlx_pinned** pinned) {
+    if (const int status = process->function.step())
+        return status;
+    for (auto& pin : process->pins) {
+        if (!pin.in_use) {
+            *pinned =
+                &(pin = {{(span.size + 4095) / 4096, 12, (access & writing_access) != 0}, true});
+            return 0;
+        }
+    }
+    return -PLANAR_ENOMEM;
+}
+
+u64 pmlx_pinned_next(pmlx_pinned*) { return 0x1000; }
+void pmlx_unpin(pmlx_pinned* pinned) { static_cast<ib_device::Pin*>(pinned)->in_use = false; }
+
+int pmlx_driver_qp_create(ib_device* process, u32 type, u32 depth, pmlx_driver_qp** qp) {
+    return hand_over(make_driver_qp(*process, type, depth), qp);
+}
+
+void pmlx_driver_qp_destroy(pmlx_driver_qp* qp) { destroy(static_cast<DriverQp*>(qp)); }

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "../hw/mlx5/mkey.hpp"
+#include "fake_function.hpp"
+
+using namespace planar;
+using namespace planar::mlx5;
+
+namespace {
+
+Result<PortFacts> facts_of(mlx5_core_dev& function) {
+    return TRY(Adapter::create(&function))->facts(1);
+}
+
+Result<> build_all_that_ib_mad_needs(mlx5_core_dev& function) {
+    const auto adapter = TRY(Adapter::create(&function));
+    const auto pd = TRY(Pd::create(adapter->firmware()));
+    const auto key =
+        TRY(Mkey::create_physical({adapter->firmware(), *pd, 1}, PMLX_ACCESS_LOCAL_WRITE));
+    const auto cq = TRY(Cq::create(adapter->firmware(), {.entries = 16}));
+    const auto qp = TRY(Qp::create(adapter->qp_resources(), {.path = {1, 2},
+                                                             .pd = pd.get(),
+                                                             .send_cq = cq.get(),
+                                                             .receive_cq = cq.get(),
+                                                             .sizes = {4, 2, 4, 1}}));
+    return {};
+}
+
+} // namespace
+
+TEST(mlx5_adapter, planes_need_ib_virt_the_capability_and_a_count) {
+    for (u32 present = 0; present < 8; ++present) {
+        const auto function = MUST(make_box<mlx5_core_dev>());
+        function->set_capability(CAPABILITY(ib_virt), present & 1);
+        function->set_capability(IFC(cmd_hca_cap_2, multiplane), present >> 1 & 1);
+        function->planes = present & 4;
+        EXPECT_EQ(MUST(facts_of(*function)).planes, present == 7 ? 4 : 0);
+    }
+}
+
+TEST(mlx5_adapter, planes_past_the_four_bit_field_get_no_qp0) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    for (const u8 planes : {2, 9, 15, 16, 255}) {
+        function->planes = planes;
+        EXPECT_EQ(MUST(facts_of(*function)).planes_have_qp0, planes < 16);
+    }
+    function->planes = 4;
+    function->set_capability(IFC(cmd_hca_cap_2, multiplane_qp_ud), 0);
+    EXPECT(!MUST(facts_of(*function)).planes_have_qp0);
+}
+
+TEST(mlx5_adapter, multiport_and_absurd_tables_are_not_taken) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    function->set_capability(CAPABILITY(pkey_table_size), 40);
+    EXPECT_ERROR(facts_of(*function), Error::invalid);
+    function->set_capability(CAPABILITY(num_vhca_ports), 2);
+    EXPECT_ERROR(facts_of(*function), Error::no_device);
+    EXPECT_EQ(function->commands, 0);
+}
+
+TEST(mlx5_adapter, every_failure_unwinds_and_keeps_its_cause) {
+    for (int step = 0;; ++step) {
+        const auto function = MUST(make_box<mlx5_core_dev>());
+        function->steps_to_failure = step;
+        const Result<> outcome = build_all_that_ib_mad_needs(*function);
+        EXPECT_EQ(function->live_objects, 0);
+        EXPECT_EQ(function->live_memory, 0);
+        if (function->steps_to_failure >= 0) {
+            EXPECT(outcome && step > 12);
+            return;
+        }
+        EXPECT_ERROR(outcome, mlx5_core_dev::injected);
+    }
+}
+
+TEST(mlx5_adapter, memory_of_a_queue_that_firmware_keeps_is_not_freed) {
+    for (const u16 opcode : {MLX5_CMD_OP_DESTROY_QP, MLX5_CMD_OP_DESTROY_CQ}) {
+        const auto function = MUST(make_box<mlx5_core_dev>());
+        function->refused_opcode = opcode;
+        EXPECT(build_all_that_ib_mad_needs(*function));
+        EXPECT_EQ(function->live_memory, 2); // its entries and its doorbell record
+    }
+}
+
+TEST(mlx5_adapter, pkeys_take_one_command_or_else_one_each) {
+    for (const bool whole : {true, false}) {
+        const auto function = MUST(make_box<mlx5_core_dev>());
+        const auto adapter = MUST(Adapter::create(function.get()));
+        function->gives_whole_tables = whole;
+        function->commands = 0;
+        u16 table[128]{};
+        EXPECT(adapter->read_pkeys(1, table));
+        EXPECT(table[0] == 0x8000 && table[127] == 0x807f);
+        EXPECT_EQ(function->commands, whole ? 1 : 129);
+    }
+}
+
+TEST(mlx5_adapter, counters_and_mads_name_their_plane) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    const auto adapter = MUST(Adapter::create(function.get()));
+    EXPECT(adapter->errors({1, 3}));
+    EXPECT_EQ(function->last_word(8), 0x5008);
+    EXPECT_EQ(function->last_word(16), 0x00010020);
+    EXPECT_EQ(function->last_word(20), 3U << 8);
+    EXPECT(adapter->traffic({1, 3}));
+    EXPECT_EQ(function->last_word(16), 0x00010021);
+    EXPECT(adapter->traffic({1, 0}));
+    EXPECT_EQ(function->last_word(0) >> 16, MLX5_CMD_OP_QUERY_VPORT_COUNTER);
+    Mad mad{};
+    EXPECT(adapter->answer({1, 4}, true, false, mad, mad));
+    EXPECT_EQ(function->last_word(4), 2);
+    EXPECT_EQ(function->last_word(8), 0x0401);
+}

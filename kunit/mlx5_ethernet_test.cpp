@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "../hw/mlx5/address.hpp"
+#include "../hw/mlx5/raw_qp.hpp"
+#include "session.hpp"
+
+using namespace planar;
+using namespace planar::mlx5;
+using planar::test::Session;
+
+namespace {
+
+#define HEADER(member) IFC(fte_match_set_lyr_2_4, member)
+using Headers = Reader<LAYOUT(fte_match_set_lyr_2_4)>;
+
+Result<Box<mlx5_core_dev>> ethernet_function() {
+    auto function = TRY(make_box<mlx5_core_dev>());
+    function->make_ethernet();
+    return function;
+}
+
+Result<Box<Flow>> make_flow(const Session& session, std::span<const pmlx_flow_spec> specs,
+                            pmlx_flow_request request = {}) {
+    request.specs = specs.data();
+    request.spec_count = specs.size();
+    return Flow::create(session.firmware(), session.adapter->flow_tables(), 7, request);
+}
+
+[[gnu::noinline]] Result<Box<RawQp>> make_raw_qp(const Session& session, Cq& cq) {
+    const pmlx_abi_qp own{.sq_wqe_count = 4,
+                          .rq_wqe_count = 4,
+                          .rq_wqe_shift = 4,
+                          .flags = PMLX_QP_FLAG_UAR_PAGE_INDEX,
+                          .bfreg_index = session.page.index};
+    return RawQp::create(session.adapter->qp_resources(), {.type = PLANAR_QPT_RAW_PACKET,
+                                                           .pd = session.pd.get(),
+                                                           .send_cq = &cq,
+                                                           .receive_cq = &cq,
+                                                           .sizes = {.receives = 4},
+                                                           .user = &session.process->asks(own)});
+}
+
+Result<> use_raw_packets(mlx5_core_dev& function) {
+    const auto session = TRY(Session::open(function));
+    const auto cq = TRY(session->make_cq());
+    const auto qp = TRY(make_raw_qp(*session, *cq));
+    TRY(qp->modify({.mask = PMLX_QP_STATE | PMLX_QP_PORT, .state = PLANAR_QPS_INIT, .port = 1}));
+    for (const u32 state : {PLANAR_QPS_RTR, PLANAR_QPS_RTS})
+        TRY(qp->modify({.mask = PMLX_QP_STATE, .state = state}));
+    TRY(qp->query());
+    TRY(make_flow(*session, {}, {.type = PMLX_FLOW_ATTR_ALL_DEFAULT}));
+    function.steps_to_failure += function.steps_to_failure >= 0 ? 100 : 0; // not while closing
+    return {};
+}
+
+} // namespace
+
+TEST(mlx5_ethernet, roce_follows_its_state_and_not_only_the_capability) {
+    const auto function = MUST(ethernet_function());
+    function->has_roce = false;
+    const PortFacts off = MUST(Adapter::create(function.get()))->facts(1);
+    EXPECT(off.protocols == raw_packet && off.gids == 0 && function->roce_enables == 0);
+    function->has_roce = true;
+    const PortFacts on = MUST(Adapter::create(function.get()))->facts(1);
+    EXPECT(on.protocols == (roce_v1 | roce_v2 | raw_packet) && function->roce_enables == 1);
+    EXPECT_EQ(on.gids, 256); // of the 1,000 that this firmware has
+}
+
+TEST(mlx5_ethernet, every_failure_on_a_bond_unwinds_and_keeps_its_cause) {
+    for (int step = 0;; ++step) {
+        const auto function = MUST(ethernet_function());
+        function->bond_ports = 2;
+        function->steps_to_failure = step;
+        const Result<> outcome = use_raw_packets(*function);
+        REQUIRE(function->live_objects == 0 && function->live_memory == 0);
+        if (function->steps_to_failure >= 0) {
+            EXPECT(outcome && step > 30);
+            return;
+        }
+        EXPECT_ERROR(outcome, mlx5_core_dev::injected);
+    }
+}
+
+TEST(mlx5_ethernet, raw_queue_that_firmware_keeps_keeps_its_memory) {
+    for (const u16 opcode : {MLX5_CMD_OP_DESTROY_SQ, MLX5_CMD_OP_DESTROY_RQ}) {
+        const auto function = MUST(ethernet_function());
+        const auto session = MUST(Session::open(*function));
+        const auto cq = MUST(session->make_cq());
+        const int before = session->process->pinned();
+        function->refused_opcode = opcode;
+        MUST(make_raw_qp(*session, *cq));
+        EXPECT_EQ(session->process->pinned(), before + 3);
+    }
+}
+
+TEST(mlx5_ethernet, virtual_function_never_asks_for_the_ports_errors) {
+    const auto function = MUST(ethernet_function());
+    for (const bool is_virtual : {false, true}) {
+        function->is_virtual = is_virtual;
+        const auto adapter = MUST(Adapter::create(function.get()));
+        const u32 before = function->commands;
+        MUST(adapter->errors({1, 0}));
+        EXPECT_EQ(function->commands == before, is_virtual);
+    }
+}
+
+TEST(mlx5_ethernet, flow_specifications_become_one_match) {
+    static constexpr pmlx_flow_spec specs[] = {
+        {PMLX_FLOW_SPEC_ETH, {.vlan = 0xa123}, {.vlan = 0xefff}},
+        {PMLX_FLOW_SPEC_IPV6,
+         {.protocol = 17, .service = 0xff},
+         {.protocol = 0xff, .service = 0xfc}},
+        {PMLX_FLOW_SPEC_UDP, {.destination_port = 53}, {.destination_port = 0xffff}}};
+    const auto function = MUST(ethernet_function());
+    const auto session = MUST(Session::open(*function));
+    MUST(make_flow(*session, specs, {.priority = 3}));
+    const Headers value{function->last_match.value}, mask{function->last_match.mask};
+    EXPECT(value.get(HEADER(first_vid)) == 0x123 && value.get(HEADER(first_prio)) == 5);
+    EXPECT(value.get(HEADER(cvlan_tag)) && !mask.get(HEADER(first_cfi)));
+    EXPECT(value.get(HEADER(ethertype)) == 0x86dd && value.get(HEADER(udp_dport)) == 53);
+    EXPECT(value.get(HEADER(ip_dscp)) == 0x3f && !value.get(HEADER(ip_ecn)));
+    EXPECT_EQ(function->last_table.priority, 7);
+}
+
+TEST(mlx5_ethernet, flow_that_contradicts_itself_or_asks_too_much_is_refused) {
+    static constexpr pmlx_flow_spec specs[] = {
+        {PMLX_FLOW_SPEC_TCP},
+        {PMLX_FLOW_SPEC_UDP},
+        {PMLX_FLOW_SPEC_ETH, {.ethertype = 0x0806}, {.ethertype = 0xffff}},
+        {PMLX_FLOW_SPEC_IPV4},
+        {PMLX_FLOW_SPEC_IPV4, {}, {.ttl = 1}},
+        {0x50},
+        {PMLX_FLOW_SPEC_ACTION_TAG, {}, {}, 1 << 24}};
+    const auto function = MUST(ethernet_function());
+    const auto session = MUST(Session::open(*function));
+    EXPECT_ERROR(make_flow(*session, {&specs[0], 2}), Error::invalid);
+    EXPECT_ERROR(make_flow(*session, {&specs[2], 2}), Error::invalid);
+    EXPECT_ERROR(make_flow(*session, {&specs[4], 1}), Error::unsupported);
+    EXPECT_ERROR(make_flow(*session, {&specs[5], 1}), Error::unsupported);
+    EXPECT_ERROR(make_flow(*session, {&specs[6], 1}), Error::invalid);
+    EXPECT_ERROR(make_flow(*session, {}, {.type = 3}), Error::unsupported);
+    EXPECT_ERROR(make_flow(*session, {}, {.priority = 16}), Error::no_memory);
+}
+
+TEST(mlx5_ethernet, flow_table_lasts_as_long_as_its_flows) {
+    const auto function = MUST(ethernet_function());
+    const auto session = MUST(Session::open(*function));
+    const int before = function->live_objects;
+    auto first = MUST(make_flow(*session, {})), second = MUST(make_flow(*session, {}));
+    EXPECT_EQ(function->live_objects, before + 3);
+    first = {};
+    EXPECT_EQ(function->live_objects, before + 2);
+    second = {};
+    EXPECT_EQ(function->live_objects, before);
+}
+
+TEST(mlx5_ethernet, both_ends_of_a_connection_choose_one_udp_port) {
+    const auto function = MUST(ethernet_function());
+    const Firmware firmware{function.get()};
+    const auto port = [&](u32 own, u32 remote) {
+        u32 path[bytes_of<LAYOUT(ads)> / 4]{};
+        Result<> outcome;
+        EXPECT(encode_path(firmware, {.has_grh = true, .is_roce = true, .is_roce_v2 = true}, own,
+                           remote, {path, outcome}));
+        return Reader<LAYOUT(ads)>{path}.get(IFC(ads, udp_sport));
+    };
+    test::Random random{6};
+    for (int round = 0; round < 100; ++round) {
+        const u32 one = random.below(1 << 24), other = random.below(1 << 24);
+        REQUIRE(port(one, other) == port(other, one) && port(one, other) >= 0xc000);
+    }
+}

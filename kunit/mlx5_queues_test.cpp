@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+// These cases play the hardware, with entries that they lay out byte by byte.
+#include "queue_rig.hpp"
+
+using namespace planar;
+using namespace planar::mlx5;
+using namespace planar::test;
+
+TEST(mlx5_queues, plane_is_named_from_init_to_rtr_only) {
+    const Rig rig = MUST(Rig::create());
+    const auto plane = [&] { return rig.function->last_word(24 + 24 + 4) >> 24; };
+    MUST(rig.qp->modify(
+        {.mask = PMLX_QP_STATE | PMLX_QP_PKEY_INDEX | PMLX_QP_QKEY, .state = PLANAR_QPS_INIT}));
+    EXPECT_EQ(plane(), 0);
+    MUST(rig.qp->modify({.mask = PMLX_QP_STATE, .state = PLANAR_QPS_RTR}));
+    EXPECT_EQ(rig.function->last_word(0) >> 16, 0x503);
+    EXPECT_EQ(plane(), 3);
+}
+
+TEST(mlx5_queues, wrong_transition_sends_no_command) {
+    const Rig rig = MUST(Rig::create());
+    constexpr u32 to_init = PMLX_QP_STATE | PMLX_QP_PKEY_INDEX | PMLX_QP_QKEY;
+    rig.function->commands = 0;
+    EXPECT_ERROR(rig.qp->modify({.mask = PMLX_QP_STATE, .state = PLANAR_QPS_RTR}), Error::invalid);
+    EXPECT_ERROR(rig.qp->modify({.mask = PMLX_QP_STATE, .state = PLANAR_QPS_INIT}), Error::invalid);
+    EXPECT_ERROR(rig.qp->modify({.mask = to_init | PMLX_QP_SQ_PSN, .state = PLANAR_QPS_INIT}),
+                 Error::invalid);
+    EXPECT_ERROR(rig.qp->modify({.mask = to_init, .state = PLANAR_QPS_INIT, .pkey_index = 128}),
+                 Error::invalid);
+    EXPECT_ERROR(rig.send(plain_send), Error::invalid);
+    EXPECT_ERROR(receive(*rig.qp, 1), Error::invalid);
+    EXPECT_EQ(rig.function->commands + rig.function->rings, 0);
+}
+
+TEST(mlx5_queues, sizes_are_at_least_what_was_asked_or_are_refused) {
+    const Rig rig = MUST(Rig::create());
+    Random random{3};
+    for (int round = 0; round < 300; ++round) {
+        const pmlx_queue_sizes wanted{random.below(300), random.below(16), random.below(300),
+                                      random.below(10)};
+        const auto shape = QueueShape::parse(rig.adapter->firmware(), PLANAR_QPT_UD, wanted);
+        if (wanted.sends > 256 || wanted.receives > 256 || wanted.send_segments > 12 ||
+            wanted.receive_segments > 8)
+            EXPECT_ERROR(shape, Error::invalid);
+        else if (wanted.sends > 0 && wanted.sends <= 64 && wanted.receives > 0)
+            EXPECT(shape);
+        if (!shape)
+            continue;
+        const pmlx_queue_sizes& got = shape->sizes;
+        EXPECT(got.sends >= wanted.sends && got.send_segments >= wanted.send_segments);
+        EXPECT(got.receives >= wanted.receives &&
+               (!got.receives || got.receive_segments >= wanted.receive_segments));
+        EXPECT(got.sends * ((4 + got.send_segments + 3) / 4) <= shape->send_blocks &&
+               shape->send_offset() % 64 == 0);
+    }
+    EXPECT_ERROR(Cq::create(rig.adapter->firmware(), {.entries = 256}), Error::invalid);
+    EXPECT_ERROR(Cq::create(rig.adapter->firmware(), {.entries = 1, .vector = 2}), Error::invalid);
+}
+
+TEST(mlx5_queues, send_is_laid_out_as_the_hardware_reads_it) {
+    const Rig rig = MUST(Rig::ready());
+    pmlx_work work = plain_send;
+    work.remote_qp = 1;
+    work.remote_key = 0x80010000;
+    MUST(rig.send(work));
+    MUST(rig.send(work));
+    const Be32* second = rig.words(1) + (128 + 128) / 4;
+    EXPECT_EQ(second[0], 0x0000020a);
+    EXPECT_EQ(second[1], rig.qp_number << 8 | 6);
+    EXPECT_EQ(second[2], 8);
+    EXPECT_EQ(second[4], 0x80010000);
+    EXPECT_EQ(second[6], 0x80000001);
+    EXPECT(second[16] == 24 && second[17] == 0x11 && second[19] == 0x1000 && second[20] == 232);
+    EXPECT_EQ(rig.counter(1, 1), 4);
+    EXPECT(rig.function->rings == 2 && rig.function->last_ring_offset == 256);
+}
+
+TEST(mlx5_queues, chain_stops_at_the_request_that_does_not_fit) {
+    const Rig rig = MUST(Rig::ready());
+    const auto works = MUST(Array<pmlx_work>::create(5));
+    for (size_t index = 0; index < 5; ++index)
+        (works[index] = plain_send).next = index < 4 ? &works[index + 1] : nullptr;
+    const void* chain = &works[0];
+    EXPECT_ERROR(rig.qp->post_send(chain), Error::no_memory);
+    EXPECT(chain == &works[4] && rig.function->rings == 1);
+    EXPECT_EQ(rig.counter(1, 1), 8);
+}
+
+TEST(mlx5_queues, sends_of_any_size_complete_in_order_over_many_laps) {
+    Rig rig = MUST(Rig::ready());
+    Random random{5};
+    u16 block = 0;
+    for (u64 id = 0; id < 70'000;) { // past the counter's 16 bits
+        u16 last_block = 0;
+        for (u32 burst = 1 + random.below(4); burst > 0; --burst) {
+            pmlx_work work = plain_send;
+            work.id = ++id;
+            work.segment_count = random.below(3);
+            work.flags = burst == 1 ? u32{PMLX_SEND_SIGNALED} : 0;
+            MUST(rig.send(work));
+            last_block = std::exchange(block, block + (work.segment_count ? 2 : 1));
+        }
+        REQUIRE(rig.counter(1, 1) == block && !rig.poll());
+        rig.complete(sent, rig.qp_number, last_block);
+        REQUIRE(MUST(rig.poll()).id == id);
+    }
+    EXPECT_EQ(rig.counter(0, 0), rig.produced);
+}
+
+TEST(mlx5_queues, receive_tells_where_it_came_from) {
+    Rig rig = MUST(Rig::ready());
+    for (u64 id = 1; id <= 4; ++id)
+        MUST(receive(*rig.qp, id));
+    EXPECT_ERROR(receive(*rig.qp, 5), Error::no_memory);
+    EXPECT(rig.counter(1, 0) == 4 && rig.words(1)[0] == 24 && rig.words(1)[5] == 0x100);
+    Be32* entry = rig.complete(received, rig.qp_number, 0);
+    entry[4] = 0x00030000;
+    entry[5] = 0x1234;
+    entry[6] = 0x25000042;
+    entry[11] = 296;
+    const pmlx_completion got = MUST(rig.poll());
+    EXPECT(got.id == 1 && got.result == PMLX_WC_RECV && got.status == PMLX_WC_SUCCESS &&
+           got.length == 296 && got.has_grh);
+    EXPECT(got.source_lid == 0x1234 && got.source_qp == 0x42 && got.sl == 5 && got.path_bits == 3);
+    MUST(receive(*rig.qp, 5));
+}
+
+TEST(mlx5_queues, error_keeps_its_syndrome) {
+    Rig rig = MUST(Rig::ready());
+    MUST(rig.send(plain_send));
+    rig.complete(send_error, rig.qp_number, 0)[13] = 0x5104;
+    const pmlx_completion got = MUST(rig.poll());
+    EXPECT(got.status == PMLX_WC_LOC_PROT_ERR && got.vendor_error == 0x51 &&
+           got.result == PMLX_WC_SEND);
+}
+
+TEST(mlx5_queues, completion_of_nothing_is_dropped) {
+    Rig rig = MUST(Rig::ready());
+    rig.complete(received, 0xbad, 0);
+    rig.complete(received, rig.qp_number, 0);
+    rig.complete(sent, rig.qp_number, 3);
+    EXPECT(!rig.poll());
+    EXPECT_EQ(rig.counter(0, 0), 3);
+}
+
+TEST(mlx5_queues, destroying_a_qp_takes_only_its_own_completions) {
+    Rig rig = MUST(Rig::ready());
+    for (u32 lap = 0; lap < 5; ++lap) { // so that some straddle the CQ's end
+        const u32 other_number = rig.function->next_number;
+        auto other = MUST(rig.make_qp({4, 2, 4, 2}));
+        MUST(rig.start(*other));
+        for (u16 id = 0; id < 3; ++id) {
+            MUST(receive(*rig.qp, id));
+            MUST(receive(*other, 100 + id));
+            rig.complete(received, rig.qp_number, id);
+            rig.complete(received, other_number, id);
+        }
+        other = {};
+        EXPECT_EQ(rig.counter(0, 0), rig.produced - 3);
+        for (u64 id = 0; id < 3; ++id)
+            EXPECT_EQ(MUST(rig.poll()).id, id);
+        EXPECT(!rig.poll());
+    }
+}
+
+TEST(mlx5_queues, dead_firmware_never_wakes_a_consumer_that_only_polls) {
+    Rig rig = MUST(Rig::ready());
+    rig.adapter->firmware_died();
+    MUST(rig.send(plain_send));
+    EXPECT_EQ(rig.function->wakes, 0);
+    EXPECT(MUST(rig.poll()).status == PMLX_WC_WR_FLUSH_ERR);
+}
+
+TEST(mlx5_queues, dead_firmware_flushes_what_waits_and_what_follows_in_order) {
+    Rig rig = MUST(Rig::ready());
+    pmlx_work work = plain_send;
+    for (work.id = 1; work.id <= 3; ++work.id) {
+        work.segment_count = work.id % 3; // of one block and of two
+        work.flags = work.id == 1 ? u32{PMLX_SEND_SIGNALED} : 0;
+        MUST(rig.send(work));
+    }
+    MUST(receive(*rig.qp, 4));
+    rig.complete(sent, rig.qp_number, 0);
+    rig.cq->arm(false);
+    rig.adapter->firmware_died();
+    rig.cq->arm(false);
+    EXPECT_EQ(rig.function->wakes, 3);
+    for (u64 id = 1; id <= 4; ++id) {
+        const pmlx_completion done = MUST(rig.poll());
+        EXPECT(done.id == id && done.status == (id == 1 ? PMLX_WC_SUCCESS : PMLX_WC_WR_FLUSH_ERR));
+    }
+    rig.cq->arm(false);
+    EXPECT(!rig.poll() && rig.function->wakes == 3);
+    work.id = 5;
+    MUST(rig.send(work));
+    EXPECT(rig.function->wakes == 4 && MUST(rig.poll()).id == 5);
+}

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "session.hpp"
+
+using namespace planar;
+using namespace planar::test;
+
+TEST(mlx5_user, every_failure_of_a_process_unwinds_and_keeps_its_cause) {
+    for (int step = 0;; ++step) {
+        const auto function = MUST(make_box<mlx5_core_dev>());
+        auto session = MUST(Session::open(*function));
+        function->steps_to_failure = step;
+        const Result<> outcome = session->use_everything();
+        const bool failed = std::exchange(function->steps_to_failure, -1) < 0;
+        if (failed)
+            EXPECT_ERROR(outcome, mlx5_core_dev::injected);
+        EXPECT(session->use_everything());
+        EXPECT_EQ(session->process->pinned(), 0);
+        session = {};
+        REQUIRE(function->live_objects == 0 && function->live_memory == 0);
+        if (!failed) {
+            EXPECT(outcome && step > 40);
+            return;
+        }
+    }
+}
+
+TEST(mlx5_user, page_outlives_its_mapping_while_a_queue_names_it) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*function));
+    const int before = function->live_objects;
+    auto cq = MUST(session->make_cq());
+    session->drop_page();
+    EXPECT_EQ(function->live_objects, before + 1);
+    EXPECT_ERROR(session->make_cq(), Error::invalid);
+    cq = {};
+    EXPECT_EQ(function->live_objects, before - 1);
+}
+
+TEST(mlx5_user, queue_pair_of_a_process_has_no_privilege) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*function));
+    const auto cq = MUST(session->make_cq());
+    const auto qp = MUST(session->make_qp(PLANAR_QPT_RC, *cq));
+    const auto context =
+        Reader<LAYOUT(create_qp_in)>{function->last_command}.at(IFC(create_qp_in, qpc));
+    EXPECT(context.get(IFC(qpc, uar_page)) == session->page.index && !context.get(IFC(qpc, rlky)) &&
+           !context.get(IFC(qpc, fre)));
+}
+
+TEST(mlx5_user, region_that_firmware_keeps_stays_pinned) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*function));
+    function->refused_opcode = MLX5_CMD_OP_DESTROY_MKEY;
+    MUST(session->make_region(small));
+    EXPECT_EQ(session->process->pinned(), 1);
+}
+
+TEST(mlx5_user, region_pinned_for_reading_is_replaced_to_allow_writing) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*function));
+    const auto key = MUST(session->make_region(small));
+    const auto change_to = [&](u32 access) {
+        return session->adapter->keys().reregister(
+            session->owner(), session->process->asks(), *key,
+            {.flags = PMLX_MR_REREG_ACCESS, .access = access});
+    };
+    EXPECT(!MUST(change_to(PMLX_ACCESS_REMOTE_READ)));
+    EXPECT(MUST(change_to(PMLX_ACCESS_LOCAL_WRITE))->memory().is_writable);
+    EXPECT_EQ(key->access(), PMLX_ACCESS_REMOTE_READ);
+}
+
+TEST(mlx5_user, update_that_fails_costs_the_qp_and_the_next_one_works) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*function));
+    MUST(session->make_region(small));
+    function->completer.opcode = 13;
+    EXPECT_ERROR(session->make_region(large), Error::io);
+    EXPECT_EQ(session->process->pinned(), 0);
+    EXPECT(session->make_region(large));
+}
