@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+KBUILD = $(MAKE) -C $(KDIR) M=$(CURDIR)
+DEVELOP = @PYTHONPATH=tools python3 -m develop
+
+.PHONY: modules clean demo test lint format bench fuzz compile_commands.json
+
+modules:
+	@test -e $(KDIR)/Makefile || \
+		{ echo "$(KDIR) holds no kernel headers: install them, or set KDIR" >&2; exit 1; }
+	$(KBUILD) modules
+
+clean:
+	$(KBUILD) clean
+
+demo:
+	@tools/planar-lab run --driver none -- sh tools/demo.sh
+
+# make test JUNIT=results.xml PYTEST='-k counters'
+test:
+	$(DEVELOP) test $(if $(JUNIT),--junit-xml="$$JUNIT") $(PYTEST)
+
+lint format bench:
+	$(DEVELOP) $@
+
+FUZZ_SECONDS ?= 60
+fuzz:
+	$(DEVELOP) fuzz $(FUZZ_SECONDS)
+
+compile_commands.json:
+	$(DEVELOP) compile-commands

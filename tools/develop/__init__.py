@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the Makefile's targets do: lint, test, benchmark."""

@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0
+import sys
+
+from lab import report
+
+from . import bench, compile_commands, fuzz, lint, suites
+
+ACTIONS = {
+    "test": lambda: suites.run(sys.argv[2:]),
+    "lint": lint.check,
+    "format": lint.reformat,
+    "bench": bench.run,
+    "fuzz": lambda: fuzz.run(sys.argv[2]),
+    "compile-commands": compile_commands.write,
+}
+
+report.interrupt_on_signals()
+sys.exit(report.guarded(ACTIONS[sys.argv[1]]))

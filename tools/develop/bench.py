@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: GPL-2.0
+"""`make bench`: the speed of the developer's loop, as ratios measured in one run."""
+
+import shutil
+import socket
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from lab import cache, processes, qemu
+from lab.options import Options
+from lab.workbench import Workbench, scratch_directory
+
+from . import bench_topology
+
+ROUNDS = 3
+TEST = ["rdma", "dev", "add", "smi1", "type", "SMI", "parent", "mlx5_0"]
+EDITED = "hw/mlx5/qp_states.cpp"
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    started = time.monotonic()
+    work()
+    return time.monotonic() - started
+
+
+def _bare_boot(bench: Workbench) -> None:
+    """The same machine with no devices and no initramfs: it ends where init would start."""
+    ours, theirs = socket.socketpair()
+    with ours, theirs, ours.makefile("rb") as console:
+        argv = qemu.machine(bench, theirs.fileno())
+        command = bench.root.sandbox.command(
+            argv, cwd=bench.path, options=["--dev-bind-try", "/dev/kvm", "/dev/kvm"]
+        )
+        with processes.spawn(command, pass_fds=[theirs.fileno()]):
+            theirs.close()
+            if not any(b"Unable to mount root" in line for line in console):
+                raise RuntimeError("the bare kernel did not boot")
+
+
+def _report(
+    what: str, times: list[float], base: str, base_times: list[float], target: float
+) -> None:
+    ratio = statistics.median(times) / statistics.median(base_times)
+    for name, values in ((what, times), (base, base_times)):
+        print(
+            f"{name:44} {statistics.median(values):6.2f} s ",
+            f"({min(values):.2f} to {max(values):.2f})",
+        )
+    print(
+        f"  ratio {ratio:.2f}, target at most {target:.2f}:",
+        "met\n" if ratio <= target else "MISSED\n",
+    )
+
+
+def run() -> int:
+    with tempfile.TemporaryDirectory() as temporary, scratch_directory() as directory:
+        copy = Path(temporary) / "planar"
+        shutil.copytree(cache.PROJECT, copy, ignore=shutil.ignore_patterns(".git"))
+        bench = Workbench(directory, Options())
+
+        def lab(*words: str) -> None:
+            subprocess.run(
+                [copy / "tools/planar-lab", *words],
+                cwd=copy,
+                check=True,
+                capture_output=True,
+                stdin=subprocess.DEVNULL,
+            )
+
+        def edit() -> None:
+            with open(copy / EDITED, "a", encoding="utf-8") as file:
+                print(f"static_assert({time.time_ns()} != 0);", file=file)
+
+        def edit_and_run() -> None:
+            edit()
+            lab("run", "--", *TEST)
+
+        def edit_and_reload() -> None:
+            edit()
+            lab("reload", "--name", "bench")
+            lab("exec", "--name", "bench", "--", *TEST)
+
+        lab("prepare")
+        works = [lambda: _bare_boot(bench), lambda: lab("run", "--", "true"), edit_and_run]
+        bare, cold, edited = map(
+            list, zip(*([_seconds(work) for work in works] for _ in range(ROUNDS)))
+        )
+        lab("up", "--name", "bench")  # only now: even an idle guest slows another's boot
+        try:
+            reloaded = [_seconds(edit_and_reload) for _ in range(ROUNDS)]
+        finally:
+            lab("down", "--name", "bench")
+    _report("run -- true", cold, "bare boot", bare, 2)
+    _report("edit, reload, exec", reloaded, "the same edit, then a cold run", edited, 1 / 3)
+    _report("edit, reload, exec", reloaded, "run -- true, with nothing to build", cold, 1 / 3)
+    bench_topology.run(ROUNDS)
+    return 0

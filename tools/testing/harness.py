@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Tests reach the product only through the lab's commands."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[2]
+SAMPLES = PROJECT.parent / "shared/topologies"
+DRIVERS = ("stock", "planar")
+SYSFS = "/sys/class/infiniband"
+ADD = "rdma dev add smi1 type SMI parent mlx5_0"
+GUEST = PROJECT / "tools/testing/guest"
+ETHERNET = f". {GUEST}/ethernet.sh"
+# Otherwise mlx5_ib makes thousands of keys at each bind. diff, pyverbs and the costs let it.
+NO_KEYS = ("--append", "mlx5_core.prof_sel=1")
+MAD = f"python3 -S {GUEST}/mad.py"
+
+
+def lab(*words, project=PROJECT, cwd=PROJECT, **options):
+    options.setdefault("input", "")
+    command = [project / "tools/planar-lab", *map(str, words)]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=3600, **options)
+
+
+def ok(done):
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def one_line(done, status=125):
+    """The lab's whole complaint."""
+    lines = [
+        line for line in done.stderr.splitlines() if not line.startswith("planar-lab: building")
+    ]
+    assert (done.returncode, done.stdout, len(lines)) == (status, "", 1), done.stderr
+    return lines[0]
+
+
+def eventually(check, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.2)
+    return result
+
+
+def fields(text):
+    """The `Name:....value` lines of infiniband-diags."""
+    pairs = (line.partition(":") for line in text.splitlines() if not line.startswith("#"))
+    return {name.strip(): value.strip().lstrip(".") for name, _, value in pairs}
+
+
+def scratch_copy(directory):
+    copy = directory / "planar"
+    shutil.copytree(PROJECT, copy, ignore=shutil.ignore_patterns(".git"))
+    return copy
+
+
+def edit(path, old, new):
+    """Returns the line's number."""
+    text = path.read_text()
+    assert text.count(old) == 1, f"{path} has {text.count(old)} of {old!r}"
+    path.write_text(text.replace(old, new))
+    return text[: text.index(old)].count("\n") + 1
+
+
+class Guest:
+    """Each command's status also says that the kernel and the adapters found no fault."""
+
+    def __init__(self, name, driver, where):
+        self.name, self.driver, self._where = name, driver, where
+        self.is_stock = driver == "stock"
+
+    def lab(self, action, *words, **options):
+        return lab(action, "--name", self.name, *words, **(self._where | options))
+
+    def attempt(self, script):
+        done = self.lab("exec", "--timeout", 600, "--", "sh", "-ec", script)
+        assert done.returncode not in (123, 124, 125), done.stderr
+        return done
+
+    def sh(self, script):
+        return ok(self.attempt(script))
+
+    def on_ethernet(self, script):
+        return self.sh(f"{ETHERNET}; {script}")
+
+    def refusal(self, script):
+        done = self.attempt(script)
+        assert done.returncode != 0, done.stdout
+        return done.stdout + done.stderr
+
+    def read(self, *paths):
+        return self.sh(f"cd {SYSFS}; cat {' '.join(paths)}").splitlines()
+
+    def stats(self, device="mlx5_0"):
+        return json.loads(self.sh(f"simctl stats {device}"))
+
+    def devices(self):
+        return self.sh(f"ls {SYSFS}").split()
+
+    def lid(self, device):
+        return int(self.read(f"{device}/ports/1/lid")[0], 16)
+
+    def wait_until_active(self):
+        eventually(lambda: set(self.read("*/ports/*/state")) == {"4: ACTIVE"})
+
+    @property
+    def unload(self):
+        return "rmmod mlx5_ib" if self.is_stock else "rmmod planar_mlx5"
+
+    @property
+    def load(self):
+        return "modprobe mlx5_ib" if self.is_stock else "insmod /run/planar/modules/planar_mlx5.ko"
+
+
+@contextlib.contextmanager
+def booted(name, driver, *options, **where):
+    guest = Guest(f"test-{os.getpid()}-{name}-{driver}", driver, where)
+    try:
+        ok(guest.lab("up", "--driver", driver, *options))
+        yield guest
+    finally:
+        guest.lab("down")

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+// One end of a connection, made with plain libibverbs. A failed call throws.
+#pragma once
+
+#include <functional>
+#include <gtest/gtest.h>
+#include <infiniband/verbs.h>
+#include <memory>
+#include <vector>
+
+namespace probe {
+
+inline constexpr int all_access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
+                                  IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
+inline constexpr std::uint32_t qkey = 0x11111111;
+
+template <typename T> using Owned = std::unique_ptr<T, int (*)(T*)>;
+
+void check(int status, const char* what);
+template <typename T> Owned<T> own(T* made, int (*destroy)(T*), const char* what) {
+    check(made ? 0 : errno, what);
+    return {made, destroy};
+}
+
+Owned<ibv_context> open_device(const std::string& name);
+
+struct Shape {
+    ibv_qp_type type = IBV_QPT_RC;
+    std::size_t bytes = 1 << 16;
+    bool shared_receives = false;
+};
+
+struct Endpoint {
+    explicit Endpoint(const std::string& device, Shape shape = {});
+
+    ibv_qp_init_attr qp_attributes(ibv_qp_type type) const;
+    void connect(const Endpoint& peer, bool to_send = true, std::uint8_t rnr_retries = 7);
+    void move_to(ibv_qp_state state);
+    ibv_sge part(std::size_t offset, std::size_t size) const;
+    void post_receive(std::uint64_t id, std::size_t offset, std::size_t size);
+    // A signaled request for the first `size` bytes, aimed at the start of `peer`'s memory.
+    void post(ibv_wr_opcode opcode, std::size_t size, const Endpoint& peer,
+              const std::function<void(ibv_send_wr&)>& adjust = {});
+    // Both throw if nothing comes.
+    ibv_wc completion();
+    ibv_event_type event();
+
+    std::vector<std::uint8_t> memory;
+    Owned<ibv_context> context;
+    std::uint16_t lid;
+    Owned<ibv_pd> pd;
+    Owned<ibv_cq> cq;
+    Owned<ibv_mr> mr;
+    Owned<ibv_srq> srq{nullptr, nullptr};
+    Owned<ibv_qp> qp{nullptr, nullptr};
+};
+
+// From mlx5_0 to mlx5_1.
+struct Pair {
+    explicit Pair(Shape shape = {}, std::uint8_t rnr_retries = 7);
+
+    Endpoint near, far;
+};
+
+void fill(std::vector<std::uint8_t>& memory, unsigned seed);
+
+} // namespace probe

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The suites below the end-to-end tests. They run first, and count as their cases."""
+
+import re
+import subprocess
+
+from harness import PROJECT, lab, ok, one_line
+from lab import builds, root
+from lab.workbench import scratch_directory
+
+
+def cases_in(directory):
+    return sum(
+        len(re.findall(r"^TEST(_F)?\(", path.read_text(), re.M)) for path in directory.glob("*.cpp")
+    )
+
+
+def test_emulator(record_property):
+    debian = root.prepare()
+    with scratch_directory() as directory:
+        builds.tools(debian, directory, builds.TEST_PROGRAMS)
+        command = debian.sandbox.command([directory / "planar-sim-tests", "--gtest_brief=1"])
+        output = ok(subprocess.run(command, capture_output=True, text=True, timeout=600))
+    expected = cases_in(PROJECT / "tools/sim/tests")
+    assert f"[  PASSED  ] {expected} tests." in output
+    record_property("cases", expected)
+
+
+def test_kunit(record_property):
+    done = lab("kunit")
+    expected = cases_in(PROJECT / "kunit")
+    assert len(re.findall(r"^    ok \d+ \w+$", ok(done), re.M)) == expected
+    assert done.stdout.startswith("KTAP version 1\n")
+    assert f"{expected} passed, 0 failed" in done.stderr
+    assert "warning" not in done.stderr
+    record_property("cases", expected)
+
+
+def test_kunit_filter_runs_only_the_matching_cases():
+    cases = re.findall(r"^    ok \d+ (\w+)$", ok(lab("kunit", "is_sm")), re.M)
+    assert len(cases) == 3 and all(case.startswith("is_sm") for case in cases)
+
+
+def test_kunit_filter_is_no_kernel_parameter():
+    assert "is not a pattern" in one_line(lab("kunit", "x init=/bin/sh"))

@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Debian's opensm and diagnostic tools on xdr."""
+
+import re
+
+import pytest
+from harness import NO_KEYS, SYSFS, booted, eventually, fields
+
+PARENT_GUID, MANAGER_GUID = "0202c90300a00000", "0202c90300a00100"
+
+
+def switch_lid(guest):
+    return int(fields(guest.sh("smpquery -C mlx5_1 -D portinfo 0,1 0"))["Lid"])
+
+
+def test_opensm_brings_every_port_up_without_an_error(fabric):
+    assert fabric.read("*/ports/*/state") == ["4: ACTIVE"] * 6
+    assert len(set(fabric.read("mlx5_0/ports/1/lid", "smi1/ports/*/lid"))) == 1
+    assert 0 != fabric.lid("mlx5_0") != fabric.lid("mlx5_1")
+    log = fabric.sh("pkill -USR1 opensm; sleep 0.5; cat /var/log/opensm.log")
+    assert "SUBNET UP" in log and "ERR" not in log
+
+
+def test_ndr(driver):
+    with booted("ndr", driver, *NO_KEYS, "--hardware", "ndr", "--sm") as guest:
+        assert guest.read("*/ports/1/rate") == ["400 Gb/sec (4X NDR)"] * 2
+        assert guest.sh(f"smpquery -C mlx5_0 nodedesc {guest.lid('mlx5_1')}").endswith(
+            "lab mlx5_1\n"
+        )
+
+
+def test_ibstat(fabric):
+    port = fields(fabric.sh("ibstat mlx5_0"))
+    expected = {
+        "CA type": "MT4131",
+        "Firmware version": "40.44.1000",
+        "State": "Active",
+        "Rate": "800",
+        "Base lid": str(fabric.lid("mlx5_0")),
+        "SM lid": str(fabric.lid("mlx5_1")),
+        "Port GUID": f"0x{PARENT_GUID}",
+    }
+    assert {name: port[name] for name in expected} == expected
+
+
+def test_smpquery_by_lid_stays_in_its_plane(fabric):
+    lid = switch_lid(fabric)
+    assert fabric.sh(f"smpquery -C smi1 -P 3 nodedesc {lid}").endswith("plane 3\n")
+    assert (
+        fields(fabric.sh(f"smpquery -C mlx5_1 nodeinfo {fabric.lid('mlx5_0')}"))["Guid"]
+        == f"0x{PARENT_GUID}"
+    )
+    assert fabric.sh(f"smpquery -C mlx5_1 -c nodedesc {lid} 0,1").endswith("lab mlx5_0\n")
+
+
+def test_sminfo(fabric):
+    answer = fabric.sh("sminfo -C smi1 -P 1")
+    assert (
+        f"sm lid {fabric.lid('mlx5_1')} sm guid 0x{MANAGER_GUID[1:]}" in answer
+        and "SMINFO_MASTER" in answer
+    )
+
+
+@pytest.mark.parametrize("plane", [1, 2, 3, 4])
+def test_ibnetdiscover(fabric, plane):
+    dump = fabric.sh(f"ibnetdiscover -C smi1 -P {plane}")
+    assert re.findall(r'^Switch.*# "(.*?)"', dump, re.M) == [f"plane {plane}"]
+    assert len(re.findall(r"^Ca", dump, re.M)) == (2 if plane == 1 else 1)
+    assert re.search(rf'^\[1\]\t"H-{PARENT_GUID}"\[{plane}\].* 4xXDR$', dump, re.M)
+
+
+def test_iblinkinfo(fabric):
+    links = fabric.sh("iblinkinfo -C mlx5_1 --switches-only")
+    assert re.search(r'1\[  \] ==\( 4X +212.5 Gbps Active/  LinkUp\).*"lab mlx5_0"', links)
+    assert re.search(r'2\[  \] ==\( 4X +106.25 Gbps Active/  LinkUp\).*"lab mlx5_1"', links)
+    assert links.count("Down/ Polling") == 6
+
+
+def test_ibportstate_disables_one_plane(fabric):
+    control = "ibportstate -C mlx5_1 -D 0,1 1"
+    assert fields(fabric.sh(f"{control} query"))["LinkState"] == "Active"
+    fabric.sh(f"{control} disable")
+    assert fields(fabric.sh(f"{control} query"))["PhysLinkState"] == "Disabled"
+    assert fabric.sh("smpquery -C smi1 -P 2 -D nodedesc 0,2").endswith("plane 2\n")
+    fabric.sh(f"{control} enable")
+    eventually(lambda: fields(fabric.sh(f"{control} query"))["LinkState"] == "Active")
+
+
+def test_ibroute_and_ibtracert(fabric):
+    parent, manager = fabric.lid("mlx5_0"), fabric.lid("mlx5_1")
+    table = fabric.sh(f"ibroute -C mlx5_1 {switch_lid(fabric)}")
+    assert f"{parent:#06x} 001" in table and f"{manager:#06x} 002" in table
+    route = fabric.sh(f"ibtracert -C mlx5_1 {manager} {parent}")
+    assert re.findall(r'"(.*)"', route) == ["lab mlx5_1", "plane 1", "lab mlx5_0", "lab mlx5_0"]
+
+
+def test_saquery(fabric):
+    records = fabric.sh("saquery -C mlx5_0 NR")
+    assert sorted(re.findall(r"NodeDescription\.+(.*)", records)) == [
+        "lab mlx5_0",
+        "lab mlx5_1",
+        "plane 1",
+    ]
+    path = fabric.sh(
+        f"saquery -C mlx5_0 --src-to-dst {fabric.lid('mlx5_0')}:{fabric.lid('mlx5_1')}"
+    )
+    assert re.search(r"dgid\.+fe80::202:c903:a0:100\n", path)
+
+
+def test_ibping(fabric):
+    output = fabric.sh(
+        f"ibping -S -C mlx5_1 & sleep 2; ibping -C mlx5_0 -f -c 600 {fabric.lid('mlx5_1')}; kill $!"
+    )
+    assert "600 packets transmitted, 600 received" in output
+
+
+def test_node_description_reaches_the_fabric(fabric):
+    lid = fabric.lid("mlx5_0")
+    fabric.sh(f"printf 'rack 7' >{SYSFS}/mlx5_0/node_desc")
+    assert fabric.sh(f"smpquery -C mlx5_1 nodedesc {lid}").endswith("rack 7\n")
+    eventually(lambda: "rack 7" in fabric.sh(f"saquery -C mlx5_1 NR {lid}"))  # by its trap
+    assert fabric.read("smi1/node_desc") == ["lab mlx5_0" if fabric.is_stock else "rack 7"]
+    fabric.sh(f"printf 'lab mlx5_0' >{SYSFS}/mlx5_0/node_desc")

@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A guest that stays: exec, shell, reload, and its death."""
+
+import os
+import pty
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from harness import PROJECT, booted, edit, eventually, lab, ok, one_line, scratch_copy
+from lab import resident
+
+
+def test_state_stays_between_commands(planar):
+    planar.sh("echo kept >/root/note")
+    assert planar.sh("cat /root/note") == "kept\n"
+    assert "already up" in one_line(planar.lab("up"))
+
+
+def test_commands_run_at_once(planar):
+    planar.sh("mkfifo /root/pipe")
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(planar.sh, ["cat /root/pipe", "echo met >/root/pipe"])) == [
+            "met\n",
+            "",
+        ]
+
+
+def test_statuses(planar):
+    assert "nonesuch: No such file" in one_line(planar.lab("exec", "--", "nonesuch"), 127)
+    assert planar.lab("exec", "--", "sh", "-c", "kill -TERM $$").returncode == 128 + signal.SIGTERM
+    assert planar.lab("exec", "--timeout", 0.5, "--", "sleep", "987").returncode == 124
+    assert planar.attempt("pgrep -x sleep").returncode == 1
+
+
+def test_large_binary_output_is_whole(planar):
+    command = [PROJECT / "tools/planar-lab", "exec", "--name", planar.name, "--", "cat"]
+    data = bytes(range(256)) * 4096
+    assert subprocess.run(command, input=data, capture_output=True).stdout == data
+
+
+def test_exec_from_another_directory(planar, tmp_path):
+    (tmp_path / "here").touch()
+    assert (
+        ok(planar.lab("exec", "--", "sh", "-c", "pwd; ls", cwd=tmp_path)) == f"{tmp_path}\nhere\n"
+    )
+
+
+def test_interrupting_exec_ends_its_command(planar):
+    command = [PROJECT / "tools/planar-lab", "exec", "--name", planar.name, "--"]
+    with subprocess.Popen(
+        [*command, "sh", "-c", "echo; exec sleep 986"], stdout=subprocess.PIPE
+    ) as client:
+        client.stdout.readline()
+        client.send_signal(signal.SIGINT)
+    assert client.returncode == 130
+    eventually(lambda: planar.attempt("pgrep -x sleep").returncode == 1)
+
+
+def test_shell_has_a_terminal(planar):
+    ours, theirs = pty.openpty()
+    command = [
+        "timeout",
+        "--foreground",
+        "120",
+        PROJECT / "tools/planar-lab",
+        "shell",
+        "--name",
+        planar.name,
+    ]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as shell:
+        seen = b""
+        while b"root@lab" not in seen:
+            seen += os.read(ours, 1000)
+        os.write(ours, b"tty; exit 5\r")
+        assert shell.wait(60) == 5
+    assert b"/dev/pts/" in os.read(ours, 1000)
+
+
+def test_simctl_names_what_is_wrong(planar):
+    for words, cause in [
+        ("stats mlx5_9", "no adapter mlx5_9"),
+        ("fail mlx5_0 CREATE_TEAPOT", "no command"),
+        ("fail mlx5_0 any --nth 0", "starts at 1"),
+        ("link mlx5_1 down --plane 2", "has no plane 2"),
+        ("counter mlx5_0 bananas 1", "no counter bananas"),
+        ("counter mlx5_0 symbol_error -1", "whole number"),
+    ]:
+        assert cause in planar.refusal(f"simctl {words}")
+
+
+def test_reload_then_faults_then_death(tmp_path):
+    copy = scratch_copy(tmp_path)
+    source = copy / "hw/mlx5/identity.cpp"
+    with booted("reload", "planar", "--sm", "--smi", project=copy, cwd=copy) as guest:
+        guest.sh("touch /root/same-boot")
+        line = edit(source, "function.firmware_patch", "undeclared")
+        done = guest.lab("reload")
+        assert done.returncode == 125 and f"{source}:{line}:" in done.stderr
+        assert guest.read("smi1/fw_ver") == ["40.44.1000"]
+
+        edit(source, "undeclared", "4242")
+        os.utime(source, (0, 0))  # as if restored from an old archive
+        ok(guest.lab("reload"))
+        assert guest.read("smi1/fw_ver", "smi1/ports/1/state", "/root/same-boot") == [
+            "40.44.4242",
+            "4: ACTIVE",
+        ]
+
+        done = guest.lab("exec", "--", "sh", "-c", "echo c >/proc/sysrq-trigger")
+        assert done.returncode == 123 and "Kernel panic" in done.stderr
+        done = guest.lab("exec", "--", "true")
+        assert done.returncode == 125 and "is dead" in done.stderr and "Kernel panic" in done.stderr
+    assert "is not up" in one_line(lab("exec", "--name", guest.name, "--", "true"))
+
+
+def descendants(pid):
+    children = [
+        int(child)
+        for task in Path(f"/proc/{pid}/task").glob("*")
+        for child in (task / "children").read_text().split()
+    ]
+    return children + [each for child in children for each in descendants(child)]
+
+
+def test_nothing_outlives_a_lab_that_is_stopped():
+    """Two labs at once: one is asked to stop, and the other is killed outright."""
+    command = [
+        PROJECT / "tools/planar-lab",
+        "run",
+        "--driver",
+        "none",
+        "--",
+        "sh",
+        "-c",
+        "echo; sleep 999",
+    ]
+    labs = [
+        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+        for _ in range(2)
+    ]
+    assert [each.stdout.readline() for each in labs] == [b"\n"] * 2
+    helpers = [pid for each in labs for pid in descendants(each.pid)]
+    assert len(helpers) >= 4
+    labs[0].terminate()
+    labs[1].kill()
+    assert [each.wait() for each in labs] == [128 + signal.SIGTERM, -signal.SIGKILL]
+    eventually(lambda: not any(Path(f"/proc/{pid}/cwd").exists() for pid in helpers))
+
+
+def test_down_waits_for_a_guest_that_is_starting():
+    name = f"test-{os.getpid()}-starting"
+    with ThreadPoolExecutor() as pool:
+        up = pool.submit(lab, "up", "--name", name, "--driver", "none")
+        eventually(resident.home(name).exists)
+        assert lab("down", "--name", name).stderr == ""
+        ok(up.result())
+    assert "is not up" in one_line(lab("exec", "--name", name, "--", "true"))

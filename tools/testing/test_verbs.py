@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Debian's verbs programs, and our own probe, between mlx5_0 and mlx5_1."""
+
+import json
+import re
+
+import pytest
+from harness import GUEST, SYSFS, eventually
+
+PAIR = f"sh {GUEST}/pair.sh"
+# Without a terminal, Debian's build takes itself for an MPI job.
+UCX = "ucx_perftest -n 50 -w 5 -f </dev/ptmx"
+
+
+@pytest.fixture(params=["xdr", "ndr"])
+def hosts(request, verbs_guest, driver):
+    return verbs_guest(request.param, driver)
+
+
+@pytest.fixture
+def ipoib(hosts):
+    hosts.sh(f"[ -e /run/netns/far ] || sh {GUEST}/ipoib.sh")
+    return hosts
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "ibv_rc_pingpong -c -s 70000",
+        "ibv_rc_pingpong -c --events",
+        "ibv_rc_pingpong -c --new_send --ts",
+        "ibv_uc_pingpong -c",
+        "ibv_ud_pingpong -c",
+        "ibv_srq_pingpong -c",
+    ],
+)
+def test_pingpong(hosts, program):
+    output = hosts.sh(f"{PAIR} {program} -n 30")
+    assert output.count("30 iters in") == 2 and "invalid data" not in output
+
+
+def test_xsrq_pingpong(hosts):
+    assert hosts.sh(f"{PAIR} ibv_xsrq_pingpong -n 30").count("success") == 2
+
+
+@pytest.mark.parametrize("measure", ["bw", "lat"])
+@pytest.mark.parametrize("operation", ["send", "write", "read", "atomic"])
+def test_perftest(hosts, operation, measure):
+    output = hosts.sh(f"{PAIR} ib_{operation}_{measure} -n 50 -F")
+    assert re.search(r"^ \d+ +50 +\d", output, re.M), output
+
+
+def test_ping_over_ipoib(ipoib):
+    assert "5008 bytes from" in ipoib.sh("ping -c 3 -i 0.2 -w 60 -s 5000 10.0.0.2")
+
+
+def test_rping(ipoib):
+    output = ipoib.sh(
+        """ip netns exec far rping -s -C 5 -S 9000 -V &
+        until ip netns exec far rdma resource show cm_id | grep -q LISTEN
+        do sleep 0.1; done
+        rping -c -a 10.0.0.2 -C 5 -S 9000 -V -v | cut -c-40; wait $!"""
+    )
+    assert output.count("ping data: rdma-ping-") == 5
+
+
+@pytest.mark.parametrize(
+    "transport, test", [("rc_verbs", "put_bw -D zcopy -s 8192"), ("ud_verbs", "am_lat")]
+)
+def test_ucx(hosts, transport, test):
+    output = hosts.sh(
+        f"""{UCX} -x {transport} -d mlx5_1:1 -t {test} >/tmp/server 2>&1 &
+        until grep -q ':3419 .* 0A ' /proc/net/tcp*; do kill -0 $!; sleep 0.1; done
+        {UCX} -x {transport} -d mlx5_0:1 -t {test} 127.0.0.1; wait $!"""
+    )
+    assert re.search(r"^ +50 +\d", output, re.M), output
+
+
+def test_data_errors_and_events(hosts, probe, record_property):
+    record_property("cases", probe(hosts, "Traffic.*"))
+
+
+def test_requests_are_checked(verbs_guest, probe, record_property):
+    record_property("cases", probe(verbs_guest("xdr", "planar"), "Requests.*:QpTypes.*"))
+
+
+def test_ports_list_their_protocols_and_qp_types(verbs_guest):
+    files = verbs_guest("xdr", "planar").sh(
+        f"""rdma dev add smi1 type SMI parent mlx5_0; cd {SYSFS}
+        cat mlx5_?/ports/1/planar/* smi1/ports/4/planar/*; rdma dev del smi1"""
+    )
+    assert files == 2 * "ib\nRC UC UD XRC_INI XRC_TGT\n" + "\n\n"
+
+
+def test_umr_qp_is_listed_only_with_driver_details(verbs_guest, driver):
+    guest = verbs_guest("xdr", driver)
+    guest.sh(f"{PAIR} ibv_rc_pingpong -n 1")
+    module = "mlx5_ib" if guest.is_stock else "planar_mlx5"
+    line = rf"mlx5_0/1 lqpn \d+ type DRIVER subtype REG_UMR state RTS .*comm \[{module}\]"
+    assert re.search(line, guest.sh("rdma res show qp -dd"))
+    assert "DRIVER" not in guest.sh("rdma res show qp")
+    plain, detailed = (
+        json.loads(guest.sh(f"rdma -j {flag} res show mlx5_0"))[0]["qp"] for flag in ("", "-dd")
+    )
+    assert detailed == plain + 1
+
+
+def test_queue_counters_follow_the_traffic(verbs_guest, driver):
+    guest, counter = verbs_guest("xdr", driver), "mlx5_1/ports/1/hw_counters/rx_read_requests"
+    before = int(guest.read(counter)[0])
+    guest.sh(f"{PAIR} ib_read_lat -n 20 -F")
+    eventually(lambda: int(guest.read(counter)[0]) == before + 20)

@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Kernel users, killed processes, dead firmware and unbinding. Ours runs on the debug kernel."""
+
+import pytest
+from harness import ADD, GUEST, SYSFS, booted, eventually
+
+# Without these, stock makes keys and both post receives for as long as the tests take.
+QUICK = "mlx5_core.prof_sel=1 ib_core.recv_queue_size=64 ib_ipoib.recv_queue_size=32"
+SCAN = "sleep 5; echo scan >{0}; echo scan >{0}; cat {0}".format("/sys/kernel/debug/kmemleak")
+
+
+def objects(guest):
+    return [guest.stats(device)["live_objects"] for device in ("mlx5_0", "mlx5_1")]
+
+
+@pytest.fixture(scope="module", params=["stock", "planar"])
+def guest(request):
+    kernel = "6.12" if request.param == "stock" else "debug"
+    with booted("life", request.param, "--sm", "--kernel", kernel, "--append", QUICK) as running:
+        yield running
+
+
+def test_killed_process_leaves_nothing(guest, probe):
+    probe(guest, "Traffic.Query*")  # what is made at the first use stays
+    before = objects(guest)
+    probe(guest, "Lifetime.Killed*")
+    after = objects(guest)
+    if guest.is_stock:  # it keeps keys for reuse
+        for counts in before + after:
+            del counts["mkey"]
+    assert after == before
+
+
+def test_parent_moves_to_another_namespace_without_its_child(guest):
+    """Stock hangs if there is a child."""
+    guest.sh(
+        f"""rdma system set netns exclusive; ip netns add away; {"" if guest.is_stock else ADD}
+        rdma dev set mlx5_0 netns away; [ "$(ls {SYSFS})" = mlx5_1 ]; ip netns delete away
+        until rdma system set netns shared 2>/dev/null; do sleep 0.2; done"""
+    )
+    eventually(lambda: guest.devices() == ["mlx5_0", "mlx5_1"])
+
+
+def test_firmware_crash_with_mads_and_user_traffic_in_flight(guest, probe):
+    guest.sh(ADD)
+    asking = "while smpquery -C smi1 -P 2 -D nodedesc 0,2; do :; done >/dev/null 2>&1 &"
+    probe(guest, "Lifetime.Hears*", asking)
+    eventually(lambda: "health recovery succeeded" in guest.sh("dmesg"), 180)
+    assert guest.devices() == ["mlx5_0", "mlx5_1"]
+    guest.wait_until_active()
+    assert "plane 2" in guest.sh(f"{ADD}; smpquery -C smi1 -P 2 -D nd 0,2; rdma dev del smi1")
+    probe(guest, "Traffic.Atomics*")
+
+
+def test_ipoib_in_connected_mode_then_nvme(guest):
+    output = guest.sh(
+        f"""sh {GUEST}/ipoib.sh
+        for where in '' 'ip netns exec far'; do
+            $where sh -ec 'echo connected >$(echo /sys/class/net/ib?)/mode
+                ip link set $(ls /sys/class/net | grep ib) mtu 65520'
+        done
+        ping -c 2 -w 60 -s 60000 -M do 10.0.0.2; rdma resource show qp"""
+    )
+    assert "60008 bytes from" in output and "type RC state RTS" in output
+    counter = "mlx5_0/ports/1/hw_counters/rx_read_requests"
+    assert int(guest.sh(f"sh {GUEST}/nvme.sh")) >= 4
+    assert int(guest.read(counter)[0]) >= 4  # the target read through our fast keys
+
+
+def test_unbinding_under_an_open_process(guest, probe):
+    guest.sh("pkill -KILL opensm")
+    probe(guest, "Lifetime.StaysOpen*", f"UNLOAD='{guest.unload}'")
+    for counts in objects(guest):
+        assert counts.pop("eq") <= 5 and counts.pop("uar") == 1  # mlx5_core's own
+        assert set(counts.values()) == {0}
+    if not guest.is_stock:
+        assert guest.sh(SCAN) == ""
