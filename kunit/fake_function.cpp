@@ -157,8 +157,10 @@ int pmlx_execute(mlx5_core_dev* function, void* in, size_t in_size, void* out, s
                                                               : sizeof(function->last_command));
     const u16 opcode = function->last_word(0) >> 16;
     const int made = objects_made_by(opcode);
-    if (opcode == function->refused_opcode)
-        return -PLANAR_EIO;
+    if (opcode == function->refused_opcode && function->refusals_left > 0) {
+        --function->refusals_left;
+        return -static_cast<int>(function->refusal);
+    }
     if (const int status = made < 0 ? 0 : function->step())
         return status;
     function->live_objects += made;
@@ -166,6 +168,10 @@ int pmlx_execute(mlx5_core_dev* function, void* in, size_t in_size, void* out, s
     Result<> outcome;
     if (made > 0)
         reply[2] = opcode == MLX5_CMD_OP_ALLOC_Q_COUNTER ? 9 : function->next_number++;
+    if (std::exchange(function->cuts_next_reply_short, false))
+        return 0;
+    if (opcode == MLX5_CMD_OP_MAD_IFC)
+        reply[4] = 1U << 24; // the base version
     if (opcode == MLX5_CMD_OP_QUERY_HCA_VPORT_CONTEXT)
         Writer<LAYOUT(query_hca_vport_context_out)>{out, outcome}.set(
             IFC(query_hca_vport_context_out, hca_vport_context.num_port_plane), function->planes);

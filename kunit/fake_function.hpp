@@ -6,7 +6,7 @@
 #include "test.hpp"
 
 struct mlx5_core_dev : planar::Pinned {
-    static constexpr planar::Error injected{110};
+    static constexpr planar::Error injected{121};
     static constexpr u32 first_number = 0x100;
 
     // A four-plane adapter.
@@ -37,7 +37,10 @@ struct mlx5_core_dev : planar::Pinned {
     u8 bond_ports = 0;
     u8 planes = 4;
     bool gives_whole_tables = true;
+    bool cuts_next_reply_short = false;
     u16 refused_opcode = 0;
+    planar::Error refusal = planar::Error::io;
+    u32 refusals_left = ~0U;
     int steps_to_failure = -1; // counts what creates, allocates or asks
 
     int live_objects = 0;

@@ -50,6 +50,9 @@ TEST(mlx5_adapter, planes_past_the_four_bit_field_get_no_qp0) {
 
 TEST(mlx5_adapter, multiport_and_absurd_tables_are_not_taken) {
     const auto function = MUST(make_box<mlx5_core_dev>());
+    function->set_capability(CAPABILITY(log_bf_reg_size), 13);
+    EXPECT_ERROR(facts_of(*function), Error::invalid);
+    function->set_capability(CAPABILITY(log_bf_reg_size), 9);
     function->set_capability(CAPABILITY(pkey_table_size), 40);
     EXPECT_ERROR(facts_of(*function), Error::invalid);
     function->set_capability(CAPABILITY(num_vhca_ports), 2);
@@ -79,6 +82,45 @@ TEST(mlx5_adapter, memory_of_a_queue_that_firmware_keeps_is_not_freed) {
         EXPECT(build_all_that_ib_mad_needs(*function));
         EXPECT_EQ(function->live_memory, 2); // its entries and its doorbell record
     }
+}
+
+TEST(mlx5_adapter, destroy_that_is_refused_twice_leaves_nothing) {
+    for (const u16 opcode :
+         {MLX5_CMD_OP_DESTROY_QP, MLX5_CMD_OP_DESTROY_CQ, MLX5_CMD_OP_DEALLOC_PD}) {
+        const auto function = MUST(make_box<mlx5_core_dev>());
+        function->refused_opcode = opcode;
+        function->refusals_left = 2;
+        EXPECT(build_all_that_ib_mad_needs(*function));
+        EXPECT_EQ(function->live_objects + function->live_memory + function->refusals_left, 0);
+    }
+}
+
+TEST(mlx5_adapter, command_that_times_out_is_not_repeated_and_keeps_its_memory) {
+    for (const u16 opcode : {MLX5_CMD_OP_CREATE_QP, MLX5_CMD_OP_CREATE_CQ, MLX5_CMD_OP_DESTROY_QP,
+                             MLX5_CMD_OP_DESTROY_CQ}) {
+        const auto function = MUST(make_box<mlx5_core_dev>());
+        function->refused_opcode = opcode;
+        function->refusal = Error::timed_out;
+        function->refusals_left = 2;
+        static_cast<void>(build_all_that_ib_mad_needs(*function));
+        EXPECT_EQ(function->refusals_left, 1);
+        EXPECT_EQ(function->live_memory, 2);
+    }
+}
+
+TEST(mlx5_adapter, short_reply_is_never_taken_for_a_table_or_a_mad) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    const auto adapter = MUST(Adapter::create(function.get()));
+    u16 pkeys[128]{};
+    function->cuts_next_reply_short = true;
+    EXPECT(adapter->read_pkeys(1, pkeys) && pkeys[127] == 0x807f);
+    Gid gids[8]{};
+    function->commands = 0;
+    EXPECT(adapter->read_gids(1, gids));
+    EXPECT_EQ(function->commands, 9);
+    Mad mad{.header = {.method = MadMethod::get}};
+    function->cuts_next_reply_short = true;
+    EXPECT_ERROR(adapter->answer({1, 4}, true, false, mad, mad), Error::io);
 }
 
 TEST(mlx5_adapter, pkeys_take_one_command_or_else_one_each) {

@@ -163,6 +163,18 @@ TEST(mlx5_queues, destroying_a_qp_takes_only_its_own_completions) {
     }
 }
 
+TEST(mlx5_queues, qp_that_cannot_be_reset_leaves_no_completion_for_its_successor) {
+    Rig rig = MUST(Rig::ready());
+    EXPECT(rig.send(plain_send));
+    rig.complete(sent, rig.qp_number, 0);
+    rig.function->refused_opcode = MLX5_CMD_OP_2RST_QP;
+    rig.qp = {};
+    rig.function->next_number = rig.qp_number;
+    rig.qp = MUST(rig.make_qp({4, 2, 4, 2}));
+    EXPECT(rig.start(*rig.qp) && rig.send(plain_send));
+    EXPECT(!rig.poll());
+}
+
 TEST(mlx5_queues, dead_firmware_never_wakes_a_consumer_that_only_polls) {
     Rig rig = MUST(Rig::ready());
     rig.adapter->firmware_died();

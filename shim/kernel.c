@@ -2,6 +2,7 @@
 /* Kernel services for C++. */
 #include <linux/delay.h>
 #include <linux/device.h>
+#include <linux/kmemleak.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
 #include <linux/slab.h>
@@ -25,6 +26,12 @@ void planar_free(void *memory)
 	kvfree(memory);
 }
 EXPORT_SYMBOL_GPL(planar_free);
+
+void planar_abandon(void *memory)
+{
+	kmemleak_not_leak(memory);
+}
+EXPORT_SYMBOL_GPL(planar_abandon);
 
 void planar_mutex_init(struct planar_lock *lock, const char *name, struct planar_lock_class *key)
 {
@@ -105,7 +112,7 @@ void planar_warn(const struct device *device, const char *format, ...)
 	struct va_format message = { .fmt = format, .va = &arguments };
 
 	va_start(arguments, format);
-	dev_warn(device, "planar: %pV\n", &message);
+	dev_warn_ratelimited(device, "planar: %pV\n", &message);
 	va_end(arguments);
 }
 EXPORT_SYMBOL_GPL(planar_warn);

@@ -12,6 +12,7 @@ namespace {
 constexpr u8 max_ports = 2;
 // Table sizes are codes: 128 P_Keys and 8 GIDs, doubled so many times.
 constexpr u16 max_pkey_code = 5, max_gid_code = 4;
+constexpr u8 max_log_doorbell_size = 9; // four of them share half a page
 
 } // namespace
 
@@ -35,8 +36,9 @@ Result<> Adapter::check_capabilities() const {
     const u8 ports = firmware_.capability(CAPABILITY(num_ports));
     if (ports < 1 || ports > (firmware_.is_ethernet() ? 1 : max_ports) ||
         firmware_.capability(CAPABILITY(pkey_table_size)) > max_pkey_code ||
-        firmware_.capability(CAPABILITY(gid_table_size)) > max_gid_code) {
-        planar_warn(log, "not taken: the number of ports, P_Keys or GIDs is out of range");
+        firmware_.capability(CAPABILITY(gid_table_size)) > max_gid_code ||
+        firmware_.capability(CAPABILITY(log_bf_reg_size)) > max_log_doorbell_size) {
+        planar_warn(log, "not taken: its ports, P_Keys, GIDs or doorbells are out of range");
         return Error::invalid;
     }
     return {};

@@ -95,7 +95,7 @@ Result<pmlx_page_facts> Context::add_page(u32 type) {
         return Error::unsupported;
     auto page = TRY(make_box<UserPage>());
     COMMAND(alloc_uar, ALLOC_UAR) command;
-    page->uar_ = {firmware_, TRY(command.run(firmware_)).get(IFC(alloc_uar_out, uar))};
+    TRY(page->uar_.create(firmware_, command, IFC(alloc_uar_out, uar)));
     page->holders_.store(1);
     const u32 index = page->index();
     auto pages = pages_.lock();

@@ -77,16 +77,25 @@ Result<> Cq::start(const pmlx_cq_request& request, u32 uar) {
     context.set(IFC(cqc, dbr_addr), memory_.record_address());
     memory_.list_pages(command.in(), IFC(create_cq_in, pas));
     const std::span<u8> in = TRY(command.finished_input());
-    TRY(from_errno(pmlx_core_cq_create(firmware_.function(), in.data(), in.size(),
-                                       memory_.counters(), request.consumer, &core_)));
+    TRY(memory_.abandon_if_late(
+        from_errno(pmlx_core_cq_create(firmware_.function(), in.data(), in.size(),
+                                       memory_.counters(), request.consumer, &core_))));
     watcher_ = {number(), core_};
     return {};
 }
 
 Cq::~Cq() {
     firmware_.health().unwatch(watcher_);
-    if (core_ && pmlx_core_cq_destroy(core_) != 0)
+    if (core_ && !give_up())
         memory_.abandon();
+}
+
+// mlx5_core forgets the CQ whatever firmware says, so a second try is ours to make.
+Result<> Cq::give_up() {
+    COMMAND(destroy_cq, DESTROY_CQ) again;
+    again.in().set(IFC(destroy_cq_in, cqn), number());
+    const Result<> outcome = from_errno(pmlx_core_cq_destroy(core_));
+    return !outcome && may_pass(outcome.error()) ? again.insist(firmware_) : outcome;
 }
 
 // The process then moves the entries that it has not read.
@@ -113,7 +122,7 @@ Result<> Cq::resize(u32 entries, const pmlx_user& user) {
         size_offset_and_page);
     describe_size(command.in().at(IFC(modify_cq_in, cq_context)), memory, slots, given.cqe_size);
     memory.list_pages(command.in(), IFC(modify_cq_in, pas));
-    TRY(command.run(firmware_));
+    TRY(memory.abandon_if_late(command.Mailbox::run(firmware_)));
     memory_.swap_entries(memory);
     slots_ = slots;
     stride_ = given.cqe_size;

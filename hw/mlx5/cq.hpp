@@ -71,6 +71,7 @@ private:
     Result<u32> take_kernel_memory();
     Result<u32> take_user_memory(const pmlx_cq_request& request);
     Result<> start(const pmlx_cq_request& request, u32 uar);
+    Result<> give_up();
     CompletionEntry& entry(u32 index) const;
     bool is_ours(u32 index) const;
     void give_back(const Consumer& consumer) const;

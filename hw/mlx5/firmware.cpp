@@ -25,4 +25,14 @@ Result<> Mailbox::run(const Firmware& firmware) {
     return from_errno(pmlx_execute(firmware.function(), in.data(), in.size(), output(), out_size_));
 }
 
+Result<> Mailbox::insist(const Firmware& firmware) {
+    constexpr u32 tries = 3, pause_ms = 10;
+    Result<> outcome = run(firmware);
+    for (u32 done = 1; done < tries && !outcome && may_pass(outcome.error()); ++done) {
+        planar_sleep_ms(pause_ms);
+        outcome = run(firmware);
+    }
+    return outcome;
+}
+
 } // namespace planar::mlx5

@@ -54,6 +54,8 @@ class Mailbox : Pinned {
 public:
     Mailbox(u16 opcode, size_t in_size, size_t out_size);
     Result<> run(const Firmware& firmware);
+    // For a command that gives something back, and that nobody will be left to ask for again.
+    Result<> insist(const Firmware& firmware);
     // For a command that mlx5_core sends on our behalf.
     Result<std::span<u8>> finished_input();
 
@@ -122,34 +124,48 @@ private:
     COMMAND(access_register, ACCESS_REG) command_ { bytes_of<Layout>, bytes_of<Layout> };
 };
 
+// Only a refusal may be tried again. What timed out may yet be done, and its number given to
+// another.
+constexpr bool may_pass(Error error) { return error == Error::io || error == Error::no_memory; }
+
 // The number of a firmware object, which `Destroy` gives back.
 template <typename Destroy, auto number_field> class Owned {
 public:
     Owned() = default;
-    Owned(const Firmware& firmware, u32 number) : firmware_{&firmware}, number_{number} {}
     Owned(Owned&& other) noexcept
-        : firmware_{std::exchange(other.firmware_, nullptr)}, number_{other.number_} {}
+        : firmware_{std::exchange(other.firmware_, nullptr)}, number_{other.number_},
+          is_lost_{other.is_lost_} {}
     Owned& operator=(Owned other) noexcept {
         std::swap(firmware_, other.firmware_);
         std::swap(number_, other.number_);
+        std::swap(is_lost_, other.is_lost_);
         return *this;
     }
     ~Owned() { static_cast<void>(destroy()); }
 
+    template <typename Create, typename Number>
+    Result<> create(const Firmware& firmware, Create& command, Number number_in_reply) {
+        auto reply = command.run(firmware);
+        is_lost_ = !reply && reply.error() == Error::timed_out;
+        number_ = TRY(reply).get(number_in_reply);
+        firmware_ = &firmware;
+        return {};
+    }
     u32 number() const { return number_; }
 
     // For an owner that must know whether the hardware has let go of its memory.
     Result<> destroy() {
         if (!firmware_)
-            return {};
+            return is_lost_ ? Error::timed_out : Result<>{};
         Destroy command;
         command.in().set(number_field, number_);
-        return command.Mailbox::run(*std::exchange(firmware_, nullptr));
+        return command.insist(*std::exchange(firmware_, nullptr));
     }
 
 private:
     const Firmware* firmware_ = nullptr;
     u32 number_ = 0;
+    bool is_lost_ = false; // firmware may yet make it, and we will never learn its number
 };
 
 } // namespace planar::mlx5

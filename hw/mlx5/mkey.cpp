@@ -48,7 +48,7 @@ Result<> Mkey::start(const Owner& owner, u32 access, size_t list_size, Describe 
     context.set(IFC(mkc, pd), owner.pd.number());
     context.set(IFC(mkc, mkey_7_0), owner.variant);
     describe(command.in(), context);
-    index_ = {firmware, TRY(command.run(firmware)).get(IFC(create_mkey_out, mkey_index))};
+    TRY(index_.create(firmware, command, IFC(create_mkey_out, mkey_index)));
     variant_ = owner.variant;
     access_ = access;
     return {};
@@ -134,7 +134,7 @@ Result<Box<Mkey>> Mkey::create_region(const Owner& owner, PinnedMemory memory, p
 // While firmware keeps the key, a peer can still reach its pages.
 Mkey::~Mkey() {
     if (!index_.destroy())
-        memory_.release();
+        memory_.abandon();
 }
 
 Result<> Mkey::add_page(u64 address) {

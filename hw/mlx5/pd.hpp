@@ -15,7 +15,7 @@ public:
     static Result<Box<Domain>> create(const Firmware& firmware) {
         auto domain = TRY(make_box<Domain>());
         Allocate command;
-        domain->object_ = {firmware, TRY(command.run(firmware)).get(number_field)};
+        TRY(domain->object_.create(firmware, command, number_field));
         return domain;
     }
 

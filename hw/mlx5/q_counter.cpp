@@ -56,8 +56,7 @@ Result<QCounter> QCounter::create(const Firmware& firmware) {
     QCounter counter;
     if (firmware.capability(CAPABILITY(max_qp_cnt))) {
         COMMAND(alloc_q_counter, ALLOC_Q_COUNTER) command;
-        counter.object_ = {
-            firmware, TRY(command.run(firmware)).get(IFC(alloc_q_counter_out, counter_set_id))};
+        TRY(counter.object_.create(firmware, command, IFC(alloc_q_counter_out, counter_set_id)));
     }
     return counter;
 }

@@ -176,7 +176,7 @@ Result<> Qp::start(const pmlx_qp_request& request, const Poster& poster) {
     if (firmware.capability(CAPABILITY(cqe_version)) == 1)
         context.set(IFC(qpc, user_index), poster.user_index);
     memory_.list_pages(command.in(), IFC(create_qp_in, pas));
-    object_ = {firmware, TRY(command.run(firmware)).get(IFC(create_qp_out, qpn))};
+    TRY(object_.create(firmware, command, IFC(create_qp_out, qpn)));
 
     resources_.events.subscribe(subscription_, false, object_.number(), request.owner);
     if (queues_) {
@@ -192,9 +192,11 @@ Result<> Qp::start(const pmlx_qp_request& request, const Poster& poster) {
 
 Qp::~Qp() {
     // Should this fail, destroying may still stop the QP.
-    static_cast<void>(modify({.mask = PMLX_QP_STATE, .state = PLANAR_QPS_RESET}));
+    const Result<> reset = modify({.mask = PMLX_QP_STATE, .state = PLANAR_QPS_RESET});
     if (!object_.destroy())
         memory_.abandon();
+    if (queues_ && !reset) // or a later QP of this number would get its completions
+        purge_completions();
     if (queues_) {
         send_cq_->detach(queues_->sends);
         receive_cq_->detach(queues_->receives);
@@ -215,7 +217,7 @@ Result<> Qp::set_membership(const Gid& group, bool is_member) const {
                                                              : MLX5_CMD_OP_DETACH_FROM_MCG};
     command.in().set(IFC(attach_to_mcg_in, qpn), object_.number());
     command.in().copy(IFC(attach_to_mcg_in, multicast_gid), &group, sizeof(group));
-    return command.run(resources_.firmware);
+    return is_member ? command.run(resources_.firmware) : command.insist(resources_.firmware);
 }
 
 } // namespace planar::mlx5

@@ -105,6 +105,7 @@ private:
     Result<> describe_change(Writer<LAYOUT(qpc)> context, const pmlx_qp_change& change,
                              const State& next) const;
     Result<> stop(u16 opcode) const;
+    void purge_completions() const;
     void adjust_queues(u32 from, u32 to);
 
     QpResources resources_;

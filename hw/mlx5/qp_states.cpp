@@ -204,14 +204,17 @@ Result<pmlx_qp_change> Qp::query() const {
                           .path = decode_path(resources_.firmware, path)};
 }
 
+void Qp::purge_completions() const {
+    send_cq_->purge(object_.number());
+    receive_cq_->purge(object_.number());
+}
+
 // Receives may be posted from INIT on. In ERR they are too, to be flushed.
 void Qp::adjust_queues(u32 from, u32 to) {
     if (!queues_)
         return;
-    if (to == PLANAR_QPS_RESET && from != to) {
-        send_cq_->purge(object_.number());
-        receive_cq_->purge(object_.number());
-    }
+    if (to == PLANAR_QPS_RESET && from != to)
+        purge_completions();
     if (to == PLANAR_QPS_RESET || from == PLANAR_QPS_RESET)
         queues_->receives.reset(to != PLANAR_QPS_RESET);
     queues_->sends.follow(to);

@@ -55,10 +55,16 @@ u32 QueueMemory::log_page_size() const {
 }
 
 void QueueMemory::abandon() {
-    buffer_.release();
-    record_.release();
-    user_entries_.release();
-    user_record_.release();
+    buffer_.abandon();
+    record_.abandon();
+    user_entries_.abandon();
+    user_record_.abandon();
+}
+
+Result<> QueueMemory::abandon_if_late(Result<> outcome) {
+    if (!outcome && outcome.error() == Error::timed_out)
+        abandon();
+    return outcome;
 }
 
 } // namespace planar::mlx5

@@ -53,6 +53,8 @@ public:
 
     // Firmware refused to destroy the queue and may still write here, so this is never reused.
     void abandon();
+    // The same, if the command that was to hand it over has timed out: it may yet be obeyed.
+    Result<> abandon_if_late(Result<> outcome);
 
 private:
     u64 page_count() const;

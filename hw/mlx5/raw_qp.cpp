@@ -61,7 +61,7 @@ Result<> RawQp::start_sending(const Common& common) {
     tis.in().set(IFC(create_tis_in, ctx.transport_domain), common.domain);
     tis.in().set(IFC(create_tis_in, ctx.strict_lag_tx_port_affinity),
                  firmware.facts().can_bond && !firmware.facts().bond_ports);
-    tis_ = {firmware, TRY(tis.run(firmware)).get(IFC(create_tis_out, tisn))};
+    TRY(tis_.create(firmware, tis, IFC(create_tis_out, tisn)));
 
     const Cq& cq = *static_cast<Cq*>(common.request.send_cq);
     COMMAND(create_sq, CREATE_SQ) command{send_memory_.page_list_size()};
@@ -75,7 +75,7 @@ Result<> RawQp::start_sending(const Common& common) {
     context.set(IFC(sqc, tis_num_0), tis_.number());
     context.set(IFC(sqc, wq.uar_page), common.uar);
     describe(context.at(IFC(sqc, wq)), common, send_memory_, shape_.send_blocks, send_block_size);
-    send_queue_ = {firmware, TRY(command.run(firmware)).get(IFC(create_sq_out, sqn))};
+    TRY(send_queue_.create(firmware, command, IFC(create_sq_out, sqn)));
     resources_.events.subscribe(subscriptions_[0], false, send_queue_.number(),
                                 common.request.owner);
     return {};
@@ -94,14 +94,14 @@ Result<> RawQp::start_receiving(const Common& common) {
                                                       cq.wants_timestamps()));
     describe(context.at(IFC(rqc, wq)), common, receive_memory_, shape_.sizes.receives,
              shape_.receive_stride);
-    receive_queue_ = {firmware, TRY(command.run(firmware)).get(IFC(create_rq_out, rqn))};
+    TRY(receive_queue_.create(firmware, command, IFC(create_rq_out, rqn)));
     resources_.events.subscribe(subscriptions_[1], false, receive_queue_.number(),
                                 common.request.owner);
 
     COMMAND(create_tir, CREATE_TIR) tir;
     tir.in().set(IFC(create_tir_in, ctx.inline_rqn), receive_queue_.number());
     tir.in().set(IFC(create_tir_in, ctx.transport_domain), common.domain);
-    tir_ = {firmware, TRY(tir.run(firmware)).get(IFC(create_tir_out, tirn))};
+    TRY(tir_.create(firmware, tir, IFC(create_tir_out, tirn)));
     return {};
 }
 

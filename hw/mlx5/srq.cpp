@@ -75,7 +75,7 @@ Result<> Srq::start_plain(const pmlx_srq_request& request) {
     queue.set(IFC(wq, pd), static_cast<Pd*>(request.pd)->number());
     queue.set(IFC(wq, dbr_addr), memory_.record_address());
     memory_.list_pages(queue, IFC(wq, pas));
-    plain_ = {firmware_, TRY(command.run(firmware_)).get(IFC(create_rmp_out, rmpn))};
+    TRY(plain_.create(firmware_, command, IFC(create_rmp_out, rmpn)));
     return {};
 }
 
@@ -94,7 +94,7 @@ Result<> Srq::start_xrc(const pmlx_srq_request& request, u32 user_index) {
     context.set(IFC(xrc_srqc, db_record_addr_h), memory_.record_address() >> 32);
     context.set(IFC(xrc_srqc, db_record_addr_l), static_cast<u32>(memory_.record_address()) >> 2);
     memory_.list_pages(command.in(), IFC(create_xrc_srq_in, pas));
-    xrc_ = {firmware_, TRY(command.run(firmware_)).get(IFC(create_xrc_srq_out, xrc_srqn))};
+    TRY(xrc_.create(firmware_, command, IFC(create_xrc_srq_out, xrc_srqn)));
     return {};
 }
 

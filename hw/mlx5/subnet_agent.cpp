@@ -12,9 +12,10 @@ Result<> mad_ifc(const Firmware& firmware, Path path, bool check_m_key, bool che
     command.in().set(IFC(mad_ifc_in, port), path.port);
     command.in().set(IFC(mad_ifc_in, plane_index), path.plane);
     command.in().copy(IFC(mad_ifc_in, mad), &request, sizeof(request));
+    const bool wants_reply = request.is_get_or_set(); // the two may be one
     __builtin_memcpy(&reply, TRY(command.run(firmware)).raw(IFC(mad_ifc_out, response_mad_packet)),
                      sizeof(reply));
-    return {};
+    return wants_reply && reply.header.base_version == 0 ? Error::io : Result<>{};
 }
 
 } // namespace planar::mlx5

@@ -43,10 +43,17 @@ Result<PortStatus> status(const Firmware& firmware, u8 port) {
     });
 }
 
-// mlx5_ib never reads a whole table, so some firmware may refuse to give one.
+bool is_blank(std::span<const std::byte> table) {
+    for (const std::byte each : table)
+        if (each != std::byte{})
+            return false;
+    return true;
+}
+
+// mlx5_ib never reads a whole table, so some firmware may refuse to give one, or give none of it.
 template <typename Entry, typename Read> Result<> read_table(std::span<Entry> table, Read read) {
     const Result<> at_once = read(whole_table, table);
-    if (at_once || at_once.error() != Error::invalid)
+    if (at_once ? !is_blank(std::as_bytes(table)) : at_once.error() != Error::invalid)
         return at_once;
     for (size_t index = 0; index < table.size(); ++index)
         TRY(read(index, table.subspan(index, 1)));
@@ -71,8 +78,10 @@ Result<> gids(const Firmware& firmware, u8 port, std::span<Gid> table) {
         COMMAND(query_hca_vport_gid, QUERY_HCA_VPORT_GID) command{0, into.size_bytes()};
         command.in().set(IFC(query_hca_vport_gid_in, port_num), vport_port_number(firmware, port));
         command.in().set(IFC(query_hca_vport_gid_in, gid_index), index);
-        __builtin_memcpy(into.data(),
-                         TRY(command.run(firmware)).raw(IFC(query_hca_vport_gid_out, gid)),
+        const auto reply = TRY(command.run(firmware));
+        if (index == whole_table && reply.get(IFC(query_hca_vport_gid_out, gids_num)) < into.size())
+            return Error::invalid;
+        __builtin_memcpy(into.data(), reply.raw(IFC(query_hca_vport_gid_out, gid)),
                          into.size_bytes());
         return {};
     });

@@ -24,6 +24,8 @@ enum planar_errno {
 /* May sleep. The memory is zeroed. */
 void *planar_allocate(size_t count, size_t size);
 void planar_free(void *memory);
+/* Tells kmemleak that this allocation is never freed, on purpose. */
+void planar_abandon(void *memory);
 
 /* Room for a mutex or a spinlock, and for a lockdep key, in any kernel configuration. */
 struct planar_lock {

@@ -37,6 +37,7 @@ public:
     T& operator*() const { return *pointer_; }
     explicit operator bool() const { return pointer_; }
     T* release() { return std::exchange(pointer_, nullptr); }
+    void abandon() { planar_abandon(release()); }
 
 private:
     T* pointer_ = nullptr;
