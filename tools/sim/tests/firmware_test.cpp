@@ -74,6 +74,25 @@ TEST_F(Commands, InjectedFailureHitsOnlyTheNthAndBreaksNoRule) {
     EXPECT_EQ(broken(), "");
 }
 
+TEST_F(Commands, InjectedFailureCanLastOrCutAReplyShort) {
+    Firmware& firmware = adapter->firmware();
+    firmware.inject(Firmware::Fault{.nth = 2, .times = 2});
+    std::vector<u8> statuses(4);
+    std::ranges::generate(statuses, [&] { return status(run(MLX5_CMD_OP_NOP)); });
+    EXPECT_THAT(statuses, ElementsAre(0, 1, 1, 0));
+    EXPECT_EQ(firmware.struck(), "NOP");
+    const Bytes whole = run(MLX5_CMD_OP_QUERY_ADAPTER);
+    firmware.inject(Firmware::Fault{.cut_short = true});
+    EXPECT_EQ(run(MLX5_CMD_OP_QUERY_ADAPTER), Bytes(whole.size()));
+    EXPECT_NE(whole, Bytes(whole.size()));
+}
+
+TEST_F(Commands, StrayCompletionsReachTheKernelsQueues) {
+    adapter->send_strays();
+    EXPECT_EQ(completed, 3);
+    EXPECT_EQ(broken(), "");
+}
+
 TEST_F(Commands, GarbageIsNeverRefusedInSilence) {
     std::mt19937_64 random{6};
     for (int round = 0; round < 20'000; ++round) {

@@ -69,6 +69,27 @@ template <typename Work> void Adapter::refereed(Work work) {
     }
 }
 
+void Adapter::send_strays() {
+    constexpr u32 nobody = 0xfffff0, no_port = 15;
+    refereed([&] {
+        for (const u8 opcode : {cqe::requester, cqe::received, cqe::responder_error}) {
+            Completion completion{};
+            set(completion, cqe::opcode, opcode);
+            set(completion, cqe::qpn, nobody);
+            for (const auto& [number, queue] : hca_.objects->cqs)
+                if (queue->is_kernels())
+                    queue->push(completion);
+        }
+        for (const u8 type : {eqe::qp_fatal, eqe::last_receive, eqe::shared_queue_limit})
+            hca_.raise(type, nobody);
+        Event event{};
+        set(event, eqe::type, eqe::port_change);
+        set(event, eqe::subtype, static_cast<u8>(PortEvent::active));
+        set(event, eqe::port, no_port);
+        hca_.raise(event);
+    });
+}
+
 PciIdentity Adapter::identity() const {
     constexpr u16 any_virtual_function = 0x101e;
     constexpr u32 ethernet_controller = 0x020000, infiniband_controller = 0x020700;

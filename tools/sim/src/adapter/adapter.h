@@ -29,6 +29,8 @@ public:
     // Firmware loses all its state, and hears nothing until it is given a command queue again.
     void crash();
 
+    // Completions and events for queues and ports that do not exist.
+    void send_strays();
     // Work that no doorbell announces. Returns whether to look again soon.
     bool poll();
 

@@ -7,6 +7,12 @@ namespace sim {
 namespace {
 
 constexpr u32 emulator_syndrome = 0x51b000; // plus the status
+constexpr std::size_t inline_reply_size = IFC(cmd_queue_entry, command_output_inline_data).bits / 8;
+
+bool gives_back(std::string_view command) {
+    return std::ranges::any_of(std::array{"DESTROY_", "DEALLOC_", "DELETE_", "DETACH_"},
+                               [&](const char* verb) { return command.starts_with(verb); });
+}
 
 } // namespace
 
@@ -20,10 +26,17 @@ Firmware::Firmware(Hca& hca, const Layouts& layouts) : hca_{hca}, layouts_{layou
             handlers_.emplace(handler.opcode, handler);
 }
 
+void Firmware::inject(std::optional<Fault> fault) {
+    fault_ = fault;
+    if (fault)
+        struck_.reset();
+}
+
 std::optional<Firmware::Fault> Firmware::take_fault(u16 opcode) {
     if (!fault_ || fault_->opcode.value_or(opcode) != opcode || --fault_->nth > 0)
         return std::nullopt;
-    return std::exchange(fault_, std::nullopt);
+    fault_->nth = 1;
+    return --fault_->times > 0 ? fault_ : std::exchange(fault_, std::nullopt);
 }
 
 bool Firmware::execute(View in, Span out) {
@@ -32,18 +45,22 @@ bool Firmware::execute(View in, Span out) {
         layouts_.opcode_name(command.opcode()).value_or(std::format("{:#x}", command.opcode()));
     ++executed_[name];
     const auto fault = take_fault(command.opcode());
-    if (fault && (name.starts_with("DESTROY_") || name.starts_with("DEALLOC_")))
-        destroy_was_failed_ = true;
+    const bool fails = fault && !fault->cut_short;
+    if (fault)
+        struck_ = name;
+    destroy_was_failed_ |= fails && gives_back(name);
     if (fault && fault->hang) {
         hca_.observer.command(in, {});
         return false;
     }
-    if (const Status status = fault ? Status::internal_error : run(command, name);
+    if (const Status status = fails ? Status::internal_error : run(command, name);
         status != Status::ok) {
         std::ranges::fill(out, 0);
         set(out, IFC(nop_out, status), static_cast<u8>(status));
         set(out, IFC(nop_out, syndrome), emulator_syndrome + static_cast<u8>(status));
     }
+    if (fault && fault->cut_short && out.size() > inline_reply_size)
+        std::ranges::fill(out.subspan(inline_reply_size), 0);
     hca_.observer.command(in, out);
     return true;
 }

@@ -32,10 +32,12 @@ std::span<Port> chosen_ports(const Hca& hca, const Json& request) {
 
 Json stats(Adapter& adapter) {
     const auto& executed = adapter.firmware().executed();
+    const auto& struck = adapter.firmware().struck();
     return {
         {"commands", std::ranges::fold_left(executed | std::views::values, u64{0}, std::plus{})},
         {"by_opcode", executed},
-        {"live_objects", adapter.hca().objects->census()}};
+        {"live_objects", adapter.hca().objects->census()},
+        {"struck", struck ? Json(*struck) : Json()}};
 }
 
 void fail(Adapter& adapter, const Layouts& layouts, const Json& request) {
@@ -50,7 +52,8 @@ void fail(Adapter& adapter, const Layouts& layouts, const Json& request) {
         opcode = std::stoul(name, nullptr, 16);
     if (!opcode && lowercase(name) != "any")
         throw BadInput{std::format("mlx5_ifc.h has no command MLX5_CMD_OP_{}", name)};
-    adapter.firmware().inject(Firmware::Fault{opcode, request.at("nth"), request.at("hang")});
+    adapter.firmware().inject(Firmware::Fault{opcode, request.at("nth"), request.at("hang"),
+                                              request.at("short"), request.at("times")});
 }
 
 // The port as a whole is the sum of its planes, so there the first one takes the value.
@@ -81,6 +84,8 @@ Json dispatch(std::deque<Slot>& slots, const Layouts& layouts, const Json& reque
         fail(adapter, layouts, request);
     else if (action == "crash")
         adapter.crash();
+    else if (action == "stray")
+        adapter.send_strays();
     else if (action == "counter")
         set_counter(hca, request);
     else if (action == "link")
