@@ -3,6 +3,7 @@
 
 import json
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,7 @@ from . import compile_commands, fuzz
 # In a header that C++ reads too, Linux's own macros and types are not to be had.
 CHECKPATCH = ["--no-tree", "--terse", "--no-summary", "--show-types", "--file"]
 CHECKPATCH += ["--ignore", "PREFER_DEFINED_ATTRIBUTE_MACRO,COMPLEX_MACRO"]
+MAKES_MLX5_IFC = "scripts/mlx5-ifc.sh"
 
 
 def _files(*patterns: str) -> list[str]:
@@ -84,17 +86,41 @@ def _fuzz_entries(
     return [model | {"file": file, "arguments": [*arguments, file]} for file in files]
 
 
+def _with_its_headers(file: Path, headers: list[Path]) -> list[str]:
+    """The texts. A header counts if its name is included, from whichever directory."""
+    texts, pending = {}, [file]
+    while pending:
+        if (path := pending.pop()) not in texts:
+            texts[path] = path.read_text()
+            names = re.findall(r'^#include ["<](?:.*/)?(.*)[">]', texts[path], re.MULTILINE)
+            pending += [header for header in headers if header.name in names]
+    return list(texts.values())
+
+
 def _clang_tidy(root: Root) -> str:
+    """It is most of the time, so a file that was clean is not read again until it changes."""
     entries = [each for each in compile_commands.entries(root) if each["file"].endswith(".cpp")]
     entries += _fuzz_entries(root, entries)
+    headers = [cache.PROJECT / name for name in _files("*.h", "*.hpp")]
+    settings = [(cache.PROJECT / name).read_text() for name in (".clang-tidy", MAKES_MLX5_IFC)]
+
+    def tidy(entry: compile_commands.Entry) -> str:
+        texts = _with_its_headers(Path(entry["file"]), headers)
+        stamp = cache.workspace("tidy") / cache.key(entry, settings, texts)
+        if stamp.exists():
+            return ""
+        argv = ["clang-tidy", "--quiet", "-p", directory, entry["file"]]
+        done = subprocess.run(
+            root.sandbox.command(argv), capture_output=True, text=True, check=False
+        )
+        if done.returncode:
+            return f"{done.stdout}{done.stderr}{entry['file']}: exit status {done.returncode}\n"
+        stamp.touch()
+        return ""
+
     with scratch_directory() as directory, ThreadPoolExecutor(os.cpu_count()) as pool:
         (directory / "compile_commands.json").write_text(json.dumps(entries))
-        commands = [
-            root.sandbox.command(["clang-tidy", "--quiet", "-p", directory, each["file"]])
-            for each in entries
-        ]
-        lines = "\n".join(pool.map(_findings, commands)).splitlines()
-    return "\n".join(line for line in lines if line and not line.endswith(" generated."))
+        return "".join(pool.map(tidy, entries))
 
 
 def _checks(root: Root) -> Iterator[tuple[str, str]]:
@@ -110,6 +136,7 @@ def _checks(root: Root) -> Iterator[tuple[str, str]]:
         "--cache-dir=/dev/null",
         "tools/lab",
         "tools/develop",
+        "tools/soak",
         "tools/planar-lab",
     )
     yield "shellcheck", tool("shellcheck", ".ci/run", *_files("*.sh"))
