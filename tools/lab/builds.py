@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from . import cache, kernels, processes
@@ -20,12 +21,15 @@ TOOL_SOURCES = (
     "tools/sim",
     "tools/guest",
     "tools/testing/probe",
+    "tools/testing/actor",
     "scripts/mlx5-ifc.sh",
 )
 SOURCE = re.compile(r"(?!.*\.mod\.c$)(Kbuild|CMakeLists\.txt|[^.].*\.(c|cpp|h|hpp|sh|mk))")
 PROGRAMS = {"planar-sim": "sim/planar-sim", "planar-guest": "planar-guest"}
 TEST_PROGRAMS = {"planar-sim-tests": "sim/planar-sim-tests"}
 PROBE = {"planar-probe": "testing/probe/planar-probe"}
+ACTOR = {"planar-actor": "testing/actor/planar-actor"}
+WITH_SYMBOLS = "symbols"  # beside the modules that a guest loads
 JOBS = f"-j{os.cpu_count()}"
 
 
@@ -93,7 +97,8 @@ def tools_workspace(root: Root) -> contextlib.AbstractContextManager[Workspace]:
 
 
 def modules_workspace(root: Root, kernel: Kernel) -> contextlib.AbstractContextManager[Workspace]:
-    return workspace(f"modules-{cache.key(root.entry.name, kernel.build)}", MODULE_SOURCES)
+    key = cache.key(root.entry.name, kernel.build, kernel.make_variables)
+    return workspace(f"modules-{key}", MODULE_SOURCES)
 
 
 def build_tools(root: Root, space: Workspace, programs: Iterable[str]) -> None:
@@ -146,12 +151,37 @@ def build_modules(kernel: Kernel, space: Workspace, with_kunit: bool = False) ->
     return space.build(f"the modules for {kernel.release}", command, (dates, with_kunit))
 
 
-def modules(root: Root, kernel: Kernel, into: Path, with_kunit: bool) -> None:
+def _stripped(root: Root, module: Path) -> Path:
+    """Without KVM, a guest takes longer to read the debug information than to load the rest."""
+    lean, fresh = module.with_suffix(".lean"), module.with_suffix(".fresh")
+    if not lean.exists() or lean.stat().st_mtime_ns != module.stat().st_mtime_ns:
+        argv: Argv = ["objcopy", "--strip-debug", "-w", "--strip-unneeded-symbol=__pfx_*"]
+        command = root.sandbox.command([*argv, module, fresh], writable=[module.parent])
+        processes.run(f"stripping {module.name}", command)
+        shutil.copystat(module, fresh)
+        fresh.replace(lean)
+    return lean
+
+
+def _with_gcov(kernel: Kernel) -> Kernel:
+    if "CONFIG_GCOV_KERNEL" not in kernels.read_config(kernel.config):
+        raise LabError("--coverage needs a kernel with CONFIG_GCOV_KERNEL, such as --kernel debug")
+    return replace(kernel, make_variables=(*kernel.make_variables, "GCOV_PROFILE=y"))
+
+
+def modules(root: Root, kernel: Kernel, into: Path, with_kunit: bool, counting: bool) -> None:
+    kernel = _with_gcov(kernel) if counting else kernel
     with modules_workspace(root, kernel) as space:
         if warnings := build_modules(kernel, space, with_kunit):
             show(warnings)
-        into.mkdir(exist_ok=True)
+        (into / WITH_SYMBOLS).mkdir(parents=True, exist_ok=True)
         for name in ("core", "mlx5", "kunit") if with_kunit else ("core", "mlx5"):
             module = space.path / f"planar_{name}.ko"
-            (into / module.name).unlink(missing_ok=True)
-            shutil.copy(module, into)
+            copies = {into: _stripped(root, module), into / WITH_SYMBOLS: module}
+            for directory, source in copies.items():
+                (directory / module.name).unlink(missing_ok=True)
+                shutil.copy(source, directory / module.name)
+        for note in space.path.rglob("*.gcno") if counting else []:
+            directory = into / "notes" / note.parent.relative_to(space.path)
+            directory.mkdir(parents=True, exist_ok=True)
+            shutil.copy(note, directory)

@@ -125,7 +125,7 @@ class Guest:
         if not answered:
             raise LabError("the guest stopped answering", self.console.tail(), Status.FAULT)
 
-    def _time_out(self, seconds: float) -> LabError:
+    def time_out(self, seconds: float) -> LabError:
         since = len(self.console.lines)
         self._write_file("/proc/sysrq-trigger", "w")
         self.sync_console(PING_SECONDS)
@@ -140,6 +140,24 @@ class Guest:
         )
         return LabError(f"timed out after {seconds:g} seconds", tasks, Status.TIMEOUT)
 
+    @contextlib.contextmanager
+    def start(
+        self,
+        argv: Sequence[str],
+        cwd: Path = Path("/"),
+        env: Mapping[str, str] | None = None,
+        terminal_size: str = "",
+    ) -> Iterator[Job]:
+        variables = [
+            f"{name}={value}"
+            for name, value in (ENVIRONMENT | {"PWD": str(cwd)} | dict(env or {})).items()
+        ]
+        with self._channel.job() as job:
+            job.send(
+                Kind.START, words([terminal_size, str(cwd), str(len(argv)), *argv, *variables])
+            )
+            yield job
+
     def execute(
         self,
         argv: Sequence[str],
@@ -151,23 +169,15 @@ class Guest:
         abandoned: Callable[[], bool] = lambda: False,
     ) -> int:
         """Returns the command's status. `judge` says whether to believe it."""
-        variables = [
-            f"{name}={value}"
-            for name, value in (ENVIRONMENT | {"PWD": str(cwd)} | dict(env or {})).items()
-        ]
         started = time.monotonic()
-        with self._channel.job() as job:
-            job.send(
-                Kind.START,
-                words([streams.terminal_size(), str(cwd), str(len(argv)), *argv, *variables]),
-            )
+        with self.start(argv, cwd, env, streams.terminal_size()) as job:
             relay = _Relay(job, streams)
             try:
                 while relay.status is None and not abandoned():
                     if not relay.step():
                         self.check_alive()
                     if timeout and relay.status is None and time.monotonic() - started > timeout:
-                        raise self._time_out(timeout)
+                        raise self.time_out(timeout)
             finally:
                 if relay.status is None:
                     relay.kill(signal.SIGKILL)

@@ -44,6 +44,7 @@ class Options:
     pcap: Path | None = None
     results: Path | None = None
     gdb: bool = False
+    coverage: Path | None = None
 
     @classmethod
     def given(cls, arguments: argparse.Namespace) -> "Options":
@@ -197,5 +198,6 @@ def add_all(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("evidence")
     group.add_argument("--trace", type=Path, metavar="FILE", help="what the adapters saw")
     group.add_argument("--pcap", type=Path, metavar="FILE", help="the packets on their cables")
+    group.add_argument("--coverage", type=Path, metavar="DIR", help="gcov's counts of our modules")
     add_results(group)
     add_gdb(group)

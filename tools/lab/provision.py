@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from . import coverage
 from . import guest as guests
 from . import qemu
 from .emulator import Adapter
@@ -75,12 +76,19 @@ def _file_steps(bench: Workbench) -> Iterator[str]:
         )
 
 
-def _driver_steps(guest: Guest, with_kernel_modules: bool) -> Iterator[str]:
+def _preparing_steps(bench: Workbench) -> list[str]:
+    """Up to where the kernel's own modules are loaded."""
+    options, load = bench.options, LOAD[bench.options.driver]
+    if bench.kernel.is_tree or options.overlay or options.udev:
+        return [*_file_steps(bench), *([START_UDEV] if options.udev else []), load]
+    return [f"{{ {load}; }} &", *_file_steps(bench), "wait $!"]
+
+
+def _driver_steps(guest: Guest) -> Iterator[str]:
     options = guest.bench.options
-    if with_kernel_modules or options.driver == "stock":
-        yield LOAD[options.driver]
     if options.driver == "planar":
-        yield from (f"insmod {MODULES}/{module}.ko" for module in OUR_MODULES)
+        for module in OUR_MODULES:
+            yield f"[ -e /sys/module/{module} ] || insmod {MODULES}/{module}.ko"
     for adapter in guest.adapters if options.driver in ("planar", "stock") else []:
         complaint = f"dmesg --level=err,warn | tail -n 8; echo {adapter.name} did not register"
         device = f"/sys/bus/pci/devices/{adapter.pci_address}/infiniband/{adapter.name}"
@@ -95,7 +103,7 @@ def _pick(adapters: list[Adapter], option: str, what: str) -> Adapter:
     return adapters[0]
 
 
-def _start_fabric(guest: Guest) -> None:
+def start_fabric(guest: Guest) -> None:
     options = guest.bench.options
     if options.sm:
         cabled = [each for each in guest.adapters if each.cabled and not each.is_ethernet]
@@ -123,15 +131,13 @@ def start(bench: Workbench) -> Iterator[Guest]:
             f"kernel {bench.kernel.release}, driver {options.driver}, "
             f"hardware {options.hardware.stem}"
         )
-        steps = [
-            *_file_steps(bench),
-            *([START_UDEV] if options.udev else []),
-            *_driver_steps(guest, True),
-        ]
+        steps = [*_preparing_steps(bench), *_driver_steps(guest)]
         guest.script("setting up the guest", "\n".join(steps))
-        _start_fabric(guest)
+        start_fabric(guest)
         guest.judge()
         yield guest
+        if options.coverage:
+            coverage.collect(guest, options.coverage)
 
 
 def to_unload(loaded: str, changed: set[str]) -> list[str]:
@@ -145,9 +151,9 @@ def to_unload(loaded: str, changed: set[str]) -> list[str]:
 
 
 def swap_modules(guest: Guest, changed: set[str]) -> None:
-    """Reloads the driver, and the `changed` modules of the kernel beneath it."""
+    """Reloads the driver, and the `changed` modules beneath it."""
     options = guest.bench.options
-    drivers = {*OUR_MODULES, "mlx5_ib"} if options.driver != "none" else set()
+    drivers = {"planar_mlx5", "mlx5_ib"} if options.driver != "none" else set()
     if options.sm:
         guest.script("stopping opensm", STOP_SM)
     listing = 'while read -r line; do echo "$line"; done </proc/modules'
@@ -155,8 +161,9 @@ def swap_modules(guest: Guest, changed: set[str]) -> None:
     others = [name for name in names if name not in drivers and not name.startswith("planar_")]
     steps = [_line("rmmod", *names)] if names else []
     steps += [_line("modprobe", "--all", *reversed(others))] if others else []
-    guest.script("swapping the modules", "\n".join([*steps, *_driver_steps(guest, bool(changed))]))
-    _start_fabric(guest)
+    steps += [LOAD[options.driver]] if others or options.driver == "stock" else []
+    guest.script("swapping the modules", "\n".join([*steps, *_driver_steps(guest)]))
+    start_fabric(guest)
     guest.judge()
 
 

@@ -62,7 +62,8 @@ class Workbench:
 
     def _stock(self, boot_files: bool = True) -> None:
         if self.has_our_modules:
-            builds.modules(self.root, self.kernel, self.modules, self.options.driver == "kunit")
+            with_kunit, counting = self.options.driver == "kunit", bool(self.options.coverage)
+            builds.modules(self.root, self.kernel, self.modules, with_kunit, counting)
         if self.kernel.is_tree:
             self.kernel_modules.mkdir(exist_ok=True)
             for old in self.kernel_modules.iterdir():  # the guest has the directory itself mounted
@@ -77,19 +78,19 @@ class Workbench:
             )
 
     def _fingerprints(self) -> dict[str, bytes]:
-        files = [*self.kernel_modules.rglob("*.ko"), self.path / "kernel", self.path / "initramfs"]
+        files = list(self.modules.glob("*.ko")) if self.options.driver == "planar" else []
+        if self.kernel.is_tree:
+            files += self.kernel_modules.rglob("*.ko")
+            files += [self.path / "kernel", self.path / "initramfs"]
         return {
             initramfs.module_name(file): hashlib.sha1(file.read_bytes()).digest() for file in files
         }
 
     def rebuild(self) -> set[str]:
-        """Returns which of the tree's modules changed, and "kernel" or "initramfs" if those did."""
-        if not self.kernel.is_tree:
-            self._stock(boot_files=False)
-            return set()
+        """Returns which modules changed, and "kernel" or "initramfs" if those did."""
         before = self._fingerprints()
         self.kernel = kernel_tree.resolve(self.root, self.options.kernel)
-        self._stock()
+        self._stock(boot_files=self.kernel.is_tree)
         return {name for name, value in self._fingerprints().items() if before.get(name) != value}
 
     def symbol_file(self, module: str | None) -> Path | None:
@@ -97,7 +98,7 @@ class Workbench:
         if module is None:
             candidates = [self.kernel.build / "vmlinux"] if self.kernel.is_tree else []
         else:
-            candidates = [self.modules / f"{module}.ko"]
+            candidates = [self.modules / builds.WITH_SYMBOLS / f"{module}.ko"]
             for path in initramfs.with_dependencies(self.kernel.modules, [module])[-1:]:
                 if self.kernel.is_tree:
                     path = self.kernel.build / path.relative_to(self.kernel.modules / "kernel")

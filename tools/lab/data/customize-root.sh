@@ -16,14 +16,20 @@ fi
 apt-get install --yes --no-install-recommends --target-release trixie-backports \
 	qemu-system-x86 "$headers"
 
-# Without KVM, decompression is most of a modprobe.
+# Without KVM, a modprobe is mostly decompression, checking the signature, and ftrace's search of
+# the symbols for each function. So the modules that every guest loads lose those, and no code.
 for modules in /usr/lib/modules/6.12*/kernel; do
 	release=$(basename "$(dirname "$modules")")
 	{
 		find "$modules/drivers/infiniband/core" -name '*.ko.xz'
-		modprobe --set-version "$release" --all --show-depends mlx5_ib |
-			awk '$1 == "insmod" { print $2 }'
-	} | xargs realpath | sort -u | xargs unxz
+		modprobe --set-version "$release" --all --show-depends mlx5_ib virtio_blk \
+			virtio_console erofs overlay 9pnet_virtio 9p | awk '$1 == "insmod" { print $2 }'
+	} | xargs realpath | sort -u | while read -r packed; do
+		unxz "$packed"
+		objcopy --wildcard --strip-unneeded-symbol='__pfx_*' \
+			--strip-unneeded-symbol='__func__.*' --strip-unneeded-symbol='__UNIQUE_ID_*' \
+			"${packed%.xz}"
+	done
 	depmod "$release"
 done
 
