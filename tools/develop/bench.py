@@ -35,7 +35,7 @@ def _bare_boot(bench: Workbench) -> None:
         command = bench.root.sandbox.command(
             argv, cwd=bench.path, options=["--dev-bind-try", "/dev/kvm", "/dev/kvm"]
         )
-        with processes.spawn(command, pass_fds=[theirs.fileno()]):
+        with processes.spawn(command, pass_fds=[theirs.fileno()], stderr=subprocess.DEVNULL):
             theirs.close()
             if not any(b"Unable to mount root" in line for line in console):
                 raise RuntimeError("the bare kernel did not boot")

@@ -139,6 +139,8 @@ def kbuild(kernel: Kernel, space: Workspace, *arguments: str) -> Argv:
         "CONFIG_DEBUG_INFO=y",
         f"KCPPFLAGS=-fmacro-prefix-map={space.path}/=",
     ]
+    if kernel.toolchain:
+        variables.append(f"MAKEFILES={space.path}/scripts/remember-options.mk")
     return kernel.make(["--silent", JOBS, *variables, *arguments, "modules"], [space.path])
 
 
