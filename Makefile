@@ -4,7 +4,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 KBUILD = $(MAKE) -C $(KDIR) M=$(CURDIR)
 DEVELOP = @PYTHONPATH=tools python3 -m develop
 
-.PHONY: modules clean demo test lint format bench fuzz compile_commands.json
+.PHONY: modules clean demo test lint format bench coverage soak fuzz compile_commands.json
 
 modules:
 	@test -e $(KDIR)/Makefile || \
@@ -21,8 +21,12 @@ demo:
 test:
 	$(DEVELOP) test $(if $(JUNIT),--junit-xml="$$JUNIT") $(PYTEST)
 
-lint format bench:
+lint format bench coverage:
 	$(DEVELOP) $@
+
+# make soak SOAK='--driver planar --only Race'
+soak:
+	$(DEVELOP) soak $(SOAK)
 
 FUZZ_SECONDS ?= 60
 fuzz:

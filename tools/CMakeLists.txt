@@ -10,6 +10,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Werror)
 
 add_subdirectory(sim)
 add_subdirectory(testing/probe)
+add_subdirectory(testing/actor)
 if(PLANAR_FUZZ)
   add_subdirectory(testing/fuzz)
 endif()

@@ -2,13 +2,16 @@
 import sys
 
 from lab import report
+from soak import cli as soak
 
-from . import bench, compile_commands, fuzz, lint, suites
+from . import bench, compile_commands, coverage, fuzz, lint, suites
 
 ACTIONS = {
     "test": lambda: suites.run(sys.argv[2:]),
     "lint": lint.check,
     "format": lint.reformat,
+    "soak": lambda: soak.run(sys.argv[2:]),
+    "coverage": coverage.run,
     "bench": bench.run,
     "fuzz": lambda: fuzz.run(sys.argv[2]),
     "compile-commands": compile_commands.write,

@@ -11,13 +11,16 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[2]
 SAMPLES = PROJECT.parent / "shared/topologies"
-DRIVERS = ("stock", "planar")
+# `make coverage` sets this.
+COVERAGE = ("--coverage", os.environ["PLANAR_COVERAGE"]) if "PLANAR_COVERAGE" in os.environ else ()
+DRIVERS = ("planar",) if COVERAGE else ("stock", "planar")
 SYSFS = "/sys/class/infiniband"
 ADD = "rdma dev add smi1 type SMI parent mlx5_0"
 GUEST = PROJECT / "tools/testing/guest"
 ETHERNET = f". {GUEST}/ethernet.sh"
 # Otherwise mlx5_ib makes thousands of keys at each bind. diff, pyverbs and the costs let it.
 NO_KEYS = ("--append", "mlx5_core.prof_sel=1")
+FEW_RECEIVES = "ib_core.recv_queue_size=64 ib_ipoib.recv_queue_size=32"
 MAD = f"python3 -S {GUEST}/mad.py"
 
 
@@ -123,7 +126,8 @@ class Guest:
 def booted(name, driver, *options, **where):
     guest = Guest(f"test-{os.getpid()}-{name}-{driver}", driver, where)
     try:
-        ok(guest.lab("up", "--driver", driver, *options))
+        counting = ("--kernel", "debug", "--append", FEW_RECEIVES, *COVERAGE) if COVERAGE else ()
+        ok(guest.lab("up", "--driver", driver, *options, *counting))
         yield guest
     finally:
         guest.lab("down")

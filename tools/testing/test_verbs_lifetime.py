@@ -2,10 +2,10 @@
 """Kernel users, killed processes, dead firmware and unbinding. Ours runs on the debug kernel."""
 
 import pytest
-from harness import ADD, GUEST, SYSFS, booted, eventually
+from harness import ADD, DRIVERS, FEW_RECEIVES, GUEST, SYSFS, booted, eventually
 
 # Without these, stock makes keys and both post receives for as long as the tests take.
-QUICK = "mlx5_core.prof_sel=1 ib_core.recv_queue_size=64 ib_ipoib.recv_queue_size=32"
+QUICK = f"mlx5_core.prof_sel=1 {FEW_RECEIVES}"
 SCAN = "sleep 5; echo scan >{0}; echo scan >{0}; cat {0}".format("/sys/kernel/debug/kmemleak")
 
 
@@ -13,7 +13,7 @@ def objects(guest):
     return [guest.stats(device)["live_objects"] for device in ("mlx5_0", "mlx5_1")]
 
 
-@pytest.fixture(scope="module", params=["stock", "planar"])
+@pytest.fixture(scope="module", params=DRIVERS)
 def guest(request):
     kernel = "6.12" if request.param == "stock" else "debug"
     with booted("life", request.param, "--sm", "--kernel", kernel, "--append", QUICK) as running:

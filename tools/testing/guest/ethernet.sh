@@ -124,8 +124,8 @@ raw_frames() {
 usual_names() {
 	for prefix in spare mlx5_; do
 		index=0
-		for function in 08.0 08.1 09.0; do
-			for device in "/sys/bus/pci/devices/0000:00:$function"/infiniband/*; do
+		for function in /sys/bus/pci/drivers/mlx5_core/0000:*; do
+			for device in "$function"/infiniband/*; do
 				[ ! -e "$device" ] || rdma dev set "${device##*/}" name $prefix$index
 			done
 			index=$((index + 1))

@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Chooses the scenarios, shares them among guests, and reports."""
+
+import argparse
+import queue
+import random
+import re
+import threading
+import time
+from pathlib import Path
+
+from lab.report import LabError, say
+
+from . import bonds, disasters, lies, races, sweeps, table, users
+from .rigs import INFINIBAND
+from .runner import Runner
+from .tally import Tally
+from .trial import Budget, Scenario
+
+SCENARIOS = [
+    each for part in (sweeps, bonds, disasters, races, lies, users) for each in part.SCENARIOS
+]
+# mlx5_ib sends hundreds of commands where we send one, and each of its crashes costs a boot.
+STOCK_TRIALS = 20
+QUICK_TRIALS = 1
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text, re.IGNORECASE)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive number")
+    return int(text)
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="make soak SOAK=", allow_abbrev=False)
+    parser.add_argument("--driver", choices=table.DRIVERS)
+    parser.add_argument("--only", type=_pattern, default="", metavar="REGEX", help="of scenarios")
+    parser.add_argument("--trials", type=_positive, metavar="N", help="at most, in each scenario")
+    parser.add_argument("--quick", action="store_true", help="one trial each, in one kind of guest")
+    parser.add_argument("--record", action="store_true", help="even a sample goes into the manual")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--guests", type=_positive, default=2, metavar="N", help="at once")
+    parser.add_argument("--coverage", type=Path, metavar="DIR")
+    return parser.parse_args(argv)
+
+
+class Soak:
+    def __init__(self, given: argparse.Namespace) -> None:
+        self._given = given
+        self.tallies: list[Tally] = []
+        self.errors: list[BaseException] = []
+        self._work: queue.SimpleQueue[tuple[str, Scenario]] = queue.SimpleQueue()
+        chosen = [each for each in SCENARIOS if given.only.search(each.title)]
+        if given.quick:
+            chosen = [each for each in chosen if each.rig == INFINIBAND and not each.is_slow]
+        if not chosen:
+            raise LabError(f"no scenario matches {given.only.pattern!r}")
+        rigs = [each.rig for each in SCENARIOS]
+        for driver in [given.driver] if given.driver else table.DRIVERS:
+            for scenario in sorted(chosen, key=lambda each: rigs.index(each.rig)):
+                self._work.put((driver, scenario))
+
+    def _budget(self, driver: str, scenario: Scenario) -> Budget:
+        given = self._given
+        usual = QUICK_TRIALS if given.quick else STOCK_TRIALS if driver == "stock" else None
+        return Budget(given.trials or usual, random.Random(f"{given.seed} {scenario.title}"))
+
+    def serve(self) -> None:
+        """A guest dies with the thread that started it."""
+        runner = Runner("planar", None)
+        try:
+            while not self.errors:
+                driver, scenario = self._work.get_nowait()
+                if driver != runner.driver or not runner.rig:
+                    runner.finish()
+                    runner = Runner(driver, self._given.coverage if driver == "planar" else None)
+                self.tallies.append(runner.run(scenario, self._budget(driver, scenario)))
+        except queue.Empty:
+            runner.finish()
+        except Exception as error:
+            self.errors.append(error)
+            runner.finish(is_sound=False)
+
+
+def _report(tally: Tally) -> None:
+    print(f"{tally.driver:6}  {tally.title}: {tally}")
+    for verdict in tally.failures:
+        print(f"        {verdict}", flush=True)
+
+
+def run(argv: list[str]) -> int:
+    given, started = _parse(argv), time.monotonic()
+    soak = Soak(given)
+    threads = [threading.Thread(target=soak.serve, daemon=True) for _ in range(given.guests)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    titles = [each.title for each in SCENARIOS]
+    for tally in sorted(soak.tallies, key=lambda each: (each.driver, titles.index(each.title))):
+        _report(tally)
+    if given.record or not (given.quick or given.trials or given.coverage):
+        table.update(titles, soak.tallies)
+    if soak.errors:
+        raise soak.errors[0]
+    failed = sum(len(each.failures) for each in soak.tallies if each.driver == "planar")
+    say(f"soak: ours failed {failed} trials, in {(time.monotonic() - started) / 60:.0f} minutes")
+    return 1 if failed else 0

@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Firmware that says what cannot be, or that never gives an object up."""
+
+import functools
+import re
+
+from . import rigs, sweeps
+from .actor import NotSurvived
+from .session import ADD, ASK_EVERY_PLANE, DELETE, SYSFS, Session
+from .sweeps import Case
+from .trial import Budget, Scenario, Trial
+
+
+def _bind_liar(index: int, session: Session) -> None:
+    address = session.guest.adapters[index].pci_address
+    with session.leaving_no_object(address):
+        if session.actor.attempt(f"bind {address}").error:
+            return
+        if not session.actor.attempt(ADD).error:
+            session.actor.do("ask smi1 1 2", DELETE)
+        session.actor.do("register mlx5_0", f"unbind {address}")
+
+
+def _plan_liars(session: Session, budget: Budget) -> list[Trial]:
+    lies = re.findall(r"^(?:vport|capabilities)\.(.*)", session.rig.hardware.read_text(), re.M)
+    return budget.pick(
+        [Trial(lie, functools.partial(_bind_liar, index)) for index, lie in enumerate(lies)]
+    )
+
+
+def _send_strays(session: Session) -> None:
+    with session.leaving_no_object():
+        session.actor.do(ADD)
+        session.simctl("stray")
+        session.actor.do(ASK_EVERY_PLANE, DELETE)
+
+
+def _cut_short(case: Case, nth: int, session: Session) -> None:
+    """No driver can know what was cut off, so any outcome will do until the next bind."""
+    with session.leaving_no_object():
+        session.actor.do(*case.before)
+        sweeps.Commands().strike(session, case.step, nth, "--short")
+        session.restore()
+        session.actor.do(ADD, ASK_EVERY_PLANE, DELETE)
+    if not session.site:
+        raise sweeps.NotInjected
+
+
+SHORT = [
+    sweeps.binding("mlx5_0"),
+    Case([ADD], "ask-self smi1 3", [DELETE]),
+    *(
+        Case([ADD], f"expect {SYSFS}/{file}", [DELETE])
+        for file in ("smi1/ports/3/rate", "smi1/ports/3/counters/symbol_error")
+    ),
+    Case([], f"expect {SYSFS}/mlx5_0/ports/1/counters/port_xmit_data", []),
+]
+
+
+def _plan_short(session: Session, budget: Budget) -> list[Trial]:
+    return budget.pick(
+        [
+            Trial(f"reply {nth} of '{case.step}'", functools.partial(_cut_short, case, nth))
+            for case in SHORT
+            for nth in range(1, sweeps.rehearse(session, sweeps.Commands(), case) + 1)
+        ]
+    )
+
+
+def _keep(chain: str, opcode: str, session: Session) -> None:
+    def pinned() -> str:
+        return session.sh("grep VmPin /proc/$(cat /run/actor.pid)/status")
+
+    session.actor.do("open mlx5_0", f"make {chain}")
+    before = pinned()
+    session.simctl("fail", opcode, "--times", 1000)
+    session.actor.attempt("destroy")
+    session.simctl("fail", "none")
+    if session.simctl("stats")["struck"] and pinned() != before:
+        raise NotSurvived("memory that firmware can still write to was unpinned")
+    session.actor.do("close", "open mlx5_0", f"make {chain}", "close")
+
+
+KEPT = {
+    "cq": "DESTROY_CQ",
+    "pd mr": "DESTROY_MKEY",
+    "pd srq": "DESTROY_RMP",
+    "pd cq xrcd xrc-srq": "DESTROY_XRC_SRQ",
+    "pd cq rc": "DESTROY_QP",
+}
+
+
+def _plan_kept(_: Session, budget: Budget) -> list[Trial]:
+    return budget.pick(
+        [Trial(opcode, functools.partial(_keep, chain, opcode)) for chain, opcode in KEPT.items()]
+    )
+
+
+SCENARIOS = [
+    Scenario("Firmware never obeys a destroy", _plan_kept, rigs.INFINIBAND),
+    Scenario("Plane counts and sizes are out of range", _plan_liars, rigs.LIARS),
+    Scenario("Each reply is cut short", _plan_short, rigs.INFINIBAND),
+    Scenario(
+        "Completions and events name unknown queues",
+        lambda _, budget: [Trial("strays", _send_strays)] * budget.count(10),
+        rigs.INFINIBAND,
+    ),
+]

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The guests in which scenarios run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lab import options
+
+ADAPTER = "0000:00:08.0"
+ETHERNET_FUNCTIONS = Path(__file__).resolve().parents[1] / "testing/guest/ethernet.sh"
+
+
+@dataclass(frozen=True)
+class Rig:
+    hardware: Path
+    device: str | None = "mlx5_0"  # what ADAPTER is bound as between trials
+    has_manager: bool = False
+    setup: str = ""
+    allow: tuple[str, ...] = ()
+
+
+INFINIBAND = Rig(options.hardware("xdr"))
+# Otherwise mlx5_core recovers from one crash a minute.
+MANAGED = Rig(
+    options.hardware("xdr"),
+    has_manager=True,
+    setup=f"devlink health set pci/{ADAPTER} reporter fw_fatal grace_period 0",
+)
+ETHERNET = Rig(options.hardware("roce"))
+BONDED = Rig(options.hardware("roce"), "mlx5_bond_0", setup="bond active-backup eth0 eth1")
+LIARS = Rig(Path(__file__).with_name("liars.toml"), None, allow=("plane",))

@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs trials in a guest for as long as it lasts, and boots the next."""
+
+import contextlib
+import re
+import time
+from pathlib import Path
+
+from lab import kunit
+from lab.report import LabError, say, show
+
+from . import session as sessions
+from .actor import NotSurvived
+from .rigs import Rig
+from .session import Session
+from .sweeps import NotInjected
+from .tally import Tally, Verdict
+from .trial import Budget, Scenario, Trial
+
+MOST_GUESTS_LOST = 2  # in one scenario
+
+
+class Runner:
+    def __init__(self, driver: str, coverage: Path | None) -> None:
+        self.driver = driver
+        self._coverage = coverage
+        self._lifetime = contextlib.ExitStack()
+        self._session: Session | None = None
+        self._verdicts: list[Verdict] = []  # of this guest
+
+    @property
+    def rig(self) -> Rig | None:
+        return self._session.rig if self._session else None
+
+    def _session_on(self, rig: Rig) -> Session:
+        if not self._session or self._session.rig != rig:
+            self.finish()
+            self._session = self._lifetime.enter_context(
+                sessions.start(rig, self.driver, self._coverage)
+            )
+        return self._session
+
+    def _charge_leaks(self, session: Session) -> None:
+        """Each goes to the trial whose thread made it, or else to the last."""
+        report = session.guest.script("looking for leaks", kunit.SCAN)
+        for leak in report.split("unreferenced object")[1:]:
+            thread = re.search(r'comm "trial-(\d+)"', leak)
+            verdict = self._verdicts[int(thread[1]) if thread else -1]
+            verdict.failure = verdict.failure or f"memory leaked\n{leak}"
+            self._announce(verdict)
+
+    def finish(self, is_sound: bool = True) -> None:
+        with self._lifetime:
+            session, self._session = self._session, None
+            try:
+                if session and self._verdicts and is_sound:
+                    self._charge_leaks(session)
+            except LabError as error:
+                self._verdicts[-1].failure += f"{error}\n{error.detail}"
+            self._verdicts = []
+
+    def _attempt(self, session: Session, trial: Trial, tally: Tally) -> None:
+        verdict = Verdict(trial.label)
+        self._verdicts.append(verdict)
+        tally.verdicts.append(verdict)
+        session.site = session.figure = ""
+        try:
+            try:
+                session.actor.do(f"name trial-{len(self._verdicts) - 1}")
+                trial.run(session)
+            except NotInjected:
+                verdict.had_fault = False
+            except NotSurvived as failure:
+                verdict.failure = str(failure)
+                session.guest.judge()
+                session.restore()
+            session.guest.judge()
+        except NotSurvived:
+            self.finish()
+        except LabError as error:
+            verdict.failure = f"{error}\n{error.detail}"
+            self.finish(is_sound=False)
+        verdict.label += f" at {session.site}" if session.site else ""
+        tally.figure += session.figure
+        self._announce(verdict)
+
+    def _announce(self, verdict: Verdict) -> None:
+        if self.driver == "planar" and verdict.failure and not verdict.is_excused:
+            show(f"{verdict.label}: {verdict.failure}")
+
+    def run(self, scenario: Scenario, budget: Budget) -> Tally:
+        tally, started = Tally(scenario.title, self.driver), time.monotonic()
+        trials: list[Trial] = []
+        planning = Trial("planning", lambda session: trials.extend(scenario.plan(session, budget)))
+        self._attempt(self._session_on(scenario.rig), planning, tally)
+        tally.verdicts[0].had_fault = False
+        tally.is_sample = budget.left_some_out
+        lost = 0
+        for trial in trials:
+            self._attempt(self._session_on(scenario.rig), trial, tally)
+            lost += not self._session and not tally.verdicts[-1].is_excused
+            if lost == MOST_GUESTS_LOST:
+                tally.is_sample |= trial is not trials[-1]
+                break
+        say(f"{self.driver}: {tally.title}: {tally} ({time.monotonic() - started:.0f} s)")
+        return tally

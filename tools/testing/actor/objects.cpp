@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+// One verbs object of each kind, made and destroyed a step at a time.
+#include "endpoint.h"
+#include "steps.h"
+
+#include <fcntl.h>
+
+namespace actor {
+namespace {
+
+using probe::check;
+
+struct Object {
+    std::string kind;
+    void* pointer;
+    std::function<int()> destroy;
+};
+
+std::vector<Object> objects; // in the order of their making
+std::vector<std::uint8_t> memory(3 << 20);
+
+std::vector<Object>::iterator find(const std::string& kind) {
+    const auto found = std::ranges::find(objects, kind, &Object::kind);
+    if (found == objects.end())
+        throw std::runtime_error{"there is no " + kind};
+    return found;
+}
+
+template <typename T> T* the(const std::string& kind) {
+    return static_cast<T*>(find(kind)->pointer);
+}
+
+template <typename T> void keep(const std::string& kind, T* made, int (*destroy)(T*)) {
+    check(made ? 0 : -1, kind.c_str());
+    objects.push_back({kind, made, [=] { return destroy(made); }});
+}
+
+void make_region(std::size_t size) {
+    keep("mr", ibv_reg_mr(the<ibv_pd>("pd"), memory.data(), size, probe::all_access), ibv_dereg_mr);
+}
+
+void make_shared_queue(bool is_xrc) {
+    ibv_srq_init_attr_ex wanted{.attr = {.max_wr = 8, .max_sge = 1},
+                                .comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD,
+                                .srq_type = is_xrc ? IBV_SRQT_XRC : IBV_SRQT_BASIC,
+                                .pd = the<ibv_pd>("pd")};
+    if (is_xrc) {
+        wanted.comp_mask |= IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
+        wanted.xrcd = the<ibv_xrcd>("xrcd");
+        wanted.cq = the<ibv_cq>("cq");
+    }
+    keep("srq", ibv_create_srq_ex(the<ibv_context>("context"), &wanted), ibv_destroy_srq);
+}
+
+// As far as it goes without a peer.
+void start(ibv_qp* qp) {
+    const ibv_qp_type type = qp->qp_type;
+    const bool is_raw = type == IBV_QPT_RAW_PACKET;
+    ibv_qp_attr attr{.qp_state = IBV_QPS_INIT, .port_num = 1};
+    const int needed = IBV_QP_PKEY_INDEX | (type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+    check(ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_PORT | (is_raw ? 0 : needed)), "to INIT");
+    if (type != IBV_QPT_UD && !is_raw)
+        return;
+    attr.qp_state = IBV_QPS_RTR;
+    check(ibv_modify_qp(qp, &attr, IBV_QP_STATE), "to RTR");
+    attr.qp_state = IBV_QPS_RTS;
+    check(ibv_modify_qp(qp, &attr, IBV_QP_STATE | (is_raw ? 0 : IBV_QP_SQ_PSN)), "to RTS");
+}
+
+void make_qp(ibv_qp_type type) {
+    ibv_qp_init_attr_ex wanted{.qp_type = type};
+    if (type == IBV_QPT_XRC_RECV) {
+        wanted.comp_mask = IBV_QP_INIT_ATTR_XRCD;
+        wanted.xrcd = the<ibv_xrcd>("xrcd");
+    } else {
+        wanted.comp_mask = IBV_QP_INIT_ATTR_PD;
+        wanted.pd = the<ibv_pd>("pd");
+        wanted.send_cq = wanted.recv_cq = the<ibv_cq>("cq");
+        wanted.cap = {8, type == IBV_QPT_XRC_SEND ? 0U : 8U, 1, 1};
+    }
+    auto qp =
+        probe::own(ibv_create_qp_ex(the<ibv_context>("context"), &wanted), ibv_destroy_qp, "qp");
+    start(qp.get());
+    keep("qp", qp.release(), ibv_destroy_qp);
+}
+
+void make_domain() {
+    ibv_xrcd_init_attr wanted{IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1, O_CREAT};
+    keep("xrcd", ibv_open_xrcd(the<ibv_context>("context"), &wanted), ibv_close_xrcd);
+}
+
+void join_group() {
+    static constexpr ibv_gid group{{0xff, 0x12}};
+    constexpr std::uint16_t lid = 0xc001;
+    auto* qp = the<ibv_qp>("qp");
+    check(ibv_attach_mcast(qp, &group, lid), "attach");
+    keep<ibv_qp>("group", qp, [](ibv_qp* member) { return ibv_detach_mcast(member, &group, lid); });
+}
+
+void make_flow() {
+    struct {
+        ibv_flow_attr head{.size = sizeof(*this), .num_of_specs = 1, .port = 1};
+        ibv_flow_spec_eth match{
+            IBV_FLOW_SPEC_ETH, sizeof(match), {.ether_type = 0x1111}, {.ether_type = 0xffff}};
+    } wanted;
+    keep("flow", ibv_create_flow(the<ibv_qp>("qp"), &wanted.head), ibv_destroy_flow);
+}
+
+void reregister(int flags) {
+    check(ibv_rereg_mr(the<ibv_mr>("mr"), flags, nullptr, memory.data(), 8192,
+                       flags & IBV_REREG_MR_CHANGE_ACCESS ? IBV_ACCESS_LOCAL_WRITE : 0),
+          "rereg_mr");
+}
+
+const std::map<std::string, void (*)()> makers{
+    {"pd", [] { keep("pd", ibv_alloc_pd(the<ibv_context>("context")), ibv_dealloc_pd); }},
+    {"cq",
+     [] {
+         keep("cq", ibv_create_cq(the<ibv_context>("context"), 31, nullptr, nullptr, 0),
+              ibv_destroy_cq);
+     }},
+    {"larger-cq", [] { check(ibv_resize_cq(the<ibv_cq>("cq"), 255), "resize_cq"); }},
+    {"mr", [] { make_region(4096); }},
+    {"large-mr", [] { make_region(memory.size()); }},
+    {"moved-mr", [] { reregister(IBV_REREG_MR_CHANGE_TRANSLATION); }},
+    {"local-mr", [] { reregister(IBV_REREG_MR_CHANGE_ACCESS); }},
+    {"mw", [] { keep("mw", ibv_alloc_mw(the<ibv_pd>("pd"), IBV_MW_TYPE_2), ibv_dealloc_mw); }},
+    {"xrcd", make_domain},
+    {"srq", [] { make_shared_queue(false); }},
+    {"xrc-srq", [] { make_shared_queue(true); }},
+    {"rc", [] { make_qp(IBV_QPT_RC); }},
+    {"uc", [] { make_qp(IBV_QPT_UC); }},
+    {"ud", [] { make_qp(IBV_QPT_UD); }},
+    {"xrc-ini", [] { make_qp(IBV_QPT_XRC_SEND); }},
+    {"xrc-tgt", [] { make_qp(IBV_QPT_XRC_RECV); }},
+    {"raw", [] { make_qp(IBV_QPT_RAW_PACKET); }},
+    {"group", join_group},
+    {"flow", make_flow}};
+
+} // namespace
+
+Steps object_steps() {
+    return {{"open",
+             [](const Words& device) {
+                 keep("context", probe::open_device(device.at(0)).release(), ibv_close_device);
+             }},
+            {"make",
+             [](const Words& kinds) {
+                 for (const std::string& kind : kinds)
+                     makers.at(kind)();
+             }},
+            {"destroy", // the newest
+             [](const Words&) {
+                 check(objects.at(objects.size() - 1).destroy(), "destroy");
+                 objects.pop_back();
+             }},
+            {"close", [](const Words&) {
+                 for (; !objects.empty(); objects.pop_back())
+                     objects.back().destroy();
+             }}};
+}
+
+} // namespace actor
