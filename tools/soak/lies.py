@@ -17,7 +17,7 @@ def _bind_liar(index: int, session: Session) -> None:
         if session.actor.attempt(f"bind {address}").error:
             return
         if not session.actor.attempt(ADD).error:
-            session.actor.do("ask smi1 1 2", DELETE)
+            session.actor.do(ASK_EVERY_PLANE, DELETE)
         session.actor.do("register mlx5_0", f"unbind {address}")
 
 
@@ -48,10 +48,10 @@ def _cut_short(case: Case, nth: int, session: Session) -> None:
 
 SHORT = [
     sweeps.binding("mlx5_0"),
-    Case([ADD], "ask-self smi1 3", [DELETE]),
+    Case([ADD], "ask-self smi1 2", [DELETE]),
     *(
         Case([ADD], f"expect {SYSFS}/{file}", [DELETE])
-        for file in ("smi1/ports/3/rate", "smi1/ports/3/counters/symbol_error")
+        for file in ("smi1/ports/2/rate", "smi1/ports/2/counters/symbol_error")
     ),
     Case([], f"expect {SYSFS}/mlx5_0/ports/1/counters/port_xmit_data", []),
 ]

@@ -43,7 +43,7 @@ def _add_with_add(chance: random.Random, session: Session) -> None:
     if bool(first.error) == bool(second.error):
         raise NotSurvived("both failed" if first.error else "both succeeded")
     winner = "smi2" if first.error else "smi1"
-    session.actor.do(f"ask {winner} {chance.randint(1, 4)}", f"delete {winner}", "release")
+    session.actor.do(f"ask {winner} {chance.randint(1, 2)}", f"delete {winner}", "release")
 
 
 def _with_unbind(step: str, chance: random.Random, session: Session) -> None:

@@ -8,6 +8,7 @@ from lab import options
 
 ADAPTER = "0000:00:08.0"
 ETHERNET_FUNCTIONS = Path(__file__).resolve().parents[1] / "testing/guest/ethernet.sh"
+TWO_PLANES = Path(__file__).with_name("two-planes.toml")
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,10 @@ class Rig:
     allow: tuple[str, ...] = ()
 
 
-INFINIBAND = Rig(options.hardware("xdr"))
+INFINIBAND = Rig(TWO_PLANES)
 # Otherwise mlx5_core recovers from one crash a minute.
 MANAGED = Rig(
-    options.hardware("xdr"),
+    TWO_PLANES,
     has_manager=True,
     setup=f"devlink health set pci/{ADAPTER} reporter fw_fatal grace_period 0",
 )

@@ -20,7 +20,7 @@ from .rigs import ADAPTER, ETHERNET_FUNCTIONS, Rig
 SYSFS = "/sys/class/infiniband"
 ADD, DELETE = "add mlx5_0 smi1", "delete smi1"
 BIND, UNBIND = f"bind {ADAPTER}", f"unbind {ADAPTER}"
-ASK_EVERY_PLANE = "ask smi1 1 2 3 4"
+ASK_EVERY_PLANE = "ask smi1 1 2"
 # No keys are made in advance, and ib_mad posts its fewest receives.
 PARAMETERS = ("mlx5_core.prof_sel=1", "ib_core.recv_queue_size=64", "ib_core.send_queue_size=64")
 PARAMETERS += ("no_hash_pointers",)

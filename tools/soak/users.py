@@ -20,7 +20,7 @@ awk 'NR > 2 { bytes += $2 * $4 } END { printf "%d", bytes }' /proc/slabinfo"""
 
 
 def _send_garbage(seeds: list[int], session: Session) -> None:
-    session.actor.do(ADD, *(f"garbage smi1 {seed % 4 + 1} {seed}" for seed in seeds))
+    session.actor.do(ADD, *(f"garbage smi1 {seed % 2 + 1} {seed}" for seed in seeds))
     session.actor.do(ASK_EVERY_PLANE, DELETE)
 
 
