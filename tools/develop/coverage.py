@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""`make coverage`: the lines and branches of the modules that KUnit and the end-to-end tests reach."""
+"""`make coverage`: the modules' lines and branches that KUnit and the end-to-end tests reach."""
 
 import json
 import os

@@ -2,11 +2,11 @@
 """Chooses the scenarios, shares them among guests, and reports."""
 
 import argparse
-import queue
 import random
 import re
 import threading
 import time
+from collections import deque
 from pathlib import Path
 
 from lab.report import LabError, say
@@ -56,7 +56,7 @@ class Soak:
         self._given = given
         self.tallies: list[Tally] = []
         self.errors: list[BaseException] = []
-        self._work: queue.SimpleQueue[tuple[str, Scenario]] = queue.SimpleQueue()
+        self._work: deque[tuple[str, Scenario]] = deque()
         chosen = [each for each in SCENARIOS if given.only.search(each.title)]
         if given.quick:
             chosen = [each for each in chosen if each.rig == INFINIBAND and not each.is_slow]
@@ -65,24 +65,30 @@ class Soak:
         rigs = [each.rig for each in SCENARIOS]
         for driver in [given.driver] if given.driver else table.DRIVERS:
             for scenario in sorted(chosen, key=lambda each: rigs.index(each.rig)):
-                self._work.put((driver, scenario))
+                self._work.append((driver, scenario))
 
     def _budget(self, driver: str, scenario: Scenario) -> Budget:
         given = self._given
         usual = QUICK_TRIALS if given.quick else STOCK_TRIALS if driver == "stock" else None
         return Budget(given.trials or usual, random.Random(f"{given.seed} {scenario.title}"))
 
-    def serve(self) -> None:
+    def _next(self, index: int) -> tuple[str, Scenario] | None:
+        """Threads work from both ends, so that few boot the same rig."""
+        try:
+            return self._work.pop() if index % 2 else self._work.popleft()
+        except IndexError:
+            return None
+
+    def serve(self, index: int) -> None:
         """A guest dies with the thread that started it."""
         runner = Runner("planar", None)
         try:
-            while not self.errors:
-                driver, scenario = self._work.get_nowait()
+            while not self.errors and (work := self._next(index)):
+                driver, scenario = work
                 if driver != runner.driver or not runner.rig:
                     runner.finish()
                     runner = Runner(driver, self._given.coverage if driver == "planar" else None)
                 self.tallies.append(runner.run(scenario, self._budget(driver, scenario)))
-        except queue.Empty:
             runner.finish()
         except Exception as error:
             self.errors.append(error)
@@ -98,7 +104,10 @@ def _report(tally: Tally) -> None:
 def run(argv: list[str]) -> int:
     given, started = _parse(argv), time.monotonic()
     soak = Soak(given)
-    threads = [threading.Thread(target=soak.serve, daemon=True) for _ in range(given.guests)]
+    threads = [
+        threading.Thread(target=soak.serve, args=(index,), daemon=True)
+        for index in range(given.guests)
+    ]
     for thread in threads:
         thread.start()
     for thread in threads:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Steps that run at once, each after a seeded delay, while a process opens umad and uverbs files."""
+"""Steps that run at once, each after a seeded delay, while a process opens the devices."""
 
 import errno
 import functools

@@ -23,7 +23,7 @@ BIND, UNBIND = f"bind {ADAPTER}", f"unbind {ADAPTER}"
 ASK_EVERY_PLANE = "ask smi1 1 2"
 # No keys are made in advance, and ib_mad posts its fewest receives.
 PARAMETERS = ("mlx5_core.prof_sel=1", "ib_core.recv_queue_size=64", "ib_core.send_queue_size=64")
-PARAMETERS += ("no_hash_pointers",)
+TRUE_ADDRESSES = "no_hash_pointers"  # for aiming at a module's allocations
 LOAD = {
     "planar": f"insmod {provision.MODULES}/planar_mlx5.ko",
     "stock": "modprobe mlx5_ib",
@@ -104,7 +104,7 @@ def start(rig: Rig, driver: str, coverage: Path | None) -> Iterator[Session]:
         sm=rig.has_manager,
         allow=rig.allow,
         memory=1024 * MIB,
-        append=PARAMETERS,
+        append=(*PARAMETERS, TRUE_ADDRESSES),
         coverage=coverage,
     )
     with scratch_directory() as directory:
