@@ -23,9 +23,15 @@ int pmlx_roce_enable(mlx5_core_dev* function) {
     return open(function, &function);
 }
 
-void pmlx_roce_disable(mlx5_core_dev* function) { close(function); }
-int pmlx_bond_join(mlx5_core_dev* function, pmlx_bond** bond) { return open(function, bond); }
-void pmlx_bond_leave(pmlx_bond* bond) { close(bond); }
+int pmlx_roce_disable(mlx5_core_dev* function) {
+    close(function);
+    return 0;
+}
+
+int pmlx_bond_join(mlx5_core_dev* function) { return open(function, &function); }
+int pmlx_bond_leave(mlx5_core_dev* function) { return pmlx_roce_disable(function); }
+int pmlx_demux_create(mlx5_core_dev* function, pmlx_demux** demux) { return open(function, demux); }
+void pmlx_demux_destroy(pmlx_demux* demux) { close(demux); }
 
 int pmlx_listen_for_netdevs(mlx5_core_dev* function, pmlx_ethernet_port*, bool,
                             pmlx_netdev_listener** listener) {

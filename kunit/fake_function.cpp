@@ -172,9 +172,11 @@ int pmlx_execute(mlx5_core_dev* function, void* in, size_t in_size, void* out, s
         return 0;
     if (opcode == MLX5_CMD_OP_MAD_IFC)
         reply[4] = 1U << 24; // the base version
-    if (opcode == MLX5_CMD_OP_QUERY_HCA_VPORT_CONTEXT)
-        Writer<LAYOUT(query_hca_vport_context_out)>{out, outcome}.set(
-            IFC(query_hca_vport_context_out, hca_vport_context.num_port_plane), function->planes);
+    if (opcode == MLX5_CMD_OP_QUERY_HCA_VPORT_CONTEXT) {
+        const Writer<LAYOUT(hca_vport_context)> context{&reply[4], outcome};
+        context.set(IFC(hca_vport_context, num_port_plane), function->planes);
+        context.set(IFC(hca_vport_context, vport_state), 1);
+    }
     return opcode == MLX5_CMD_OP_QUERY_HCA_VPORT_PKEY ? answer_pkeys(*function, reply) : 0;
 }
 

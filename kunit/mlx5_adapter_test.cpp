@@ -108,8 +108,10 @@ TEST(mlx5_adapter, command_that_times_out_is_not_repeated_and_keeps_its_memory) 
     }
 }
 
-TEST(mlx5_adapter, short_reply_is_never_taken_for_a_table_or_a_mad) {
+TEST(mlx5_adapter, short_reply_is_never_taken_for_a_port_a_table_or_a_mad) {
     const auto function = MUST(make_box<mlx5_core_dev>());
+    function->cuts_next_reply_short = true;
+    EXPECT_ERROR(facts_of(*function), Error::io);
     const auto adapter = MUST(Adapter::create(function.get()));
     u16 pkeys[128]{};
     function->cuts_next_reply_short = true;

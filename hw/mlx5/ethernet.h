@@ -13,12 +13,15 @@ struct pmlx_ethernet_port;
 
 /* mlx5_core counts those who want RoCE on the vport. */
 int pmlx_roce_enable(struct mlx5_core_dev *function);
-void pmlx_roce_disable(struct mlx5_core_dev *function);
+int pmlx_roce_disable(struct mlx5_core_dev *function);
+
+int pmlx_bond_join(struct mlx5_core_dev *function);
+int pmlx_bond_leave(struct mlx5_core_dev *function);
 
 /* While it lasts, what comes by either port of the bond is this function's. */
-struct pmlx_bond;
-int pmlx_bond_join(struct mlx5_core_dev *function, struct pmlx_bond **bond);
-void pmlx_bond_leave(struct pmlx_bond *bond);
+struct pmlx_demux;
+int pmlx_demux_create(struct mlx5_core_dev *function, struct pmlx_demux **demux);
+void pmlx_demux_destroy(struct pmlx_demux *demux);
 
 /* Until it is stopped, it calls the last two. They may sleep. */
 struct pmlx_netdev_listener;

@@ -40,8 +40,11 @@ Result<Box<EthernetPort>> EthernetPort::create(const Firmware& firmware) {
         TRY(from_errno(pmlx_roce_enable(function)));
         port->roce_ = decltype(roce_){function};
     }
-    if (is_bond)
-        TRY(adopt(port->bond_, pmlx_bond_join, function));
+    if (is_bond) {
+        TRY(from_errno(pmlx_bond_join(function)));
+        port->bond_ = decltype(bond_){function};
+        TRY(adopt(port->demux_, pmlx_demux_create, function));
+    }
     TRY(adopt(port->listener_, pmlx_listen_for_netdevs, function, port.get(), is_bond));
     return port;
 }

@@ -30,9 +30,14 @@ private:
         EventSink* sink;
     };
 
+    template <auto service> static void undo(mlx5_core_dev* function) {
+        static_cast<void>(with_retries([=] { return from_errno(service(function)); }));
+    }
+
     const Firmware& firmware_;
-    Unique<mlx5_core_dev, pmlx_roce_disable> roce_;
-    Unique<pmlx_bond, pmlx_bond_leave> bond_;
+    Unique<mlx5_core_dev, undo<pmlx_roce_disable>> roce_;
+    Unique<mlx5_core_dev, undo<pmlx_bond_leave>> bond_;
+    Unique<pmlx_demux, pmlx_demux_destroy> demux_;
     Locked<Audience> audience_{"planar_mlx5_netdev_audience"};
     Unique<pmlx_netdev_listener, pmlx_stop_listening_for_netdevs> listener_;
 };

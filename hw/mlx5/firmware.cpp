@@ -26,13 +26,7 @@ Result<> Mailbox::run(const Firmware& firmware) {
 }
 
 Result<> Mailbox::insist(const Firmware& firmware) {
-    constexpr u32 tries = 3, pause_ms = 10;
-    Result<> outcome = run(firmware);
-    for (u32 done = 1; done < tries && !outcome && may_pass(outcome.error()); ++done) {
-        planar_sleep_ms(pause_ms);
-        outcome = run(firmware);
-    }
-    return outcome;
+    return with_retries([&] { return run(firmware); });
 }
 
 } // namespace planar::mlx5

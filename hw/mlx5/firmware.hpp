@@ -128,6 +128,16 @@ private:
 // another.
 constexpr bool may_pass(Error error) { return error == Error::io || error == Error::no_memory; }
 
+template <typename Attempt> Result<> with_retries(Attempt attempt) {
+    constexpr u32 tries = 3, pause_ms = 10;
+    Result<> outcome = attempt();
+    for (u32 done = 1; done < tries && !outcome && may_pass(outcome.error()); ++done) {
+        planar_sleep_ms(pause_ms);
+        outcome = attempt();
+    }
+    return outcome;
+}
+
 // The number of a firmware object, which `Destroy` gives back.
 template <typename Destroy, auto number_field> class Owned {
 public:

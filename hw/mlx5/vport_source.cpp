@@ -8,12 +8,24 @@ namespace {
 
 constexpr u16 whole_table = 0xffff;
 
+bool is_blank(std::span<const std::byte> bytes) {
+    for (const std::byte each : bytes)
+        if (each != std::byte{})
+            return false;
+    return true;
+}
+
 template <typename Use>
 auto with_context(const Firmware& firmware, u8 port, Use use)
     -> Result<decltype(use(Reader<LAYOUT(hca_vport_context)>{nullptr}))> {
     COMMAND(query_hca_vport_context, QUERY_HCA_VPORT_CONTEXT) command;
     command.in().set(IFC(query_hca_vport_context_in, port_num), vport_port_number(firmware, port));
-    return use(TRY(command.run(firmware)).at(IFC(query_hca_vport_context_out, hca_vport_context)));
+    const auto reply = TRY(command.run(firmware));
+    constexpr auto context = IFC(query_hca_vport_context_out, hca_vport_context);
+    // A reply that was cut short would pass for a port without planes.
+    if (is_blank(std::as_bytes(std::span{reply.raw(context), bytes_of<LAYOUT(hca_vport_context)>})))
+        return Error::io;
+    return use(reply.at(context));
 }
 
 Result<PortOrigin> origin(const Firmware& firmware, u8 port) {
@@ -41,13 +53,6 @@ Result<PortStatus> status(const Firmware& firmware, u8 port) {
                           .bad_pkeys = context.get(VPORT(pkey_violation_counter)),
                           .bad_qkeys = context.get(VPORT(qkey_violation_counter))};
     });
-}
-
-bool is_blank(std::span<const std::byte> table) {
-    for (const std::byte each : table)
-        if (each != std::byte{})
-            return false;
-    return true;
 }
 
 // mlx5_ib never reads a whole table, so some firmware may refuse to give one, or give none of it.

@@ -7,9 +7,9 @@
 
 #include "../ethernet.h"
 
-struct pmlx_bond {
+struct pmlx_demux {
 	struct mlx5_core_dev *function;
-	struct mlx5_flow_table *demux;
+	struct mlx5_flow_table *table;
 };
 
 struct pmlx_netdev_listener {
@@ -28,33 +28,39 @@ int pmlx_roce_enable(struct mlx5_core_dev *function)
 	return mlx5_nic_vport_enable_roce(function);
 }
 
-void pmlx_roce_disable(struct mlx5_core_dev *function)
+int pmlx_roce_disable(struct mlx5_core_dev *function)
 {
-	mlx5_nic_vport_disable_roce(function);
+	return mlx5_nic_vport_disable_roce(function);
 }
 
-int pmlx_bond_join(struct mlx5_core_dev *function, struct pmlx_bond **result)
+int pmlx_bond_join(struct mlx5_core_dev *function)
 {
-	struct pmlx_bond *bond __free(kfree) = kzalloc(sizeof(*bond), GFP_KERNEL);
-	int err = bond ? mlx5_cmd_create_vport_lag(function) : -ENOMEM;
-
-	if (err)
-		return err;
-	bond->function = function;
-	bond->demux = compat_create_lag_demux(function);
-	err = PTR_ERR_OR_ZERO(bond->demux);
-	if (err)
-		mlx5_cmd_destroy_vport_lag(function);
-	else
-		*result = no_free_ptr(bond);
-	return err;
+	return mlx5_cmd_create_vport_lag(function);
 }
 
-void pmlx_bond_leave(struct pmlx_bond *bond)
+int pmlx_bond_leave(struct mlx5_core_dev *function)
 {
-	compat_destroy_lag_demux(bond->function, bond->demux);
-	mlx5_cmd_destroy_vport_lag(bond->function);
-	kfree(bond);
+	return mlx5_cmd_destroy_vport_lag(function);
+}
+
+int pmlx_demux_create(struct mlx5_core_dev *function, struct pmlx_demux **result)
+{
+	struct pmlx_demux *demux __free(kfree) = kzalloc(sizeof(*demux), GFP_KERNEL);
+
+	if (!demux)
+		return -ENOMEM;
+	demux->function = function;
+	demux->table = compat_create_lag_demux(function);
+	if (IS_ERR(demux->table))
+		return PTR_ERR(demux->table);
+	*result = no_free_ptr(demux);
+	return 0;
+}
+
+void pmlx_demux_destroy(struct pmlx_demux *demux)
+{
+	compat_destroy_lag_demux(demux->function, demux->table);
+	kfree(demux);
 }
 
 static int uplink_notified(struct notifier_block *notifier, unsigned long event, void *netdev)
