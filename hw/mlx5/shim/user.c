@@ -37,9 +37,12 @@ int pmlx_user_read(const struct pmlx_user *user, void *to, size_t size)
 	return ib_copy_from_udata(to, user->data, size);
 }
 
+/* ib_is_udata_cleared allocates, and then says no for lack of memory. */
 bool pmlx_user_rest_is_zero(const struct pmlx_user *user, size_t from)
 {
-	return ib_is_udata_cleared(user->data, from, user->in_size - from);
+	const struct ib_udata *udata = user->data;
+
+	return check_zeroed_user(udata->inbuf + from, user->in_size - from) > 0;
 }
 
 int pmlx_user_write(const struct pmlx_user *user, const void *from, size_t size)
