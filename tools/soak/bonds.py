@@ -4,7 +4,6 @@
 import functools
 
 from . import rigs
-from .actor import NotSurvived
 from .session import Session
 from .trial import Budget, Scenario, Trial
 
@@ -13,6 +12,12 @@ OPCODES = ("CREATE_LAG", "DESTROY_QP", "DEALLOC_PD", "CREATE_VPORT_LAG", "ALLOC_
 ENSLAVE = """modprobe bonding max_bonds=0; ip link add bond0 type bond mode active-backup miimon 100
 ip link set bond0 up; ip link set eth0 down master bond0; ip link set eth1 down"""
 DISSOLVE = "dissolve; usual_names"
+DEAD = "the bond's device is there, but dead"
+
+
+def _works(session: Session) -> bool:
+    """The device shows in sysfs before it has its umad node."""
+    return not session.actor.attempt("register mlx5_bond_0").error
 
 
 def _form(opcode: str, session: Session) -> None:
@@ -26,10 +31,9 @@ def _form(opcode: str, session: Session) -> None:
         session.until(f"no {opcode} came", lambda: session.simctl("stats")["struck"])
         session.site = opcode
         session.sh("sleep 2")
-        if session.has("mlx5_bond_0") and session.actor.attempt("register mlx5_bond_0").error:
-            raise NotSurvived("the bond's device is there, but dead")
+        session.until(DEAD, lambda: not session.has("mlx5_bond_0") or _works(session))
         session.sh(f"{DISSOLVE}; bond active-backup eth0 eth1")
-        session.actor.do("register mlx5_bond_0")
+        session.until(DEAD, lambda: _works(session))
         session.sh(DISSOLVE)
 
 

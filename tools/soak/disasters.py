@@ -64,6 +64,7 @@ def _hang_then_crash(session: Session) -> None:
 
 
 def _hang_for_good(session: Session) -> None:
+    session.is_spent = True  # mlx5_core can no longer recover from a crash
     _hang(session)
     if errno.ETIMEDOUT not in (outcome := session.actor.outcome()).refusals:
         raise NotSurvived(f"not a time-out: {outcome.text}")

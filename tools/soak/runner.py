@@ -75,10 +75,12 @@ class Runner:
                 session.guest.judge()
                 session.restore()
             session.guest.judge()
+            if session.is_spent:
+                self.finish()
         except NotSurvived:
             self.finish()
         except LabError as error:
-            verdict.failure = f"{error}\n{error.detail}"
+            verdict.failure = f"{verdict.failure}\n{error}\n{error.detail}".strip()
             self.finish(is_sound=False)
         verdict.label += f" at {session.site}" if session.site else ""
         tally.figure += session.figure

@@ -39,6 +39,7 @@ class Session:
         self.load, self.unload = LOAD[driver], UNLOAD[driver]
         self.rehearsed: object = None  # what has already made all that it makes only once
         self.aimed_at = ""  # the module whose allocations can fail
+        self.is_spent = False  # the trial was survived, but the next needs a fresh guest
         self.site = ""  # of the fault in the present trial
         self.figure = ""  # what that trial measured
 

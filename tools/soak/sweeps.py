@@ -150,7 +150,8 @@ def _first_use(chain: str) -> Case:
 
 
 def _destroying(*chains: str) -> list[Case]:
-    return [Case(["open mlx5_0", f"make {chain}"], "destroy", ["close"]) for chain in chains]
+    makings = (["open mlx5_0", f"make {chain}"] for chain in chains)
+    return [Case(making, "destroy", ["close", *making, "close"]) for making in makings]
 
 
 OBJECTS = (
