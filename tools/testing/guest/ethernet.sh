@@ -126,7 +126,10 @@ usual_names() {
 		index=0
 		for function in /sys/bus/pci/drivers/mlx5_core/0000:*; do
 			for device in "$function"/infiniband/*; do
-				[ ! -e "$device" ] || rdma dev set "${device##*/}" name $prefix$index
+				[ -e "$device" ] || continue
+				# A new device is in sysfs before netlink knows it.
+				within rdma dev show "${device##*/}" >/dev/null
+				rdma dev set "${device##*/}" name $prefix$index
 			done
 			index=$((index + 1))
 		done
