@@ -26,7 +26,8 @@ leaks=/sys/kernel/debug/kmemleak
 sleep 5; echo scan >$leaks; echo scan >$leaks; cat $leaks
 """
 # Filling ib_mad's usual 512 receives for each port would be most of the suites' time.
-PARAMETERS = ("kunit.enable=1", "ib_core.recv_queue_size=64", "ib_core.send_queue_size=64")
+SHORT_MAD_QUEUES = ("ib_core.recv_queue_size=64", "ib_core.send_queue_size=64")
+PARAMETERS = ("kunit.enable=1", *SHORT_MAD_QUEUES)
 DEFAULT_SECONDS = 900
 
 

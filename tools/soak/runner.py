@@ -88,7 +88,7 @@ class Runner:
 
     def _announce(self, verdict: Verdict) -> None:
         if self.driver == "planar" and verdict.failure and not verdict.is_excused:
-            show(f"{verdict.label}: {verdict.failure}")
+            show(verdict.story)
 
     def run(self, scenario: Scenario, budget: Budget) -> Tally:
         tally, started = Tally(scenario.title, self.driver), time.monotonic()

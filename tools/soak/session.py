@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from lab import builds, provision, simctl
+from lab import builds, kunit, provision, simctl
 from lab.guest import Guest
 from lab.options import MIB, Options
 from lab.report import LabError
@@ -22,7 +22,7 @@ ADD, DELETE = "add mlx5_0 smi1", "delete smi1"
 BIND, UNBIND = f"bind {ADAPTER}", f"unbind {ADAPTER}"
 ASK_EVERY_PLANE = "ask smi1 1 2"
 # No keys are made in advance, and ib_mad posts its fewest receives.
-PARAMETERS = ("mlx5_core.prof_sel=1", "ib_core.recv_queue_size=64", "ib_core.send_queue_size=64")
+PARAMETERS = ("mlx5_core.prof_sel=1", *kunit.SHORT_MAD_QUEUES)
 TRUE_ADDRESSES = "no_hash_pointers"  # for aiming at a module's allocations
 LOAD = {
     "planar": f"insmod {provision.MODULES}/planar_mlx5.ko",

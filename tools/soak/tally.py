@@ -18,13 +18,16 @@ class Verdict:
     failure: str = ""
     had_fault: bool = True  # if not, it counts only by failing
 
+    @property
+    def story(self) -> str:
+        return f"{self.label}: {self.failure}"
+
     def __str__(self) -> str:
-        return f"{self.label}: {self.failure}".partition("\n")[0]
+        return self.story.partition("\n")[0]
 
     @property
     def is_excused(self) -> bool:
-        story = f"{self.label}: {self.failure}"
-        return bool(self.failure) and any(pattern.search(story) for pattern in BEYOND_THE_DRIVER)
+        return bool(self.failure) and any(each.search(self.story) for each in BEYOND_THE_DRIVER)
 
 
 @dataclass
