@@ -21,6 +21,8 @@ ETHERNET = f". {GUEST}/ethernet.sh"
 # Otherwise mlx5_ib makes thousands of keys at each bind. diff, pyverbs and the costs let it.
 NO_KEYS = ("--append", "mlx5_core.prof_sel=1")
 FEW_RECEIVES = "ib_core.recv_queue_size=64 ib_ipoib.recv_queue_size=32"
+# Whether these come depends on the cache, and on what the other worker is doing.
+PROGRESS = ("planar-lab: building", "planar-lab: waiting for another lab", "  building")
 MAD = f"python3 -S {GUEST}/mad.py"
 
 
@@ -37,9 +39,7 @@ def ok(done):
 
 def one_line(done, status=125):
     """The lab's whole complaint."""
-    lines = [
-        line for line in done.stderr.splitlines() if not line.startswith("planar-lab: building")
-    ]
+    lines = [line for line in done.stderr.splitlines() if not line.startswith(PROGRESS)]
     assert (done.returncode, done.stdout, len(lines)) == (status, "", 1), done.stderr
     return lines[0]
 
