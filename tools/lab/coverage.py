@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from .guest import Guest
+from .report import LabError
 from .streams import Streams
 
 # The files are made as they are read, so tar alone would find them empty.
@@ -19,8 +20,10 @@ tar -C /tmp/counts -c ."""
 def collect(guest: Guest, directory: Path) -> None:
     """Each guest gets a directory of its own there, with the notes beside the counts."""
     streams = Streams()
-    if guest.has_died or guest.execute(["sh", "-ec", PACK], streams, timeout=300) != 0:
+    if guest.has_died:
         return
+    if guest.execute(["sh", "-ec", PACK], streams, timeout=300) != 0:
+        raise LabError("the guest has no coverage counts", streams.captured.decode(errors="replace"))
     directory.mkdir(parents=True, exist_ok=True)
     own = Path(tempfile.mkdtemp(prefix="guest-", dir=directory))
     shutil.copytree(guest.bench.modules / "notes", own, dirs_exist_ok=True)

@@ -25,6 +25,8 @@ LOAD = {
     "stock": "modprobe --all mlx5_core ib_umad mlx5_ib",
     "planar": "modprobe --all ib_umad ib_uverbs & modprobe mlx5_core; wait $!",
 }
+LOAD_DRIVER = {"planar": f"insmod {MODULES}/planar_mlx5.ko", "stock": "modprobe mlx5_ib"}
+UNLOAD_DRIVER = {"planar": "rmmod planar_mlx5", "stock": "rmmod mlx5_ib"}
 START_UDEV = "/usr/lib/systemd/systemd-udevd --daemon >/dev/null 2>&1"
 START_SM = """
 opensm --guid "$1" --daemon --pidfile /run/opensm.pid >/dev/null

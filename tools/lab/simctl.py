@@ -32,7 +32,7 @@ def _count(text: str) -> int:
     return value
 
 
-def _ordinal(text: str) -> int:
+def ordinal(text: str) -> int:
     if _count(text) == 0:
         raise argparse.ArgumentTypeError("counting starts at 1")
     return _count(text)
@@ -50,8 +50,8 @@ def _parser() -> _Parser:
     action("stats", "firmware commands so far, and live objects, as JSON")
     fail = action("fail", "make one firmware command fail")
     fail.add_argument("opcode", metavar="OPCODE|any|none")
-    fail.add_argument("--nth", type=_ordinal, default=1, metavar="N")
-    fail.add_argument("--times", type=_ordinal, default=1, metavar="N", help="so many in a row")
+    fail.add_argument("--nth", type=ordinal, default=1, metavar="N")
+    fail.add_argument("--times", type=ordinal, default=1, metavar="N", help="so many in a row")
     manner = fail.add_mutually_exclusive_group()
     manner.add_argument("--hang", action="store_true", help="never complete it")
     manner.add_argument("--short", action="store_true", help="obey it, but cut its reply short")
@@ -59,9 +59,9 @@ def _parser() -> _Parser:
     action("stray", "completions and events for queues and ports that do not exist")
     link = action("link", "plug or pull the cables")
     link.add_argument("state", choices=("up", "down"))
-    link.add_argument("--plane", type=_ordinal, metavar="N")
+    link.add_argument("--plane", type=ordinal, metavar="N")
     counter = action("counter", "set a port counter")
-    counter.add_argument("--plane", type=_ordinal, metavar="N")
+    counter.add_argument("--plane", type=ordinal, metavar="N")
     counter.add_argument("name", metavar="NAME")
     counter.add_argument("value", type=_count, metavar="VALUE")
     return parser

@@ -10,6 +10,7 @@ from collections import deque
 from pathlib import Path
 
 from lab.report import LabError, say
+from lab.simctl import ordinal
 
 from . import bonds, disasters, lies, races, sweeps, table, users
 from .rigs import INFINIBAND
@@ -32,21 +33,15 @@ def _pattern(text: str) -> re.Pattern[str]:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text} is not a positive number")
-    return int(text)
-
-
 def _parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make soak SOAK=", allow_abbrev=False)
     parser.add_argument("--driver", choices=table.DRIVERS)
     parser.add_argument("--only", type=_pattern, default="", metavar="REGEX", help="of scenarios")
-    parser.add_argument("--trials", type=_positive, metavar="N", help="at most, in each scenario")
+    parser.add_argument("--trials", type=ordinal, metavar="N", help="at most, in each scenario")
     parser.add_argument("--quick", action="store_true", help="one trial each, in one kind of guest")
     parser.add_argument("--record", action="store_true", help="even a sample goes into the manual")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--guests", type=_positive, default=2, metavar="N", help="at once")
+    parser.add_argument("--guests", type=ordinal, default=2, metavar="N", help="at once")
     parser.add_argument("--coverage", type=Path, metavar="DIR")
     return parser.parse_args(argv)
 

@@ -34,15 +34,19 @@ def _crash_while_loaded(session: Session) -> None:
     _crash(session, lambda: session.actor.do("hear-fatal"))
 
 
-def _reload(session: Session, meanwhile: Callable[[Callable[[], object]], object]) -> None:
-    """opensm loses its own port too, so it starts again."""
-    meanwhile(lambda: session.sh(f"pkill -KILL opensm; {session.unload}"))
+def _unload(session: Session) -> None:
+    """opensm would lose its own port too."""
+    session.sh(f"pkill -KILL opensm; {session.unload}")
+
+
+def _load(session: Session) -> None:
     session.sh(f"{session.load}; usual_names")
     session.start_manager()
 
 
 def _crash_then_unload(session: Session) -> None:
-    _reload(session, lambda unload: _crash(session, unload))
+    _crash(session, lambda: _unload(session))
+    _load(session)
     session.actor.do("hear-fatal")
 
 
@@ -69,7 +73,8 @@ def _hang_for_good(session: Session) -> None:
     if errno.ETIMEDOUT not in (outcome := session.actor.outcome()).refusals:
         raise NotSurvived(f"not a time-out: {outcome.text}")
     session.actor.do("make cq", "close", "move-bytes")
-    _reload(session, lambda unload: unload())
+    _unload(session)
+    _load(session)
 
 
 def _remove_card(session: Session) -> None:

@@ -76,9 +76,12 @@ def _keep(chain: str, opcode: str, session: Session) -> None:
     session.simctl("fail", opcode, "--times", 1000)
     session.actor.attempt("destroy")
     session.simctl("fail", "none")
-    if session.simctl("stats")["struck"] and pinned() != before:
+    was_struck = session.simctl("stats")["struck"]
+    if was_struck and pinned() != before:
         raise NotSurvived("memory that firmware can still write to was unpinned")
     session.actor.do("close", "open mlx5_0", f"make {chain}", "close")
+    if not was_struck:
+        raise sweeps.NotInjected
 
 
 KEPT = {

@@ -24,11 +24,6 @@ ASK_EVERY_PLANE = "ask smi1 1 2"
 # No keys are made in advance, and ib_mad posts its fewest receives.
 PARAMETERS = ("mlx5_core.prof_sel=1", *kunit.SHORT_MAD_QUEUES)
 TRUE_ADDRESSES = "no_hash_pointers"  # for aiming at a module's allocations
-LOAD = {
-    "planar": f"insmod {provision.MODULES}/planar_mlx5.ko",
-    "stock": "modprobe mlx5_ib",
-}
-UNLOAD = {"planar": "rmmod planar_mlx5", "stock": "rmmod mlx5_ib"}
 LOAD_UNBOUND = """echo 0 >/sys/bus/auxiliary/drivers_autoprobe
 modprobe --all ib_umad ib_uverbs; insmod {modules}/planar_core.ko; {load}"""
 
@@ -36,7 +31,7 @@ modprobe --all ib_umad ib_uverbs; insmod {modules}/planar_core.ko; {load}"""
 class Session:
     def __init__(self, guest: Guest, actor: Actor, rig: Rig, driver: str) -> None:
         self.guest, self.actor, self.rig, self.driver = guest, actor, rig, driver
-        self.load, self.unload = LOAD[driver], UNLOAD[driver]
+        self.load, self.unload = provision.LOAD_DRIVER[driver], provision.UNLOAD_DRIVER[driver]
         self.rehearsed: object = None  # what has already made all that it makes only once
         self.aimed_at = ""  # the module whose allocations can fail
         self.is_spent = False  # the trial was survived, but the next needs a fresh guest

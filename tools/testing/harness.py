@@ -9,6 +9,8 @@ import subprocess
 import time
 from pathlib import Path
 
+from lab.provision import LOAD_DRIVER, UNLOAD_DRIVER
+
 PROJECT = Path(__file__).resolve().parents[2]
 SAMPLES = PROJECT.parent / "shared/topologies"
 # `make coverage` sets this.
@@ -78,6 +80,7 @@ class Guest:
     def __init__(self, name, driver, where):
         self.name, self.driver, self._where = name, driver, where
         self.is_stock = driver == "stock"
+        self.load, self.unload = LOAD_DRIVER.get(driver), UNLOAD_DRIVER.get(driver)
 
     def lab(self, action, *words, **options):
         return lab(action, "--name", self.name, *words, **(self._where | options))
@@ -112,14 +115,6 @@ class Guest:
 
     def wait_until_active(self):
         eventually(lambda: set(self.read("*/ports/*/state")) == {"4: ACTIVE"})
-
-    @property
-    def unload(self):
-        return "rmmod mlx5_ib" if self.is_stock else "rmmod planar_mlx5"
-
-    @property
-    def load(self):
-        return "modprobe mlx5_ib" if self.is_stock else "insmod /run/planar/modules/planar_mlx5.ko"
 
 
 @contextlib.contextmanager
