@@ -14,7 +14,8 @@ planar_kunit-y := kunit/shim/first.o $(call objects,kunit/*.cpp) kunit/shim/suit
 	$(patsubst hw/%,kunit/%,$(call objects,hw/mlx5/*.cpp))
 endif
 
-ccflags-y := -I$(src)/include
+ccflags-y := -I$(src)/include -I$(obj)/generated
+clean-files := generated
 
 include $(src)/scripts/probes.mk
 include $(src)/scripts/cxx.mk

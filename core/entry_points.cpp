@@ -68,6 +68,10 @@ planar_port_services planar_core_services(planar_device* device, u32 port) {
             .gids = facts.gids};
 }
 
+u32 planar_core_planes(planar_device* device, u32 port) {
+    return as_device(device).is_child() ? 0 : as_device(device).port(port).facts().planes;
+}
+
 int planar_core_query_port(planar_device* device, u32 port, planar_port_status* status) {
     return to_errno(as_device(device).port(port).status(as_device(device).path(port).plane),
                     status);

@@ -10,7 +10,7 @@ c_only_flags := -std=% -fms-extensions -Wstrict-prototypes -Wmissing-prototypes 
 
 # -mrecord-mcount would point into COMDAT sections that the linker drops; objtool does that job.
 # pahole cannot read the types of C++, so where it runs, only lines are described.
-cxx_flags = -Wp,-MMD,$(depfile) -I$(obj)/generated \
+cxx_flags = -Wp,-MMD,$(depfile) \
 	$(filter-out $(c_only_flags) -mrecord-mcount,$(_c_flags) $(modkern_cflags)) \
 	-std=gnu++23 -ffreestanding -fbuiltin -fno-exceptions -fno-rtti -fno-threadsafe-statics \
 	-fno-use-cxa-atexit -fno-gnu-unique -fcheck-new -Wno-missing-field-initializers \
@@ -37,7 +37,6 @@ quiet_cmd_mlx5_ifc = GEN     $@
 mlx5_headers := $(srctree)/include/linux/mlx5
 mlx5_ifc := $(obj)/generated/mlx5_ifc.h
 targets += generated/mlx5_ifc.h
-clean-files += generated
 
 $(mlx5_ifc): $(src)/scripts/mlx5-ifc.sh $(wildcard $(mlx5_headers)/mlx5_ifc*.h) FORCE
 	$(call if_changed,mlx5_ifc)

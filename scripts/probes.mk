@@ -1,10 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
-# What this kernel's headers declare, for include/planar/compat.h.
+# Asks the compiler what this kernel has, before anything else is built.
 
-declares = $(if $(shell grep -sw $1 $(srctree)/include/$2),-DHAVE_$3)
+probes := $(obj)/generated/planar_probes.h
+probed := rdma/ib_verbs.h rdma/ib_umem.h rdma/rdma_netlink.h linux/mlx5/driver.h
+targets += generated/planar_probes.h
 
-ccflags-y += $(call declares,rdma_umem_for_each_dma_block,rdma/iter.h,RDMA_ITER_H) \
-	$(call declares,ib_umem_get_va,rdma/ib_umem.h,IB_UMEM_GET_VA) \
-	$(call declares,resize_user_cq,rdma/ib_verbs.h,RESIZE_USER_CQ) \
-	$(call declares,report_port_event,rdma/ib_verbs.h,REPORT_PORT_EVENT) \
-	$(call declares,mlx5_lag_demux_init,linux/mlx5/lag.h,MLX5_LAG_DEMUX_INIT)
+quiet_cmd_probes = PROBE   $@
+      cmd_probes = mkdir -p $(@D) && sh $(src)/scripts/probes.sh $(KERNELRELEASE) $< \
+	$(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
+	-include $(srctree)/include/linux/compiler_types.h >$@
+
+$(probes): $(src)/scripts/probes.c $(src)/scripts/probes.sh $(objtree)/include/config/auto.conf \
+	   $(wildcard $(addprefix $(srctree)/include/,$(probed))) FORCE
+	$(call if_changed,probes)
+
+$(addprefix $(obj)/,$(planar_core-y) $(planar_mlx5-y) $(planar_kunit-y)): | $(probes)

@@ -3,6 +3,8 @@
 #include <rdma/ib_mad.h>
 #include <rdma/ib_sysfs.h>
 
+#include <planar/compat.h>
+
 #include "device.h"
 
 static int shim_port_immutable(struct ib_device *device, u32 port,
@@ -118,7 +120,15 @@ static ssize_t qp_types_show(struct ib_device *device, u32 port, struct ib_port_
 }
 static IB_PORT_ATTR_RO(qp_types);
 
+static ssize_t planes_show(struct ib_device *device, u32 port, struct ib_port_attribute *attr,
+			   char *buf)
+{
+	return sysfs_emit(buf, "%u\n", planar_core_planes(to_core(device), port));
+}
+static IB_PORT_ATTR_RO(planes);
+
 static struct attribute *port_attributes[] = {
+	&ib_port_attr_planes.attr,
 	&ib_port_attr_protocols.attr,
 	&ib_port_attr_qp_types.attr,
 	NULL,

@@ -3,6 +3,7 @@
 #include "adapter.hpp"
 #include "address.hpp"
 #include "raw_qp.hpp"
+#include "selection.hpp"
 
 using namespace planar;
 using namespace planar::mlx5;
@@ -59,6 +60,9 @@ Result<Box<Pd>> create_pd(const Firmware& firmware, const pmlx_user* user) {
 
 } // namespace
 
+int pmlx_selects(const char* list, const char* pci_address, bool* is_selected) {
+    return to_errno(selects(list, pci_address), is_selected);
+}
 int pmlx_bind(mlx5_core_dev* function, const ib_device_ops* const* verbs,
               const uapi_definition* user_methods, pmlx_binding** binding) {
     return hand_over(bind(function, verbs, user_methods), binding);

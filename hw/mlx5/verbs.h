@@ -25,6 +25,7 @@ void pmlx_report_qp_event(void *owner, enum pmlx_event event);
 void pmlx_report_srq_event(void *owner, enum pmlx_event event);
 
 /* entry_points.cpp. `user` is NULL when the kernel asks. */
+int pmlx_selects(const char *list, const char *pci_address, bool *is_selected);
 int pmlx_bind(struct mlx5_core_dev *function, const struct ib_device_ops *const *verbs,
 	      const struct uapi_definition *user_methods, struct pmlx_binding **binding);
 void pmlx_unbind(struct pmlx_binding *binding);

@@ -9,6 +9,8 @@
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
 
+#include <planar_probes.h>
+
 #ifdef ib_alloc_device_with_net
 #define compat_alloc_device(type, member, net) ib_alloc_device_with_net(type, member, net)
 #else
@@ -24,7 +26,7 @@ typedef struct ib_mr *compat_reg_mr_dmah(struct ib_pd *, u64, u64, u64, int, str
 	_Generic(((const struct ib_device_ops *)NULL)->reg_user_mr,	\
 		 compat_reg_mr * : plain, compat_reg_mr_dmah * : with_dmah)
 
-/* scripts/probes.mk finds these. */
+/* scripts/probes.c finds these. */
 #ifdef HAVE_RDMA_ITER_H
 #include <rdma/iter.h>
 #endif

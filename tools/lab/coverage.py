@@ -23,7 +23,9 @@ def collect(guest: Guest, directory: Path) -> None:
     if guest.has_died:
         return
     if guest.execute(["sh", "-ec", PACK], streams, timeout=300) != 0:
-        raise LabError("the guest has no coverage counts", streams.captured.decode(errors="replace"))
+        raise LabError(
+            "the guest has no coverage counts", streams.captured.decode(errors="replace")
+        )
     directory.mkdir(parents=True, exist_ok=True)
     own = Path(tempfile.mkdtemp(prefix="guest-", dir=directory))
     shutil.copytree(guest.bench.modules / "notes", own, dirs_exist_ok=True)

@@ -85,7 +85,7 @@ def test_roce_off_and_on_again(roce, probe):
     def offer():
         if not roce.is_stock:
             probe(roce, "QpTypes.*")  # what is not listed gets EOPNOTSUPP
-            return roce.read("mlx5_0/ports/1/planar/*")
+            return roce.read("mlx5_0/ports/1/planar/protocols", "mlx5_0/ports/1/planar/qp_types")
 
     roce.on_ethernet("switch_roce 08.0 false; ip link set eth0 up")
     assert state() == (False, False)

@@ -84,12 +84,13 @@ def test_requests_are_checked(verbs_guest, probe, record_property):
     record_property("cases", probe(verbs_guest("xdr", "planar"), "Requests.*:QpTypes.*"))
 
 
-def test_ports_list_their_protocols_and_qp_types(verbs_guest):
+def test_ports_list_their_planes_protocols_and_qp_types(verbs_guest):
     files = verbs_guest("xdr", "planar").sh(
         f"""rdma dev add smi1 type SMI parent mlx5_0; cd {SYSFS}
         cat mlx5_?/ports/1/planar/* smi1/ports/4/planar/*; rdma dev del smi1"""
     )
-    assert files == 2 * "ib\nRC UC UD XRC_INI XRC_TGT\n" + "\n\n"
+    offer = "ib\nRC UC UD XRC_INI XRC_TGT\n"
+    assert files == f"4\n{offer}0\n{offer}0\n\n\n"
 
 
 def test_umr_qp_is_listed_only_with_driver_details(verbs_guest, driver):

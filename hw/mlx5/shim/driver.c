@@ -1,66 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module: it binds mlx5_core's RDMA function, in mlx5_ib's place. */
+#define pr_fmt(format) KBUILD_MODNAME ": " format
+
 #include <linux/auxiliary_bus.h>
 #include <linux/mlx5/driver.h>
 #include <linux/module.h>
 
 #include "objects.h"
 
-static struct mlx5_core_dev *function_of(struct device *device)
+static char *devices = "";
+
+static int set_devices(const char *list, const struct kernel_param *parameter)
 {
-	return pmlx_function_of(planar_provider_of(container_of(device, struct ib_device, dev)));
+	bool unused;
+	int err = pmlx_selects(list, "", &unused);
+
+	if (err)
+		pr_warn("devices must be none, or PCI addresses such as 3b:00.0,3b:00.1\n");
+	return err ?: param_set_charp(list, parameter);
 }
 
-static ssize_t hca_type_show(struct device *device, struct device_attribute *attr, char *buf)
-{
-	return sysfs_emit(buf, "MT%d\n", function_of(device)->pdev->device);
-}
-static DEVICE_ATTR_RO(hca_type);
-
-static ssize_t hw_rev_show(struct device *device, struct device_attribute *attr, char *buf)
-{
-	return sysfs_emit(buf, "%x\n", function_of(device)->rev_id);
-}
-static DEVICE_ATTR_RO(hw_rev);
-
-static ssize_t board_id_show(struct device *device, struct device_attribute *attr, char *buf)
-{
-	return sysfs_emit(buf, "%.*s\n", MLX5_BOARD_ID_LEN, function_of(device)->board_id);
-}
-static DEVICE_ATTR_RO(board_id);
-
-static ssize_t fw_pages_show(struct device *device, struct device_attribute *attr, char *buf)
-{
-	return sysfs_emit(buf, "%d\n", function_of(device)->priv.fw_pages);
-}
-static DEVICE_ATTR_RO(fw_pages);
-
-static ssize_t reg_pages_show(struct device *device, struct device_attribute *attr, char *buf)
-{
-	return sysfs_emit(buf, "%d\n", atomic_read(&function_of(device)->priv.reg_pages));
-}
-static DEVICE_ATTR_RO(reg_pages);
-
-static struct attribute *device_attributes[] = {
-	&dev_attr_hca_type.attr,
-	&dev_attr_hw_rev.attr,
-	&dev_attr_board_id.attr,
-	&dev_attr_fw_pages.attr,
-	&dev_attr_reg_pages.attr,
-	NULL,
+static const struct kernel_param_ops devices_ops = {
+	.set = set_devices,
+	.get = param_get_charp,
+	.free = param_free_charp,
 };
+module_param_cb(devices, &devices_ops, &devices, 0644);
+MODULE_PARM_DESC(devices, "PCI addresses of the adapters to take, or none (default: all)");
 
-static const struct attribute_group device_group = { .attrs = device_attributes };
+static bool is_selected(struct device *function)
+{
+	bool selected = false;
 
-static const struct ib_device_ops driver_verbs = {
-	.owner = THIS_MODULE,
-	.driver_id = RDMA_DRIVER_MLX5,
-	.device_group = &device_group,
-};
+	kernel_param_lock(THIS_MODULE);
+	pmlx_selects(devices, dev_name(function->parent), &selected);
+	kernel_param_unlock(THIS_MODULE);
+	return selected;
+}
 
 static const struct ib_device_ops *const verbs[] = {
-	&driver_verbs, &pmlx_context_verbs, &pmlx_memory_verbs, &pmlx_queue_verbs, &pmlx_qp_verbs,
-	&pmlx_work_verbs, &pmlx_ethernet_verbs, NULL,
+	&pmlx_identity_verbs, &pmlx_context_verbs, &pmlx_memory_verbs, &pmlx_queue_verbs,
+	&pmlx_qp_verbs, &pmlx_work_verbs, &pmlx_ethernet_verbs, NULL,
 };
 
 static int pmlx_probe(struct auxiliary_device *adev, const struct auxiliary_device_id *id)
@@ -68,6 +48,8 @@ static int pmlx_probe(struct auxiliary_device *adev, const struct auxiliary_devi
 	struct pmlx_binding *binding;
 	int err;
 
+	if (!is_selected(&adev->dev))
+		return -ENODEV;
 	err = pmlx_bind(container_of(adev, struct mlx5_adev, adev)->mdev, verbs,
 			pmlx_user_methods, &binding);
 	if (!err)
@@ -92,7 +74,27 @@ static struct auxiliary_driver pmlx_driver = {
 	.remove = pmlx_remove,
 	.id_table = pmlx_ids,
 };
-module_auxiliary_driver(pmlx_driver);
+
+static int mention_if_held(struct device *function, void *unused)
+{
+	if (!strcmp(dev_driver_string(function), "mlx5_ib.rdma") && is_selected(function))
+		pr_info("mlx5_ib holds %s; to switch, run: planarctl use planar %s\n",
+			dev_name(function->parent), dev_name(function->parent));
+	return 0;
+}
+
+static int __init pmlx_init(void)
+{
+	return auxiliary_driver_register(&pmlx_driver) ?:
+	       bus_for_each_dev(pmlx_driver.driver.bus, NULL, NULL, mention_if_held);
+}
+module_init(pmlx_init);
+
+static void __exit pmlx_exit(void)
+{
+	auxiliary_driver_unregister(&pmlx_driver);
+}
+module_exit(pmlx_exit);
 
 MODULE_DESCRIPTION("Planar: the driver for multi-plane ConnectX adapters");
 MODULE_LICENSE("GPL");

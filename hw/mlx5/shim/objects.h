@@ -42,6 +42,7 @@ struct shim_ah {
 const struct pmlx_user *pmlx_describe_user(struct pmlx_user *user, struct ib_device *device,
 					   struct ib_udata *udata);
 
+extern const struct ib_device_ops pmlx_identity_verbs;
 extern const struct ib_device_ops pmlx_context_verbs;
 extern const struct ib_device_ops pmlx_memory_verbs;
 extern const struct ib_device_ops pmlx_queue_verbs;

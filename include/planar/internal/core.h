@@ -99,6 +99,7 @@ void planar_core_enabled(struct planar_device *device);
 void planar_core_disabling(struct planar_device *device);
 
 struct planar_port_services planar_core_services(struct planar_device *device, u32 port);
+u32 planar_core_planes(struct planar_device *device, u32 port);
 int planar_core_query_port(struct planar_device *device, u32 port,
 			   struct planar_port_status *status);
 int planar_core_query_pkey(struct planar_device *device, u32 port, u32 index, u16 *pkey);

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How user space knows the device: its driver's ID, and mlx5_ib's files in sysfs. */
+#include <linux/mlx5/driver.h>
+#include <linux/module.h>
+
+#include "objects.h"
+
+static struct mlx5_core_dev *function_of(struct device *device)
+{
+	return pmlx_function_of(planar_provider_of(container_of(device, struct ib_device, dev)));
+}
+
+static ssize_t hca_type_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "MT%d\n", function_of(device)->pdev->device);
+}
+static DEVICE_ATTR_RO(hca_type);
+
+static ssize_t hw_rev_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%x\n", function_of(device)->rev_id);
+}
+static DEVICE_ATTR_RO(hw_rev);
+
+static ssize_t board_id_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%.*s\n", MLX5_BOARD_ID_LEN, function_of(device)->board_id);
+}
+static DEVICE_ATTR_RO(board_id);
+
+static ssize_t fw_pages_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%d\n", function_of(device)->priv.fw_pages);
+}
+static DEVICE_ATTR_RO(fw_pages);
+
+static ssize_t reg_pages_show(struct device *device, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%d\n", atomic_read(&function_of(device)->priv.reg_pages));
+}
+static DEVICE_ATTR_RO(reg_pages);
+
+static struct attribute *device_attributes[] = {
+	&dev_attr_hca_type.attr,
+	&dev_attr_hw_rev.attr,
+	&dev_attr_board_id.attr,
+	&dev_attr_fw_pages.attr,
+	&dev_attr_reg_pages.attr,
+	NULL,
+};
+
+static const struct attribute_group device_group = { .attrs = device_attributes };
+
+const struct ib_device_ops pmlx_identity_verbs = {
+	.owner = THIS_MODULE,
+	.driver_id = RDMA_DRIVER_MLX5,
+	.device_group = &device_group,
+};

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What we need of a kernel, and where kernels differ. Distributions backport, so no version number
+ * is read. This file is never linked: probes.sh notes which of its lines fail to compile.
+ */
+#include <linux/mlx5/driver.h>
+#include <rdma/ib_umem.h>
+#include <rdma/ib_verbs.h>
+#include <rdma/rdma_netlink.h>
+#if __has_include(<linux/mlx5/lag.h>)
+#include <linux/mlx5/lag.h>
+#endif
+#if __has_include(<rdma/iter.h>)
+#define rdma_iter_h 1
+#endif
+
+#define NEED(what, thing) extern typeof(thing) *__UNIQUE_ID(need)
+#define HAVE(name, thing) extern typeof(thing) *have_##name
+
+#if IS_ENABLED(CONFIG_MLX5_CORE)
+extern int with_mlx5_core;
+#endif
+#if IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS)
+extern int with_uverbs;
+#endif
+extern struct ib_device_ops ops;
+
+NEED("mlx5_core (CONFIG_MLX5_CORE)", with_mlx5_core);
+NEED("user verbs (CONFIG_INFINIBAND_USER_ACCESS)", with_uverbs);
+NEED("RDMA sub-devices (add_sub_dev came in 6.11)", ops.add_sub_dev);
+NEED("RDMA monitor events (rdma_nl_notify_event came in 6.12)", rdma_nl_notify_event);
+
+HAVE(RDMA_ITER_H, rdma_iter_h);
+HAVE(IB_UMEM_GET_VA, ib_umem_get_va);
+HAVE(RESIZE_USER_CQ, ops.resize_user_cq);
+HAVE(REPORT_PORT_EVENT, ops.report_port_event);
+HAVE(MLX5_LAG_DEMUX_INIT, mlx5_lag_demux_init);
+
+/* If the compiler has nothing to say of this line, it gave up before the others. */
+NEVER never;
