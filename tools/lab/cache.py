@@ -63,23 +63,33 @@ def _require_space(needed: int) -> None:
 
 
 def entry(name: str, make: Callable[[Path], None], space: int = 0) -> Path:
-    """Returns the named directory, first having `make` fill it if it is not there."""
-    final = directory() / name
-    if final.exists():
-        return final
+    """Returns the named directory, first having `make` fill it if it is not there.
+
+    It is made in its place, since builds record their paths. A mark beside it disowns it meanwhile.
+    """
+    path, mark = directory() / name, directory() / f"{name}.partial"
+
+    def is_whole() -> bool:
+        return path.exists() and not mark.exists() and path.exists()  # a failure removes both
+
+    if is_whole():
+        return path
     with lock(name):
-        if final.exists():
-            return final
-        staging = directory() / f"{name}.partial"
-        remove(staging)  # left by a lab that was killed outright
+        if is_whole():
+            return path
+        remove(path)  # left by a lab that was killed outright
         _require_space(space)
         try:
-            staging.mkdir()
-            make(staging)
-            staging.rename(final)
-        finally:
-            remove(staging)
-    return final
+            mark.touch()
+            path.mkdir()
+            make(path)
+        except BaseException:
+            remove(path)
+            if not path.exists():
+                mark.unlink(missing_ok=True)
+            raise
+        mark.unlink()
+    return path
 
 
 def workspace(name: str) -> Path:

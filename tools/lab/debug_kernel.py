@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from . import cache, processes
+from .processes import Argv
 from .report import say
 from .root import Root
 
@@ -39,8 +40,8 @@ make O=build -j"$jobs" bzImage modules
 def source(root: Root) -> Path:
     """Holds linux.tar.xz, and beside it checkpatch.pl."""
 
-    def make(staging: Path) -> None:
-        command = root.sandbox.online(["sh", "-ec", FETCH, "sh", staging], writable=[staging])
+    def make(entry: Path) -> None:
+        command = root.sandbox.online(["sh", "-ec", FETCH, "sh", entry], writable=[entry])
         processes.run("fetching Linux's source", command)
 
     return cache.entry("linux-source-6.12", make, cache.GIB)
@@ -51,25 +52,11 @@ def prepare(root: Root) -> Path:
     compiler = (root.path / "usr/bin/gcc").resolve().name
     name = f"debug-{cache.key([path.read_text() for path in FRAGMENTS], compiler)}"
 
-    def make(staging: Path) -> None:
+    def make(entry: Path) -> None:
         say("building the debug kernel (once; about 20 minutes on two cores)")
         archive = source(root) / "linux.tar.xz"
-        # Kbuild records paths, so it must already see the tree in its final place.
-        final = cache.directory() / name
-        command = root.sandbox.command(
-            ["sh", "-ec", BUILD, "sh", str(os.cpu_count()), "/tmp/linux.tar.xz", *FRAGMENTS],
-            cwd=final,
-            options=[
-                "--tmpfs",
-                cache.directory(),
-                "--bind",
-                staging,
-                final,
-                "--ro-bind",
-                archive,
-                "/tmp/linux.tar.xz",
-            ],
-        )
+        argv: Argv = ["sh", "-ec", BUILD, "sh", str(os.cpu_count()), archive, *FRAGMENTS]
+        command = root.sandbox.command(argv, writable=[entry], cwd=entry)
         processes.run("building the debug kernel", command)
 
     return cache.entry(name, make, SPACE) / "linux/build"
