@@ -31,10 +31,7 @@ def _bare_boot(bench: Workbench) -> None:
     """The same machine with no devices and no initramfs: it ends where init would start."""
     ours, theirs = socket.socketpair()
     with ours, theirs, ours.makefile("rb") as console:
-        argv = qemu.machine(bench, theirs.fileno())
-        command = bench.root.sandbox.command(
-            argv, cwd=bench.path, options=["--dev-bind-try", "/dev/kvm", "/dev/kvm"]
-        )
+        command = qemu.from_root(bench, qemu.machine(bench, theirs.fileno()))
         with processes.spawn(command, pass_fds=[theirs.fileno()], stderr=subprocess.DEVNULL):
             theirs.close()
             if not any(b"Unable to mount root" in line for line in console):

@@ -48,7 +48,6 @@ def read_config(path: Path) -> dict[str, str]:
 
 
 def debian(root: Root, series: str) -> Kernel:
-    """Only the headers of a series other than 6.12 are installed."""
     found = sorted((root.path / "usr/src").glob(f"linux-headers-{series}*-amd64"))
     if not found:
         raise LabError(f"Debian's root has no Linux {series}")

@@ -11,6 +11,7 @@ from pathlib import Path
 from .sandbox import hides_system
 
 HARDWARE = Path(__file__).resolve().parent / "hardware"
+DEBIAN_KERNELS = ("6.12", "7.3")
 MIB = 1 << 20
 MINIMUM_MEMORY = 256 * MIB
 
@@ -89,10 +90,10 @@ def hardware(text: str) -> Path:
 
 
 def kernel(text: str) -> str:
-    if text in ("6.12", "debug"):
+    if text in (*DEBIAN_KERNELS, "debug"):
         return text
     if not os.path.isdir(text):
-        raise _bad(f"{text} is not 6.12, debug or a kernel tree")
+        raise _bad(f"{text} is not 6.12, 7.3, debug or a kernel tree")
     return str(directory(text))
 
 
@@ -127,6 +128,11 @@ def name(text: str) -> str:
 
 
 def package(text: str) -> str:
+    if text.endswith(".deb"):
+        with open(input_file(text), "rb") as file:
+            if not file.read(32).startswith(b"!<arch>\ndebian-binary"):
+                raise _bad(f"{text} is not a Debian package")
+        return os.path.abspath(text)
     if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", text):
         raise _bad(f"{text!r} is not a Debian package's name")
     return text
@@ -163,7 +169,7 @@ def add_gdb(parser: argparse._ActionsContainer) -> None:
 
 
 def add_kernel(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--kernel", type=kernel, metavar="6.12|debug|DIR")
+    parser.add_argument("--kernel", type=kernel, metavar="6.12|7.3|debug|DIR")
 
 
 def add_results(parser: argparse._ActionsContainer) -> None:
@@ -171,7 +177,7 @@ def add_results(parser: argparse._ActionsContainer) -> None:
 
 
 def add_software(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--package", type=package, action="append", metavar="NAME", help="Debian's")
+    parser.add_argument("--package", type=package, action="append", metavar="NAME|FILE.deb")
     parser.add_argument("--dir", type=share, action="append", metavar="PATH[:rw]", help="share it")
     add_environment(parser)
 

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import coverage
+from . import cache, coverage
 from . import guest as guests
 from . import qemu
 from .emulator import Adapter
@@ -16,6 +16,7 @@ from .sandbox import HOST, hides_system
 from .workbench import Workbench
 
 MODULES = "/run/planar/modules"
+PLANARCTL = "/usr/bin/planarctl"
 OUR_MODULES = ("planar_core", "planar_mlx5")
 SM_SECONDS = 900
 
@@ -56,6 +57,8 @@ def _line(*words: str | Path) -> str:
 def _file_steps(bench: Workbench) -> Iterator[str]:
     if bench.has_our_modules:
         yield _line("ln", "-s", on_host(bench.modules), MODULES)
+    link = _line("ln", "-s", on_host(cache.DATA / "planarctl"), PLANARCTL)
+    yield f"[ -e {PLANARCTL} ] || {link}"
     if bench.kernel.is_tree:
         target = f"/usr/lib/modules/{bench.kernel.release}"
         yield _line("mount", "--mkdir", "--bind", on_host(bench.kernel_modules), target)

@@ -6,9 +6,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from . import namespaces, unconfined
 from .emulator import Adapter
 from .options import MIB, Share
-from .sandbox import HOST
+from .processes import Argv
+from .sandbox import ENVIRONMENT
 from .workbench import Workbench
 
 GDB_SOCKET = "gdb.socket"
@@ -48,42 +50,48 @@ def machine(bench: Workbench, console: int) -> list[str]:
     ]
 
 
+def from_root(bench: Workbench, argv: list[str], files: Argv = ()) -> list[str | Path]:
+    """Runs the root's QEMU. `files` are bubblewrap's options for what else it must see."""
+    root = bench.root.path
+    if namespaces.has_bubblewrap():
+        mounts = ["--dev-bind-try", "/dev/kvm", "/dev/kvm", *files]
+        return bench.root.sandbox.command(
+            argv, writable=[bench.path], cwd=bench.path, options=mounts
+        )
+    firmware = [word for name in ("qemu", "seabios") for word in ("-L", f"{root}/usr/share/{name}")]
+    env = ENVIRONMENT | {"QEMU_MODULE_DIR": f"{root}/{unconfined.LIBRARIES}/qemu"}
+    return unconfined.by_loader(root, [*argv, *firmware], bench.path, env)
+
+
 def command(
     bench: Workbench, adapters: Sequence[Adapter], shares: Sequence[Share], console: int, agent: int
 ) -> list[str | Path]:
+    files: list[str | Path] = []
+
+    def seen(path: Path, name: str, is_writable: bool = False) -> str:
+        """The path as QEMU finds it, and as an option's value."""
+        if not namespaces.has_bubblewrap():
+            return str(path).replace(",", ",,")
+        files.extend(["--bind" if is_writable else "--ro-bind", path, f"/run/{name}"])
+        return f"/run/{name}"
+
     argv = machine(bench, console) + ["-initrd", "initramfs"]
     argv += ["-gdb", f"unix:{GDB_SOCKET},server=on,wait=off"]
-    mounts: list[str | Path] = [
-        "--ro-bind",
-        "/",
-        HOST,
-        "--ro-bind",
-        bench.disk,
-        "/run/disk",
-        "--dev-bind-try",
-        "/dev/kvm",
-        "/dev/kvm",
-    ]
     for adapter in adapters:
         socket = {"type": "unix", "path": adapter.socket}
         device = {"driver": "vfio-user-pci", "addr": adapter.pci_address[-4:], "socket": socket}
         argv += ["-device", json.dumps(device | {"multifunction": adapter.is_ethernet})]
-    argv += [
-        "-drive",
-        "if=none,id=disk,file=/run/disk,format=raw,readonly=on",
-        "-device",
-        "virtio-blk-pci,drive=disk",
-    ]
+    argv += ["-drive", f"if=none,id=disk,file={seen(bench.disk, 'disk')},format=raw,readonly=on"]
+    argv += ["-device", "virtio-blk-pci,drive=disk"]
     argv += ["-chardev", f"socket,id=agent,fd={agent}", "-device", "virtio-serial-pci,max_ports=2"]
     argv += ["-device", "virtserialport,chardev=agent"]
-    exports = {"host": f"{HOST},readonly=on"}
+    exports = {"host": f"{seen(Path('/'), 'host')},readonly=on"}
     for index, share in enumerate(shares):
         if share.writable:
-            exports[share_tag(index)] = f"/run/{share_tag(index)}"
-            mounts += ["--bind", share.path, exports[share_tag(index)]]
+            exports[share_tag(index)] = seen(share.path, share_tag(index), is_writable=True)
     for tag, path in exports.items():
         argv += [
             "-virtfs",
             f"local,mount_tag={tag},security_model=none,multidevs=remap,path={path}",
         ]
-    return bench.root.sandbox.command(argv, writable=[bench.path], cwd=bench.path, options=mounts)
+    return from_root(bench, argv, files)

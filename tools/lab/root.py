@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache, processes
+from . import cache, namespaces, processes, unconfined
 from .report import LabError, say
 from .sandbox import Sandbox
 
@@ -36,27 +36,36 @@ class Root:
     def sandbox(self) -> Sandbox:
         return Sandbox(self.path)
 
+    @property
+    def _disk(self) -> str:
+        return f"disk-{cache.key(self.entry.name, HOST_ONLY)}"
+
+    def remove(self) -> None:
+        """A guest that is running has its disk open, and needs nothing else."""
+        cache.remove(cache.directory() / self._disk)
+        cache.remove(self.entry)
+
     def image(self) -> Path:
         """The root as a disk, which a guest reads far faster than a shared directory."""
 
-        def make(staging: Path) -> None:
+        def make(entry: Path) -> None:
             excluded = [f"--exclude-regex={pattern}" for pattern in HOST_ONLY]
             argv = ["mkfs.erofs", "--quiet", "--all-root", "-x-1", *excluded]
-            command = self.sandbox.command(
-                [*argv, staging / "erofs", self.path], writable=[staging]
-            )
+            command = self.sandbox.command([*argv, entry / "erofs", self.path], writable=[entry])
             processes.run("making the guest's disk", command)
 
-        return (
-            cache.entry(f"disk-{cache.key(self.entry.name, HOST_ONLY)}", make, IMAGE_SPACE)
-            / "erofs"
-        )
+        return cache.entry(self._disk, make, IMAGE_SPACE) / "erofs"
 
 
 def _require_host_tool(program: str) -> None:
     if shutil.which(program):
         return
-    missing = [package for tool, package in HOST_PACKAGES.items() if not shutil.which(tool)]
+    wanted = {program, "bwrap"} if namespaces.are_permitted() else {program} - {"bwrap"}
+    missing = [
+        name for tool, name in HOST_PACKAGES.items() if tool in wanted and not shutil.which(tool)
+    ]
+    if not missing:
+        return
     names = " and ".join(missing)
     sudo = [] if os.geteuid() == 0 else ["sudo"]
     if not all(shutil.which(tool) for tool in ("apt-get", *sudo)):
@@ -75,14 +84,21 @@ def _packages() -> list[str]:
     return sorted(word for line in lines for word in line.partition("#")[0].split())
 
 
-def _bootstrap(staging: Path) -> None:
+def _bootstrap(entry: Path) -> None:
     _require_host_tool("mmdebstrap")
     say(f"making a Debian root in {cache.directory()} (once; a few minutes)")
-    archive = staging / "root.tar"
+    archive = entry / "root.tar"
     mirror = os.environ.get("PLANAR_MIRROR")
+    is_denied = not namespaces.are_permitted()
+    # In a namespace, its mounts vanish with it, however it ends.
+    mode = (
+        ["--mode=root", "--skip=chroot/mount"]
+        if is_denied and os.geteuid() == 0
+        else ["--mode=unshare"]
+    )
     argv = [
         "mmdebstrap",
-        "--mode=unshare",  # its mounts then vanish with it, however it ends
+        *mode,
         "--variant=apt",
         "--verbose",
         f"--include={','.join(_packages())}",
@@ -94,15 +110,25 @@ def _bootstrap(staging: Path) -> None:
     ]
     env = os.environ | {"INITRD": "No", "PLANAR_CUSTOMIZE": CUSTOMIZE.read_text()}
     if os.geteuid() == 0:  # another user's mapped root could not enter a private home
-        env["TMPDIR"] = str(staging)
-    processes.run("making the Debian root", argv, env=env)
-    (staging / "root").mkdir()
+        env["TMPDIR"] = str(entry)
+    try:
+        processes.run("making the Debian root", argv, env=env)
+    except LabError as error:
+        if is_denied and os.geteuid() != 0:
+            raise LabError(
+                "setting up needs namespaces or root; prepare where you have either"
+            ) from error
+        raise
+    (entry / "root").mkdir()
     unpack = ["tar", "--extract", "--no-same-owner", "--exclude=./dev/*", "--file", str(archive)]
-    processes.run("unpacking the Debian root", unpack, cwd=staging / "root")
+    processes.run("unpacking the Debian root", unpack, cwd=entry / "root")
     archive.unlink()
+    unconfined.make_links_relative(entry / "root")
 
 
 def prepare() -> Root:
+    if os.uname().machine != "x86_64":
+        raise LabError(f"the lab needs an x86-64 host, and this is {os.uname().machine}")
     name = f"root-{cache.key(_packages(), CUSTOMIZE.read_text())}"
     root = Root(cache.entry(name, _bootstrap, ROOT_SPACE))
     _require_host_tool("bwrap")

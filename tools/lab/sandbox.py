@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache
+from . import cache, namespaces, unconfined
 from .processes import Argv
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -15,7 +15,7 @@ PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
 NAME_SERVICE = ("/etc/resolv.conf", "/etc/hosts")
 OWN_DIRECTORIES = ("usr", "etc", "var")
 USR_LINKS = ("bin", "sbin", "lib", "lib64")
-HOST = Path("/run/planar/host")  # the host's files, read-only, for QEMU and in a guest
+HOST = Path("/run/planar/host")  # the host's files, read-only, in a guest
 
 
 def hides_system(path: Path) -> bool:
@@ -24,6 +24,10 @@ def hides_system(path: Path) -> bool:
     if top in (("usr",), ("var",), ("run",)):
         return len(path.parts) == 2 or path.parts[2] in (*USR_LINKS, "share", "include", "planar")
     return not top or top[0] in (*USR_LINKS, "etc", "proc", "sys") or path == Path("/dev")
+
+
+def proxies() -> dict[str, str]:
+    return {name: os.environ[name] for name in PROXY_VARIABLES if name in os.environ}
 
 
 @dataclass(frozen=True)
@@ -40,20 +44,23 @@ class Sandbox:
         env: Mapping[str, str] | None = None,
         options: Argv = (),
     ) -> list[str | Path]:
-        """The project and the cache are always readable. `options` go to bubblewrap."""
+        """The project and the cache are always readable. `options` go to bubblewrap, if any."""
+        mounts = {path: "--ro-bind" for path in (cache.PROJECT, cache.directory(), *readable)}
+        mounts |= {path: "--bind" for path in writable}
+        variables = ENVIRONMENT | dict(env or {})
+        if not namespaces.has_bubblewrap():
+            return unconfined.by_fakechroot(self.root, argv, mounts, cwd, variables)
         line: list[str | Path] = ["bwrap", "--die-with-parent", "--unshare-pid", "--clearenv"]
         for name in OWN_DIRECTORIES:
             line += ["--ro-bind", self.root / name, f"/{name}"]
         for name in USR_LINKS:
             line += ["--symlink", f"usr/{name}", f"/{name}"]
         line += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--dir", "/root"]
-        mounts = {path: "--ro-bind" for path in (cache.PROJECT, cache.directory(), *readable)}
-        mounts |= {path: "--bind" for path in writable}
         for path in sorted(mounts):
             if path.parts[1:2] in (("usr",), ("var",)) and len(path.parts) > 2:
                 line += self._room_for(path, line)
             line += [mounts[path], path, path]
-        for name, value in (ENVIRONMENT | dict(env or {})).items():
+        for name, value in variables.items():
             line += ["--setenv", name, value]
         return [*line, *options, "--chdir", cwd, "--", *argv]
 
@@ -73,5 +80,4 @@ class Sandbox:
     def online(self, argv: Argv, *, writable: Iterable[Path] = (), options: Argv = ()) -> Argv:
         """As `command`, but with the host's name service and proxies, for apt."""
         names = [word for name in NAME_SERVICE for word in ("--ro-bind-try", name, name)]
-        env = {name: os.environ[name] for name in PROXY_VARIABLES if name in os.environ}
-        return self.command(argv, writable=writable, env=env, options=[*options, *names])
+        return self.command(argv, writable=writable, env=proxies(), options=[*options, *names])

@@ -13,6 +13,7 @@ from pathlib import Path
 from . import builds, cache, initramfs, kernel_tree, packages
 from . import root as roots
 from .options import Options
+from .report import LabError, say
 
 
 @contextlib.contextmanager
@@ -56,14 +57,20 @@ class Workbench:
     def has_our_modules(self) -> bool:
         """Nothing of ours is built against a user's tree unless it is to be loaded."""
         options = self.options
-        return options.driver in ("planar", "kunit") or (
-            options.driver == "none" and "/" not in options.kernel
-        )
+        return options.driver in ("planar", "kunit") or "/" not in options.kernel
+
+    def _build_our_modules(self) -> None:
+        with_kunit, counting = self.options.driver == "kunit", bool(self.options.coverage)
+        try:
+            builds.modules(self.root, self.kernel, self.modules, with_kunit, counting)
+        except LabError as error:
+            if self.options.driver != "stock":
+                raise
+            say(f"warning: {error}, so planarctl cannot switch to them")
 
     def _stock(self, boot_files: bool = True) -> None:
         if self.has_our_modules:
-            with_kunit, counting = self.options.driver == "kunit", bool(self.options.coverage)
-            builds.modules(self.root, self.kernel, self.modules, with_kunit, counting)
+            self._build_our_modules()
         if self.kernel.is_tree:
             self.kernel_modules.mkdir(exist_ok=True)
             for old in self.kernel_modules.iterdir():  # the guest has the directory itself mounted

@@ -19,7 +19,8 @@ from lab import cache, report
         ("launch", "invalid choice"),
         ("run --hardware hdr -- true", "hdr is not ndr, roce, roce-off, xdr or a file"),
         ("run --driver theirs -- true", "invalid choice"),
-        ("run --kernel 5.4 -- true", "not 6.12, debug or a kernel tree"),
+        ("run --kernel 5.4 -- true", "not 6.12, 7.3, debug or a kernel tree"),
+        ("run --package nothing.deb -- true", "nothing.deb: no such file"),
         ("run --kernel docs -- true", "has no .config"),
         ("run --timeout nan -- true", "positive number"),
         ("run --memory 1K -- true", "at least 256M"),
@@ -61,7 +62,7 @@ def test_interrupted_set_up_leaves_nothing(tmp_path):
     with subprocess.Popen(
         [PROJECT / "tools/planar-lab", "prepare"], env=env, stderr=subprocess.PIPE, text=True
     ) as setup:
-        eventually(lambda: list(tmp_path.glob("root-*.partial/*")))
+        eventually(lambda: list(tmp_path.glob("root-*/*")))
         setup.send_signal(signal.SIGINT)
         assert setup.stderr.read().endswith("planar-lab: interrupted\n")
     assert setup.returncode == 130
@@ -71,15 +72,16 @@ def test_interrupted_set_up_leaves_nothing(tmp_path):
 
 
 def test_entry_is_made_afresh_after_a_kill_or_a_failure(tmp_path, monkeypatch):
-    def fail(staging):
-        assert list(staging.iterdir()) == []
+    def fail(entry):
+        assert list(entry.iterdir()) == []
         raise report.LabError("no")
 
     monkeypatch.setenv("PLANAR_CACHE", str(tmp_path))
-    (tmp_path / "thing.partial/junk").mkdir(parents=True)
+    (tmp_path / "thing/junk").mkdir(parents=True)
+    (tmp_path / "thing.partial").touch()
     with pytest.raises(report.LabError):
         cache.entry("thing", fail)
-    made = cache.entry("thing", lambda staging: (staging / "whole").touch())
+    made = cache.entry("thing", lambda entry: (entry / "whole").touch())
     assert cache.entry("thing", fail) == made and [path.name for path in made.iterdir()] == [
         "whole"
     ]
