@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: GPL-2.0
+"""`check`: what on this host would stand in Planar's way. It only reads."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import modules
+from .adapters import Adapter
+from .system import Failure, MissingProgram, output_of, read, run
+
+RELEASE = os.uname().release
+HEADERS = Path("/lib/modules") / RELEASE / "build"
+# The newest things that we use. scripts/probes.c asks the compiler for the same.
+KERNEL_FUNCTIONS = ("ib_del_sub_device_and_put", "rdma_nl_notify_event")
+NEWEST_CXX = "#include <expected>\nstd::expected<int, int> value;\n"
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    what: str
+    remedy: str
+
+
+def _vendor_stack() -> Iterator[Obstacle]:
+    files = [output_of("modinfo", "--filename", name).strip() for name in ("mlx5_core", "ib_core")]
+    signs = [file for file in files if re.search(r"/(weak-updates|updates|extra)/", file)]
+    signs += ["mlx_compat is loaded"] if Path("/sys/module/mlx_compat").exists() else []
+    if signs:
+        yield Obstacle(
+            f"a vendor's OFED stack takes the place of the kernel's ({signs[0]})",
+            "remove MLNX_OFED or DOCA-OFED, or boot a kernel for which it is not installed",
+        )
+
+
+def _is_signed() -> bool:
+    """DKMS signs with a key that may never have been enrolled. Only root sees the kernel's keys."""
+    try:
+        signer = run("modinfo", "--field", "signer", modules.locate()).strip()
+    except Failure:
+        return False
+    return bool(signer) and (os.geteuid() != 0 or signer in read(Path("/proc/keys")))
+
+
+def _signatures() -> Iterator[Obstacle]:
+    lockdown = re.search(r"\[(\w+)\]", read(Path("/sys/kernel/security/lockdown")))
+    is_locked = lockdown and lockdown[1] != "none"
+    is_enforced = read(Path("/sys/module/module/parameters/sig_enforce")) == "Y"
+    if (is_locked or is_enforced) and not modules.is_loaded("planar") and not _is_signed():
+        yield Obstacle(
+            "the kernel enforces module signatures" + (" (lockdown)" if is_locked else ""),
+            "sign the modules with a key that mokutil has enrolled, or turn Secure Boot off",
+        )
+
+
+def _is_kernel_too_old() -> bool:
+    """By what it has, since distributions backport. Without ib_core, only its number tells."""
+    symbols = read(Path("/proc/kallsyms"))
+    if " ib_register_device" in symbols:
+        return not all(f" {name}" in symbols for name in KERNEL_FUNCTIONS)
+    return tuple(map(int, re.findall(r"\d+", RELEASE)[:2])) < (6, 12)
+
+
+def _kernel() -> Iterator[Obstacle]:
+    if _is_kernel_too_old():
+        yield Obstacle(
+            f"Linux {RELEASE} is too old: it lacks RDMA sub-devices or monitor events",
+            "boot Linux 6.12 or later",
+        )
+    if not Path("/sys/module/mlx5_core").exists() and not output_of("modinfo", "mlx5_core"):
+        yield Obstacle(
+            f"Linux {RELEASE} has no mlx5_core",
+            "install the kernel's extra modules, or build it with CONFIG_MLX5_CORE",
+        )
+
+
+def _toolchain() -> Iterator[Obstacle]:
+    if not (HEADERS / "Makefile").exists():
+        yield Obstacle(
+            f"the kernel's headers are not in {HEADERS}",
+            f"install linux-headers-{RELEASE}, or kernel-devel",
+        )
+    compiler = os.environ.get("CXX") or "g++"
+    try:
+        run(compiler, "-std=gnu++23", "-fsyntax-only", "-x", "c++", "-", text=NEWEST_CXX)
+    except MissingProgram as missing:
+        yield Obstacle(f"the compiler {missing}", "install g++ 12 or later")
+    except Failure:
+        version = output_of(compiler, "-dumpversion").strip()
+        yield Obstacle(
+            f"the compiler is too old: {compiler} {version} lacks C++23's <expected>",
+            "install g++ 12 or later, and build with make CXX=its-name",
+        )
+
+
+def _tools() -> Iterator[Obstacle]:
+    if not re.search(r"dev add", output_of("rdma", "dev", "help")):
+        yield Obstacle("rdma is missing, or cannot add devices", "install iproute2 6.11 or later")
+
+
+def _modes(adapter: Adapter) -> Iterator[Obstacle]:
+    handle = f"pci/{adapter.address}"
+    eswitch = output_of("devlink", "dev", "eswitch", "show", handle)
+    if "mode switchdev" in eswitch or any(adapter.path.glob("mlx5_core.rdma-rep.*")):
+        yield Obstacle(
+            f"{adapter} is in switchdev mode, where it stays with mlx5_ib",
+            f"devlink dev eswitch set {handle} mode legacy",
+        )
+    device = adapter.device
+    links = [read(port / "link_layer") for port in device.ports] if device else []
+    if any(adapter.path.glob("mlx5_core.multiport.*")) or links.count("Ethernet") > 1:
+        yield Obstacle(
+            f"{adapter} is in multiport mode, where it stays with mlx5_ib",
+            "turn MULTI_PORT_VHCA_EN off with mlxconfig, and reset the firmware",
+        )
+
+
+def obstacles(adapters: list[Adapter]) -> list[Obstacle]:
+    found = [*_vendor_stack(), *_signatures(), *_kernel(), *_toolchain(), *_tools()]
+    return found + [obstacle for adapter in adapters for obstacle in _modes(adapter)]

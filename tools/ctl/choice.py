@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Which driver gets an adapter when a reload or a bond makes its RDMA function afresh.
+
+The kernel offers it to the driver that was loaded first. If that is ours, the parameter `devices`
+decides. If it is mlx5_ib, a udev rule moves the function to ours.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import adapters, modules
+from .adapters import AUXILIARY_DRIVERS, DRIVERS, Adapter
+from .system import has_udev, output_of, read, replace_file, write
+
+PARAMETER = Path("/sys/module/planar_mlx5/parameters/devices")
+RULES = Path("/run/udev/rules.d")
+# The event comes before the kernel's own probe, so mlx5_ib may get in between the two steps once.
+RULE = """# planarctl use stock {address} removes this rule, and so does a reboot.
+ACTION=="add", SUBSYSTEM=="auxiliary", KERNEL=="mlx5_core.rdma.*", KERNELS=="{address}", \\
+  TEST=="{planar}", RUN+="/bin/sh -c '\\
+    for attempt in 1 2; do echo %k >{stock}/unbind; echo %k >{planar}/bind && exit; done; \\
+    echo %k >/sys/bus/auxiliary/drivers_probe'"
+"""
+
+
+@dataclass(frozen=True)
+class Choice:
+    is_selected: bool  # by the parameter
+    has_rule: bool
+
+    @classmethod
+    def of_driver(cls, driver: str) -> Choice:
+        return cls(driver == "planar", driver == "planar")
+
+
+def _selected() -> set[str]:
+    if not modules.is_loaded("planar"):
+        return set()
+    if not (listed := read(PARAMETER)):
+        return {each.address for each in adapters.everyone()}
+    return {address for word in listed.split(",") if (address := adapters.canonical(word))}
+
+
+def _rule(adapter: Adapter) -> Path:
+    return RULES / f"70-planarctl-{adapter.address}.rules"
+
+
+def present(adapter: Adapter) -> Choice:
+    return Choice(adapter.address in _selected(), _rule(adapter).exists())
+
+
+def make(adapter: Adapter, choice: Choice) -> None:
+    before = present(adapter)
+    if choice.is_selected != before.is_selected:
+        listed = ",".join(sorted(_selected() ^ {adapter.address}))
+        write(PARAMETER, listed or "none", "setting planar_mlx5's devices")
+    if choice.has_rule != before.has_rule and has_udev():
+        if choice.has_rule:
+            paths = {name: AUXILIARY_DRIVERS / driver for name, driver in DRIVERS.items()}
+            replace_file(_rule(adapter), RULE.format(address=adapter.address, **paths))
+        else:
+            _rule(adapter).unlink()
+        output_of("udevadm", "control", "--reload")
+
+
+def is_planar_wanted() -> bool:
+    return bool(_selected()) or any(each.driver == "planar" for each in adapters.everyone())

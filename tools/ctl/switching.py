@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-2.0
+"""`use` and `restore`: moves one adapter between the drivers, with all that was set up on it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from . import choice, holders, layout, modules, records
+from .adapters import AUXILIARY_DRIVERS, DRIVERS, Adapter
+from .choice import Choice
+from .records import Member, Record
+from .system import Failure, has_udev, say, settle, write
+
+NO_FUNCTION = (
+    "{} has no RDMA function: it is in a bond (name the bond's device), or in switchdev or"
+    " multiport mode, or devlink's enable_rdma is off"
+)
+
+
+def _bind(adapter: Adapter, driver: str) -> None:
+    function = adapter.function
+    if not function:
+        raise Failure(NO_FUNCTION.format(adapter.address))
+    if adapter.driver:
+        write(function / "driver/unbind", function.name, f"unbinding {adapter}")
+    if driver:
+        task = f"binding {DRIVERS[driver].partition('.')[0]} to {adapter.address}"
+        write(AUXILIARY_DRIVERS / DRIVERS[driver] / "bind", function.name, task)
+
+
+def _become(adapter: Adapter, wanted: Record) -> list[str]:
+    """Returns what could not be set up again."""
+    settle()  # a rule of ours may be moving the function just now
+    with records.changing_drivers():
+        try:
+            if wanted.driver:
+                modules.load(wanted.driver)
+            for member in wanted.members:
+                if modules.is_loaded("planar") or not member.choice.is_selected:
+                    choice.make(Adapter(member.address), member.choice)
+            if (adapter.driver or "") != wanted.driver:
+                _bind(adapter, wanted.driver)
+        finally:
+            if not choice.is_planar_wanted():
+                modules.unload_ours()
+    return layout.apply(adapter, wanted.layout)
+
+
+def put_back(adapter: Adapter, record: Record) -> None:
+    """The record stays until all of it has been restored."""
+    try:
+        problems = _become(adapter, record)
+    except Failure as failure:
+        problems = [str(failure)]
+    if problems:
+        raise Failure(
+            f"{adapter} is not yet as it was: {'; '.join(problems)}. Mend that and run planarctl"
+            f" restore, or remove {records.path_of(adapter)} to leave it so"
+        )
+    records.path_of(adapter).unlink()
+
+
+def _admit(adapter: Adapter, driver: str, force: bool) -> None:
+    if records.path_of(adapter).exists():
+        raise Failure(f"an earlier planarctl did not finish with {adapter}: run planarctl restore")
+    if not adapter.function:
+        raise Failure(NO_FUNCTION.format(adapter))
+    if adapter.driver not in (None, *DRIVERS):
+        raise Failure(f"{adapter} is held by {adapter.driver}, which planarctl does not know")
+    if driver == "planar" and not modules.is_loaded(driver):
+        modules.locate()
+    if adapter.driver not in (None, driver) and (users := ", ".join(holders.find(adapter))):
+        if not force:
+            raise Failure(f"{adapter} is in use by {users}; --force takes it from them")
+        say(f"taking {adapter} from {users}")
+
+
+def switch(adapter: Adapter, driver: str, force: bool) -> Record:
+    """Returns how things were, and leaves that on record. The caller must be `owning` it."""
+    _admit(adapter, driver, force)
+    before = records.take(adapter)
+    records.save(adapter, before)
+    members = [Member(each.address, Choice.of_driver(driver)) for each in before.members]
+    try:
+        problems = _become(adapter, replace(before, driver=driver, members=members))
+    except Failure as failure:
+        say(f"putting {adapter} back")
+        try:
+            put_back(adapter, before)
+        except Failure as second:
+            say(str(second))
+        raise failure
+    for problem in problems:
+        say(f"warning: {problem}")
+    return before
+
+
+def use(adapter: Adapter, driver: str, force: bool) -> None:
+    with records.owning(adapter):
+        switch(adapter, driver, force)
+        records.path_of(adapter).unlink()
+    say(f"{adapter} ({adapter.address}) uses {driver}")
+    if driver == "planar" and modules.is_loaded("stock") and not has_udev():
+        say("warning: udev is not running, so a reload or a new bond may give it to mlx5_ib")
+
+
+def restore(adapter: Adapter) -> None:
+    with records.owning(adapter):
+        if not records.path_of(adapter).exists():
+            say(f"{adapter} has nothing to restore")
+            return
+        put_back(adapter, records.load(adapter))
+    say(f"{adapter} is as it was")
