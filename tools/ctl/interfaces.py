@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .adapters import Adapter
-from .system import NETDEVS, Failure, output_of, query, read
+from .system import Failure, output_of, query, read
 
 Words = list[str]
 ROUTE_WORDS = {"gateway": "via", "prefsrc": "src", "metric": "metric", "table": "table"}
@@ -39,6 +39,7 @@ def _addresses(link: dict[str, Any]) -> Iterator[Words]:
         if not each.get("dynamic") and (each["family"], each["scope"]) != ("inet6", "link"):
             words = [f"{each['local']}/{each['prefixlen']}"]
             words += ["broadcast", each["broadcast"]] if "broadcast" in each else []
+            words += [flag for flag in ("nodad", "noprefixroute") if each.get(flag)]
             label = each.get("label", link["ifname"])
             yield words + (["label", label] if label != link["ifname"] else [])
 
@@ -66,7 +67,7 @@ def present(adapter: Adapter) -> list[Interface]:
             found.append(
                 Interface(
                     port=ports[parent or link["ifname"]],
-                    pkey=read(NETDEVS / link["ifname"] / "pkey") if parent else "",
+                    pkey=ipoib.get("pkey", ipoib.get("key")) if parent else "",
                     name=link["ifname"],
                     mode=ipoib.get("mode", ""),
                     mtu=link["mtu"],
