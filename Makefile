@@ -4,12 +4,23 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 KBUILD = $(MAKE) -C $(KDIR) M=$(CURDIR)
 DEVELOP = @PYTHONPATH=tools python3 -m develop
 
-.PHONY: modules clean demo test lint format bench coverage soak fuzz compile_commands.json
+.PHONY: modules modules_install install deb clean demo test lint format bench coverage soak fuzz \
+	compile_commands.json
 
 modules:
 	@test -e $(KDIR)/Makefile || \
 		{ echo "$(KDIR) holds no kernel headers: install them, or set KDIR" >&2; exit 1; }
 	$(KBUILD) modules
+
+modules_install: modules
+	$(KBUILD) $(if $(DESTDIR),INSTALL_MOD_PATH="$$DESTDIR") modules_install
+
+# make install PREFIX=/usr DESTDIR=staging
+install:
+	scripts/install.sh planarctl planar-lab
+
+deb:
+	$(DEVELOP) deb "$${DIST:-dist}"
 
 clean:
 	$(KBUILD) clean
@@ -17,7 +28,8 @@ clean:
 demo:
 	@tools/planar-lab run --driver none -- sh tools/demo.sh
 
-# make test JUNIT=results.xml PYTEST='-k counters'
+# make test JUNIT=results.xml PYTEST='-k counters' KERNEL=7.3
+test: export PLANAR_TEST_KERNEL = $(KERNEL)
 test:
 	$(DEVELOP) test $(if $(JUNIT),--junit-xml="$$JUNIT") $(PYTEST)
 

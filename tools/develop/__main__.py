@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 import sys
+from pathlib import Path
 
 from lab import report
 from soak import cli as soak
 
-from . import bench, compile_commands, coverage, fuzz, lint, suites
+from . import bench, compile_commands, coverage, deb, fuzz, lint, suites
 
 ACTIONS = {
     "test": lambda: suites.run(sys.argv[2:]),
@@ -12,6 +13,7 @@ ACTIONS = {
     "format": lint.reformat,
     "soak": lambda: soak.run(sys.argv[2:]),
     "coverage": coverage.run,
+    "deb": lambda: deb.build(Path(sys.argv[2])),
     "bench": bench.run,
     "fuzz": lambda: fuzz.run(sys.argv[2]),
     "compile-commands": compile_commands.write,

@@ -16,7 +16,7 @@ from lab.report import say, show
 from lab.root import Root
 from lab.workbench import scratch_directory
 
-from . import compile_commands, fuzz
+from . import compile_commands, foreign_headers, fuzz
 
 # In a header that C++ reads too, Linux's own macros and types are not to be had.
 CHECKPATCH = ["--no-tree", "--terse", "--no-summary", "--show-types", "--file"]
@@ -46,7 +46,7 @@ def _cxx_files() -> list[str]:
 
 
 def _python_files() -> list[str]:
-    return _files("*.py", "tools/planar-lab")
+    return _files("*.py", "tools/planar-lab", "tools/planarctl")
 
 
 def _findings(command: Argv) -> str:
@@ -59,8 +59,12 @@ def _findings(command: Argv) -> str:
 
 def _kernel_builds(root: Root) -> Iterator[tuple[str, str]]:
     """From scratch, since a warning is only printed when its file is compiled."""
-    for series, options in (("6.12", ["C=1", "W=1"]), ("7.3", ["W=1"])):
-        kernel = kernels.debian(root, series)
+    for kernel, options, remark in (
+        (kernels.debian(root, "6.12"), ["C=1", "W=1"], ", with sparse"),
+        (kernels.debian(root, "7.3"), ["W=1"], ""),
+        (foreign_headers.with_gxx_12(root), [], ", with g++ 12"),
+        (foreign_headers.arm64(root), [], ""),
+    ):
         with scratch_directory() as directory:
             space = builds.Workspace(directory, builds.MODULE_SOURCES)
             # As a user's plain make would: the lab's own builds leave out BTF.
@@ -68,7 +72,7 @@ def _kernel_builds(root: Root) -> Iterator[tuple[str, str]]:
                 ["--silent", builds.JOBS, f"M={directory}", *options, "modules"], [directory]
             )
             lines = space.as_in_checkout(_findings(command)).splitlines()
-        name = f"Kbuild for {kernel.release}" + (", with sparse" if "C=1" in options else "")
+        name = f"Kbuild for {kernel.release}{remark}"
         yield name, "\n".join(line for line in lines if not line.startswith("Skipping BTF"))
 
 
@@ -130,16 +134,11 @@ def _checks(root: Root) -> Iterator[tuple[str, str]]:
     yield "clang-format", tool("clang-format", "--dry-run", "--Werror", *_cxx_files())
     yield "black", tool("black", "--quiet", "--diff", "--check", *_python_files())
     yield "flake8", tool("flake8", *_python_files())
-    yield "mypy", tool(
-        "mypy",
-        "--no-error-summary",
-        "--cache-dir=/dev/null",
-        "tools/lab",
-        "tools/develop",
-        "tools/soak",
-        "tools/planar-lab",
-    )
-    yield "shellcheck", tool("shellcheck", ".ci/run", *_files("*.sh"))
+    typed = [
+        f"tools/{name}" for name in ("lab", "develop", "soak", "ctl", "planar-lab", "planarctl")
+    ]
+    yield "mypy", tool("mypy", "--no-error-summary", "--cache-dir=/dev/null", *typed)
+    yield "shellcheck", tool("shellcheck", ".ci/run", *_files("*.sh", "data/planarctl"))
     yield "checkpatch", tool(
         "perl", debug_kernel.source(root) / "checkpatch.pl", *CHECKPATCH, *_c_files()
     )

@@ -3,18 +3,20 @@
 
 import contextlib
 import re
+import subprocess
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import ADD, DRIVERS, NO_KEYS, booted  # noqa: E402
+from harness import ADD, DRIVERS, NO_KEYS, PROJECT, booted, ok  # noqa: E402
 from lab import builds, root  # noqa: E402
 
 # Files that share guests run on one worker, one after the other. Any other is a group by itself.
 GROUPS = {
     "infiniband": "counters fabric hardware_variants lab_resident port_events sub_devices",
     "ethernet": "bonding ethernet",
+    "hosts": "installing planarctl",
 }
 
 
@@ -121,6 +123,15 @@ def probe(tmp_path_factory):
         return passed
 
     return run
+
+
+@pytest.fixture(scope="session")
+def debs(tmp_path_factory):
+    """By name. `make deb` fails if lintian has a remark."""
+    directory = tmp_path_factory.mktemp("dist")
+    command = ["make", "deb", f"DIST={directory}"]
+    ok(subprocess.run(command, cwd=PROJECT, capture_output=True, text=True))
+    return {path.name.partition("_")[0]: path for path in directory.iterdir()}
 
 
 def reports(config, *outcomes):

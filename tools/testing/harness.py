@@ -15,6 +15,8 @@ PROJECT = Path(__file__).resolve().parents[2]
 SAMPLES = PROJECT.parent / "shared/topologies"
 # `make coverage` sets this.
 COVERAGE = ("--coverage", os.environ["PLANAR_COVERAGE"]) if "PLANAR_COVERAGE" in os.environ else ()
+# `make test KERNEL=7.3` sets this, for the guests that tests share.
+KERNEL = ("--kernel", os.environ.get("PLANAR_TEST_KERNEL") or "6.12")
 DRIVERS = ("planar",) if COVERAGE else ("stock", "planar")
 SYSFS = "/sys/class/infiniband"
 ADD = "rdma dev add smi1 type SMI parent mlx5_0"
@@ -122,7 +124,7 @@ def booted(name, driver, *options, **where):
     guest = Guest(f"test-{os.getpid()}-{name}-{driver}", driver, where)
     try:
         counting = ("--kernel", "debug", "--append", FEW_RECEIVES, *COVERAGE) if COVERAGE else ()
-        ok(guest.lab("up", "--driver", driver, *options, *counting))
+        ok(guest.lab("up", "--driver", driver, *KERNEL, *options, *counting))
         yield guest
     finally:
         guest.lab("down")

@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The lab away from this checkout and its privileges: installed, cloned, and in a container."""
+
+import re
+import subprocess
+
+import pytest
+from harness import PROJECT, edit, lab, ok, scratch_copy
+
+MAIN_JOB = ("run", "--driver", "none", "--", "sh", "-s")
+HOST = ("bwrap", "--dev-bind", "/", "/", "--unshare-user")
+AS_A_USER = (*HOST, "--uid", "1000", "--gid", "1000")
+DENIED_AND_OFFLINE = (*AS_A_USER, "--disable-userns", "--unshare-net")
+
+
+def run(*argv, **options):
+    return subprocess.run(list(map(str, argv)), capture_output=True, text=True, **options)
+
+
+def runs_the_main_job(*program, cwd):
+    done = run(*program, *MAIN_JOB, input=(PROJECT / "tools/demo.sh").read_text(), cwd=cwd)
+    assert re.findall(r"\.plane (\d)", ok(done)) == list("1234")
+    return done
+
+
+def test_lab_from_its_package(debs, tmp_path):
+    ok(
+        lab(
+            "build",
+            "--dir",
+            debs["planar-lab"].parent,
+            "--",
+            "dpkg-deb",
+            "-x",
+            debs["planar-lab"],
+            ".",
+            cwd=tmp_path,
+        )
+    )
+    runs_the_main_job(tmp_path / "usr/bin/planar-lab", cwd=tmp_path)
+
+
+def test_lab_from_a_clone_as_a_user(tmp_path):
+    origin = scratch_copy(tmp_path)
+    who = ("-c", "user.name=test", "-c", "user.email=test@example.org")
+    for step in (["init"], ["add", "."], [*who, "commit", "-m", "All"]):
+        ok(run("git", *step, cwd=origin))
+    ok(run(*AS_A_USER, "git", "clone", origin.as_uri(), tmp_path / "clone"))
+    runs_the_main_job(*AS_A_USER, "tools/planar-lab", cwd=tmp_path / "clone")
+
+
+def test_lab_builds_and_runs_offline_without_namespaces(tmp_path):
+    ok(lab("prepare"))
+    assert run(*DENIED_AND_OFFLINE, "unshare", "--user", "true").returncode != 0
+    copy = scratch_copy(tmp_path)
+    edit(copy / "hw/mlx5/shim/driver.c", "Planar: the driver for", "Planar: a driver for")
+    done = runs_the_main_job(*DENIED_AND_OFFLINE, "tools/planar-lab", cwd=copy)
+    assert "building the modules" in done.stderr
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    staging = tmp_path_factory.mktemp("staging") / "with space"
+    ok(run("make", "install", "PREFIX=/opt/planar", f"DESTDIR={staging}", cwd=PROJECT))
+    return staging / "opt/planar"
+
+
+def test_install_enables_nothing(installed):
+    assert sorted(path.name for path in installed.iterdir()) == ["bin", "share"]
+    rule = (installed / "share/planarctl/70-planar-smi.rules").read_text()
+    assert '"/opt/planar/bin/planarctl smi' in rule
+
+
+@pytest.mark.parametrize("page", ["man1/planar-lab.1", "man8/planarctl.8"])
+def test_manual_page_has_every_action(installed, page):
+    text = (installed / "share/man" / page).read_text()
+    usage = ok(run(installed / "bin" / page[5:-2], "--help"))
+    headings = " ".join(re.findall(r"^\.TP\n(.*)", text, re.MULTILINE))
+    actions = re.findall(r"^    (\w+)  ", usage, re.MULTILINE)
+    assert len(actions) > 5 and set(actions) <= set(re.findall(r"\w+", headings))
