@@ -33,8 +33,12 @@ test: export PLANAR_TEST_KERNEL = $(KERNEL)
 test:
 	$(DEVELOP) test $(if $(JUNIT),--junit-xml="$$JUNIT") $(PYTEST)
 
-lint format bench coverage:
+lint format coverage:
 	$(DEVELOP) $@
+
+# make bench BENCH='--only binding managing --latency 200'
+bench:
+	$(DEVELOP) bench $(BENCH)
 
 # make soak SOAK='--driver planar --only Race'
 soak:

@@ -2,10 +2,11 @@
 import sys
 from pathlib import Path
 
+from bench import cli as bench
 from lab import report
 from soak import cli as soak
 
-from . import bench, compile_commands, coverage, deb, fuzz, lint, suites
+from . import compile_commands, coverage, deb, fuzz, lint, suites
 
 ACTIONS = {
     "test": lambda: suites.run(sys.argv[2:]),
@@ -14,7 +15,7 @@ ACTIONS = {
     "soak": lambda: soak.run(sys.argv[2:]),
     "coverage": coverage.run,
     "deb": lambda: deb.build(Path(sys.argv[2])),
-    "bench": bench.run,
+    "bench": lambda: bench.run(sys.argv[2:]),
     "fuzz": lambda: fuzz.run(sys.argv[2]),
     "compile-commands": compile_commands.write,
 }

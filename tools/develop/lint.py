@@ -38,7 +38,7 @@ def _files(*patterns: str) -> list[str]:
 
 
 def _c_files() -> list[str]:
-    return [name for name in _files("*.c", "*.h") if not name.startswith("tools/")]
+    return _files("*.c") + [name for name in _files("*.h") if not name.startswith("tools/")]
 
 
 def _cxx_files() -> list[str]:
@@ -135,7 +135,7 @@ def _checks(root: Root) -> Iterator[tuple[str, str]]:
     yield "black", tool("black", "--quiet", "--diff", "--check", *_python_files())
     yield "flake8", tool("flake8", *_python_files())
     typed = [
-        f"tools/{name}" for name in ("lab", "develop", "soak", "ctl", "planar-lab", "planarctl")
+        f"tools/{name}" for name in ("lab", "develop", "bench", "soak", "ctl", "planar-lab", "planarctl")
     ]
     yield "mypy", tool("mypy", "--no-error-summary", "--cache-dir=/dev/null", *typed)
     yield "shellcheck", tool("shellcheck", ".ci/run", *_files("*.sh", "data/planarctl"))

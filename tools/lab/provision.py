@@ -30,7 +30,7 @@ LOAD_DRIVER = {"planar": f"insmod {MODULES}/planar_mlx5.ko", "stock": "modprobe 
 UNLOAD_DRIVER = {"planar": "rmmod planar_mlx5", "stock": "rmmod mlx5_ib"}
 START_UDEV = "/usr/lib/systemd/systemd-udevd --daemon >/dev/null 2>&1"
 START_SM = """
-opensm --guid "$1" --daemon --pidfile /run/opensm.pid >/dev/null
+opensm $1 --daemon --pidfile /run/opensm.pid >/dev/null
 shift
 for device; do
     until read -r state <"/sys/class/infiniband/$device/ports/1/state" &&
@@ -108,19 +108,22 @@ def _pick(adapters: list[Adapter], option: str, what: str) -> Adapter:
     return adapters[0]
 
 
+def start_manager(guest: Guest, *settings: str) -> None:
+    cabled = [each for each in guest.adapters if each.cabled and not each.is_ethernet]
+    manager = _pick(
+        [each for each in reversed(cabled) if not each.planes],
+        "--sm",
+        "an ordinary InfiniBand port with a cable",
+    )
+    words = " ".join(["--guid", hex(manager.port_guid), *settings])
+    names = [each.name for each in cabled]
+    guest.script("starting opensm", START_SM, words, *names, timeout=SM_SECONDS)
+
+
 def start_fabric(guest: Guest) -> None:
     options = guest.bench.options
     if options.sm:
-        cabled = [each for each in guest.adapters if each.cabled and not each.is_ethernet]
-        manager = _pick(
-            [each for each in reversed(cabled) if not each.planes],
-            "--sm",
-            "an ordinary InfiniBand port with a cable",
-        )
-        names = [each.name for each in cabled]
-        guest.script(
-            "starting opensm", START_SM, hex(manager.port_guid), *names, timeout=SM_SECONDS
-        )
+        start_manager(guest)
     if options.smi:
         parent = _pick(
             [each for each in guest.adapters if each.planes], "--smi", "a multi-plane adapter"

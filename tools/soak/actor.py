@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """Talks to planar-actor in a guest. tools/testing/actor has its steps."""
 
+import contextlib
 import queue
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from lab import builds, provision
 from lab.channel import Job, Kind
 from lab.guest import Guest
 from lab.report import LabError
@@ -25,6 +28,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Outcome:
+    seconds: float
     allocations: int
     error: int
     refusals: list[int]  # every error number that the kernel gave on the way
@@ -58,9 +62,9 @@ class Actor:
             if kind == Kind.OUTPUT:
                 self._unread += payload
         line, _, self._unread = self._unread.partition(b"\n")
-        allocations, numbers, text = line.decode().split(" ", 2)
+        seconds, allocations, numbers, text = line.decode().split(" ", 3)
         errors = [int(number) for number in numbers.split(",")]
-        return Outcome(int(allocations), errors[0], errors, text)
+        return Outcome(float(seconds), int(allocations), errors[0], errors, text)
 
     def attempt(self, words: str, failing_allocation: int = 0) -> Outcome:
         self.begin(Step(words, 0, failing_allocation))
@@ -70,3 +74,12 @@ class Actor:
         for words in steps:
             if (outcome := self.attempt(words)).error:
                 raise NotSurvived(f"{words}: {outcome.text}")
+
+
+@contextlib.contextmanager
+def start(guest: Guest) -> Iterator[Actor]:
+    bench = guest.bench
+    builds.tools(bench.root, bench.path, builds.ACTOR)
+    script = 'echo $$ >/run/actor.pid; cp "$0" /run; exec /run/planar-actor'
+    with guest.start(["sh", "-c", script, str(provision.on_host(bench.path / "planar-actor"))]) as job:
+        yield Actor(guest, job)

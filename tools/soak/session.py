@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from lab import builds, kunit, provision, simctl
+from lab import kunit, provision, simctl
 from lab.guest import Guest
 from lab.options import MIB, Options
 from lab.report import LabError
 from lab.workbench import Workbench, scratch_directory
 
+from . import actor as actors
 from .actor import HANG_SECONDS, Actor, NotSurvived
 from .rigs import ADAPTER, ETHERNET_FUNCTIONS, Rig
 
@@ -104,17 +105,8 @@ def start(rig: Rig, driver: str, coverage: Path | None) -> Iterator[Session]:
         coverage=coverage,
     )
     with scratch_directory() as directory:
-        bench = Workbench(directory, options)
-        builds.tools(bench.root, directory, builds.ACTOR)
-        program = str(provision.on_host(directory / "planar-actor"))
-        argv = [
-            "sh",
-            "-c",
-            'echo $$ >/run/actor.pid; cp "$0" /run; exec /run/planar-actor',
-            program,
-        ]
-        with provision.start(bench) as guest, guest.start(argv) as job:
-            session = Session(guest, Actor(guest, job), rig, driver)
+        with provision.start(Workbench(directory, options)) as guest, actors.start(guest) as actor:
+            session = Session(guest, actor, rig, driver)
             if not rig.device:
                 session.sh(LOAD_UNBOUND.format(modules=provision.MODULES, load=session.load))
             if rig.setup:

@@ -87,6 +87,33 @@ TEST_F(Commands, InjectedFailureCanLastOrCutAReplyShort) {
     EXPECT_NE(whole, Bytes(whole.size()));
 }
 
+TEST_F(Commands, AnAnswerWaitsOutItsLatencyUnlessFirmwareIsReset) {
+    using namespace std::chrono_literals;
+    spec.usual_latency = 1us;
+    spec.latencies[MLX5_CMD_OP_NOP] = 100us;
+    CommandQueue queue{adapter->hca(), adapter->firmware()};
+    const u64 address = new_page();
+    const Span entry = dma(address, IFC_BYTES(cmd_queue_entry));
+    const auto is_answered_after = [&](auto time) {
+        fabric.timers().advance_to(fabric.timers().now() + time);
+        return !get(entry, IFC(cmd_queue_entry, ownership));
+    };
+    set(entry, IFC(cmd_queue_entry, type), 7);
+    set(entry, IFC(cmd_queue_entry, input_length), 16);
+    set(entry, IFC(cmd_queue_entry, output_length), 16);
+    set(edit(entry, IFC(cmd_queue_entry, command_input_inline_data)), IFC(nop_in, opcode),
+        MLX5_CMD_OP_NOP);
+    set(entry, IFC(cmd_queue_entry, ownership), 1);
+    queue.ring(address, 0);
+    EXPECT_FALSE(is_answered_after(99us));
+    EXPECT_TRUE(is_answered_after(1us));
+    set(entry, IFC(cmd_queue_entry, ownership), 1);
+    queue.ring(address, 0);
+    queue.forget();
+    EXPECT_FALSE(is_answered_after(1s));
+    EXPECT_EQ(broken(), "");
+}
+
 TEST_F(Commands, StrayCompletionsReachTheKernelsQueues) {
     adapter->send_strays();
     EXPECT_EQ(completed, 3);

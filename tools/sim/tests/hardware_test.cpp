@@ -63,6 +63,13 @@ fields.max_mtu = 0x1234
     EXPECT_EQ(hex(adapter.registers.at(0x5003)), "00000000123400000000000000000000");
 }
 
+TEST(Hardware, LatenciesGoByTheCommandsNames) {
+    const AdapterSpec adapter =
+        read(file + "latency_us = { default = 80, CREATE_QP = 900 }").adapters.at(0);
+    EXPECT_EQ(adapter.usual_latency.count(), 80);
+    EXPECT_EQ(adapter.latencies.at(MLX5_CMD_OP_CREATE_QP).count(), 900);
+}
+
 TEST(Hardware, FaultsGetTheirLineAndCause) {
     const std::pair<std::string, const char*> cases[] = {
         {replaced(file, "format = 1", "format = 2"), "f:1: format 2 is newer"},
@@ -73,6 +80,8 @@ TEST(Hardware, FaultsGetTheirLineAndCause) {
         {replaced(file, "switch = \"a\"", "switch = \"b\""), "f:7: no earlier [[switch]]"},
         {file + "guid = \"0202:c903:00b0:0000\"\n", "f:8: duplicate GUID"},
         {file + "capabilities.teapot = 1\n", "f:8: mlx5_ifc.h has no capability 'teapot'"},
+        {file + "latency_us.brew = 1\n", "f:8: mlx5_ifc.h has no command 'brew'"},
+        {file + "latency_us.default = -1\n", "f:8: 'default' must be a whole number from 0"},
         {file + "capabilities.xrc = 2\n", "f:8: 'xrc' must be a whole number from 0 to 1"},
     };
     for (const auto& [text, cause] : cases)

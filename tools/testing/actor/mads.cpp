@@ -109,6 +109,12 @@ Steps mad_steps() {
                  for (std::size_t i = 1; i < words.size(); ++i)
                      Agent{words[0], words[i], 0}.ask_switch(long_ms);
              }},
+            {"ask-often", // DEVICE PORT TIMES
+             [](const Words& words) {
+                 Agent agent{words.at(0), words.at(1), 0};
+                 for (unsigned left = std::stoul(words.at(2)); left > 0; --left)
+                     agent.ask_switch(long_ms);
+             }},
             {"ask-self",
              [](const Words& words) {
                  Agent agent{words.at(0), words.at(1), 0};

@@ -2,16 +2,18 @@
 // Reads a line of steps, runs them at once, and prints a line for each. See tools/soak/actor.py.
 //
 //   in:   DELAY_US NTH_ALLOCATION NAME ARGUMENT... [| ...]
-//   out:  ALLOCATIONS ERRNO[,ERRNO...] TEXT
+//   out:  SECONDS ALLOCATIONS ERRNO[,ERRNO...] TEXT
 #include "steps.h"
 
 #include <cstdarg>
 #include <fcntl.h>
+#include <format>
 #include <fstream>
 #include <future>
 #include <glob.h>
 #include <iostream>
 #include <iterator>
+#include <ranges>
 #include <sstream>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -41,6 +43,7 @@ std::string perform(const Steps& steps, const Request& request) {
         write_file(countdown, std::to_string(request.nth));
     int error = 0;
     std::string text;
+    const auto started = std::chrono::steady_clock::now();
     try {
         steps.at(request.name)(request.arguments);
     } catch (const std::exception& failure) {
@@ -48,10 +51,21 @@ std::string perform(const Steps& steps, const Request& request) {
         error = numbered && numbered->code() ? numbered->code().value() : EPROTO;
         text = failure.what();
     }
+    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - started;
     const unsigned left = request.nth ? std::stoul(read_word(countdown)) : 0;
     if (left)
         write_file(countdown, "0");
-    return std::to_string(request.nth - left) + " " + std::to_string(error) + refusals + " " + text;
+    return std::format("{} {} {}{} {}", took.count(), request.nth - left, error, refusals, text);
+}
+
+// TIMES NAME ARGUMENT... [, NAME ARGUMENT...]
+void repeat(const Steps& steps, const Words& words) {
+    std::vector<std::function<void()>> pass;
+    for (const auto& step : words | std::views::drop(1) | std::views::split(std::string{","}))
+        pass.emplace_back(std::bind(steps.at(step.front()), Words{step.begin() + 1, step.end()}));
+    for (unsigned left = std::stoul(words.at(0)); left > 0; --left)
+        for (const auto& step : pass)
+            step();
 }
 
 } // namespace
@@ -96,6 +110,7 @@ int main() {
     Steps steps{{"name", [](const Words& name) { ::prctl(PR_SET_NAME, name.at(0).c_str()); }}};
     for (Steps group : {device_steps(), mad_steps(), object_steps(), user_steps()})
         steps.merge(group);
+    steps["repeat"] = [&](const Words& words) { repeat(steps, words); };
     for (std::string line; std::getline(std::cin, line);) {
         std::vector<std::future<std::string>> answers;
         std::istringstream parts{line};

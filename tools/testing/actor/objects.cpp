@@ -149,6 +149,8 @@ Steps object_steps() {
                  for (const std::string& kind : kinds)
                      makers.at(kind)();
              }},
+            {"touch", [](const Words& bytes) { memory.resize(std::stoul(bytes.at(0))); }},
+            {"pin", [](const Words& bytes) { make_region(std::stoul(bytes.at(0))); }},
             {"destroy", // the newest
              [](const Words&) {
                  check(objects.at(objects.size() - 1).destroy(), "destroy");

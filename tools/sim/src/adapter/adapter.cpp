@@ -31,6 +31,7 @@ Adapter::Adapter(const AdapterSpec& spec, Node& node, Fabric& fabric, Bus& bus, 
 
 void Adapter::reset() {
     hca_.reset();
+    commands_.forget();
     has_crashed_ = false;
     segment_.assign(Objects::first_uar * page_size, 0);
     set(segment_, SEGMENT(fw_rev_major), 40);

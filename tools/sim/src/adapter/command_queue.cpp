@@ -36,11 +36,35 @@ bool CommandQueue::has_completion_events() const {
     });
 }
 
-void CommandQueue::ring(u64 queue_address, unsigned slot) {
+Span CommandQueue::entry_at(u64 queue_address, unsigned slot) {
     const Span entry =
         hca_.bus.dma(queue_address + (slot << log_stride), IFC_BYTES(cmd_queue_entry));
     require(get(entry, ENTRY(ownership)), rule::command_format,
             "command slot {} was rung but not handed over", slot);
+    return entry;
+}
+
+void CommandQueue::ring(u64 queue_address, unsigned slot) {
+    const Span entry = entry_at(queue_address, slot);
+    const u16 opcode = get(edit(entry, ENTRY(command_input_inline_data)), IFC(nop_in, opcode));
+    const auto own = hca_.spec.latencies.find(opcode);
+    const auto latency = own == hca_.spec.latencies.end() ? hca_.spec.usual_latency : own->second;
+    if (latency.count() == 0) {
+        serve(entry, slot);
+        return;
+    }
+    // The guest's memory may be mapped anew meanwhile.
+    hca_.fabric.timers().after(latency, [=, this, resets = resets_] {
+        try {
+            if (resets == resets_)
+                serve(entry_at(queue_address, slot), slot);
+        } catch (const Violation& violation) {
+            hca_.observer.violation(violation);
+        }
+    });
+}
+
+void CommandQueue::serve(Span entry, unsigned slot) {
     // The CREATE_EQ that makes the command EQ is still being polled for.
     const bool announce = has_completion_events();
     u8 delivery = 0;

@@ -123,7 +123,7 @@ private:
     void add_adapter(const TomlTable& table) {
         table.allow_only({"description", "guid", "link", "function", "roce", "planes", "speed",
                           "width", "cables", "performance_agent", "capabilities", "vport",
-                          "register"});
+                          "register", "latency_us"});
         const std::size_t index = result_.adapters.size();
         if (index == Hardware::max_adapters)
             table.fail("cables", std::format("more adapters than the limit of {}", index));

@@ -5,6 +5,8 @@
 #include "config/layouts.h"
 #include "fabric/node.h"
 
+#include <chrono>
+
 namespace sim {
 
 struct Override {
@@ -30,6 +32,8 @@ struct AdapterSpec {
     std::map<u16, std::vector<Override>> capabilities;            // by QUERY_HCA_CAP's type
     std::vector<Override> vport;
     std::map<u16, Bytes> registers;
+    std::chrono::microseconds usual_latency{};
+    std::map<u16, std::chrono::microseconds> latencies; // by opcode
 };
 
 struct SwitchSpec {

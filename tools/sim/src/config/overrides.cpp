@@ -87,6 +87,19 @@ Bytes read_reply(const TomlTable& table, const Layouts& layouts) {
     return reply;
 }
 
+void read_latencies(const TomlTable& table, const Layouts& layouts, AdapterSpec& spec) {
+    constexpr u64 ten_minutes = 600'000'000;
+    for (const auto& [name, value] : table.values()) {
+        const std::chrono::microseconds latency(table.number(name, 0, ten_minutes));
+        if (name == "default")
+            spec.usual_latency = latency;
+        else if (const auto opcode = layouts.opcode(name))
+            spec.latencies[*opcode] = latency;
+        else
+            table.fail(name, std::format("mlx5_ifc.h has no command '{}'", name));
+    }
+}
+
 } // namespace
 
 u64 wide_number(const TomlTable& table, const std::string& key, u64 max) {
@@ -107,6 +120,8 @@ u64 wide_number(const TomlTable& table, const std::string& key, u64 max) {
 void read_overrides(const TomlTable& adapter, const Layouts& layouts, AdapterSpec& spec) {
     if (adapter.has("capabilities"))
         read_capabilities(adapter.required("capabilities"), layouts, spec);
+    if (adapter.has("latency_us"))
+        read_latencies(TomlTable{adapter.required("latency_us")}, layouts, spec);
     if (adapter.has("vport"))
         spec.vport = read_fields(adapter.required("vport"), layouts, "hca_vport_context");
     for (const TomlTable& table : adapter.tables("register")) {

@@ -4,6 +4,8 @@
 #include "config/assembly.h"
 #include "lab/control.h"
 
+#include <sys/prctl.h>
+
 namespace sim {
 namespace {
 
@@ -42,6 +44,7 @@ void Machine::run() {
                             {"port_guid", hca.settings().guid[0]},
                             {"cabled", hca.data_port().link_up()}});
     }
+    ::prctl(PR_SET_TIMERSLACK, 1); // the usual 50 us would be added to each latency
     tell_lab({{"ready", adapters}});
     for (;;) {
         bool busy = false;

@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""`make bench`: the speed of the developer's loop, as ratios measured in one run."""
+"""The speed of the developer's loop."""
 
 import shutil
 import socket
-import statistics
 import subprocess
 import tempfile
 import time
@@ -14,9 +13,8 @@ from lab import cache, processes, qemu
 from lab.options import Options
 from lab.workbench import Workbench, scratch_directory
 
-from . import bench_topology
+from .results import Comparison, of_values
 
-ROUNDS = 3
 TEST = ["rdma", "dev", "add", "smi1", "type", "SMI", "parent", "mlx5_0"]
 EDITED = "hw/mlx5/qp_states.cpp"
 
@@ -38,22 +36,7 @@ def _bare_boot(bench: Workbench) -> None:
                 raise RuntimeError("the bare kernel did not boot")
 
 
-def _report(
-    what: str, times: list[float], base: str, base_times: list[float], target: float
-) -> None:
-    ratio = statistics.median(times) / statistics.median(base_times)
-    for name, values in ((what, times), (base, base_times)):
-        print(
-            f"{name:44} {statistics.median(values):6.2f} s ",
-            f"({min(values):.2f} to {max(values):.2f})",
-        )
-    print(
-        f"  ratio {ratio:.2f}, target at most {target:.2f}:",
-        "met\n" if ratio <= target else "MISSED\n",
-    )
-
-
-def run() -> int:
+def compare(rounds: int) -> list[Comparison]:
     with tempfile.TemporaryDirectory() as temporary, scratch_directory() as directory:
         copy = Path(temporary) / "planar"
         shutil.copytree(cache.PROJECT, copy, ignore=shutil.ignore_patterns(".git"))
@@ -84,15 +67,15 @@ def run() -> int:
         lab("prepare")
         works = [lambda: _bare_boot(bench), lambda: lab("run", "--", "true"), edit_and_run]
         bare, cold, edited = map(
-            list, zip(*([_seconds(work) for work in works] for _ in range(ROUNDS)))
+            list, zip(*([_seconds(work) for work in works] for _ in range(rounds)))
         )
         lab("up", "--name", "bench")  # only now: even an idle guest slows another's boot
         try:
-            reloaded = [_seconds(edit_and_reload) for _ in range(ROUNDS)]
+            reloaded = [_seconds(edit_and_reload) for _ in range(rounds)]
         finally:
             lab("down", "--name", "bench")
-    _report("run -- true", cold, "bare boot", bare, 2)
-    _report("edit, reload, exec", reloaded, "the same edit, then a cold run", edited, 1 / 3)
-    _report("edit, reload, exec", reloaded, "run -- true, with nothing to build", cold, 1 / 3)
-    bench_topology.run(ROUNDS)
-    return 0
+    return [
+        of_values("Starting", 1 / 2, "s", {"run -- true": cold, "a bare boot": bare}),
+        of_values("An edit", 3, "s", {"reload, exec": reloaded, "a cold run": edited}),
+        of_values("An edit", 3, "s", {"reload, exec": reloaded, "run -- true": cold}),
+    ]

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What was measured, and how it compares with its target."""
+
+import statistics
+from dataclasses import dataclass, field
+from typing import Any
+
+SCALES = {
+    "s": ((1, "s"), (1e-3, "ms"), (1e-6, "us")),
+    "B": ((1 << 20, "MiB"), (1 << 10, "KiB")),
+}
+
+
+@dataclass
+class Series:
+    """Costs, so that less is better."""
+
+    values: list[float] = field(default_factory=list)
+    commands: list[float] = field(default_factory=list)
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.values)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "median": self.median,
+            "values": self.values,
+            "commands": statistics.median(self.commands) if self.commands else None,
+        }
+
+    def text(self, unit: str) -> str:
+        scale, name = next((each for each in SCALES[unit] if each[0] <= self.median), SCALES[unit][-1])
+        spread = (max(self.values) - min(self.values)) / 2 / (self.median or 1)
+        commands = f", {statistics.median(self.commands):.4g}" if self.commands else ""
+        return f"{self.median / scale:.3g} {name} ±{spread:.0%}{commands}"
+
+
+@dataclass
+class Comparison:
+    """The first series is judged: each of the others must cost `factor` times as much, or more."""
+
+    work: str
+    factor: float
+    unit: str = "s"
+    series: dict[str, Series] = field(default_factory=dict)
+
+    @property
+    def ratios(self) -> dict[str, float]:
+        (_, ours), *others = self.series.items()
+        return {name: each.median / ours.median for name, each in others}
+
+    def verdict(self, other: str) -> str:
+        """Between equals, the medians' order is chance."""
+        ours = next(iter(self.series.values()))
+        if self.ratios[other] >= self.factor:
+            return "met"
+        is_close = max(self.series[other].values) >= min(ours.values) * self.factor
+        return "within the spread" if is_close else "MISSED"
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "work": self.work,
+            "unit": self.unit,
+            "target": self.factor,
+            "series": {name: each.as_json() for name, each in self.series.items()},
+            "ratios": self.ratios,
+            "verdicts": {name: self.verdict(name) for name in self.ratios},
+        }
+
+
+def of_values(work: str, factor: float, unit: str, values: dict[str, list[float]]) -> Comparison:
+    return Comparison(work, factor, unit, {name: Series(each) for name, each in values.items()})
+
+
+def table(comparisons: list[Comparison]) -> str:
+    """In Markdown. The series get columns of their own if all rows have the same ones."""
+    names = list(comparisons[0].series)
+    is_uniform = all(list(each.series) == names for each in comparisons)
+    rows = [["Work", *(names if is_uniform else ("Measured", "Against")), "Ratio", "At least"]]
+    for each in comparisons:
+        costs = [
+            ("" if is_uniform else f"{name}: ") + series.text(each.unit)
+            for name, series in each.series.items()
+        ]
+        ratios = [
+            f"{ratio:.3g}" + ("" if each.verdict(name) == "met" else f" ({each.verdict(name)})")
+            for name, ratio in each.ratios.items()
+        ]
+        rows.append([each.work, *costs, "; ".join(ratios), f"{each.factor:.3g}"])
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    rows.insert(1, ["-" * width for width in widths])
+    return "".join(f"| {' | '.join(map(str.ljust, row, widths))} |\n" for row in rows)
