@@ -36,6 +36,19 @@ TEST(mlx5_user, page_outlives_its_mapping_while_a_queue_names_it) {
     EXPECT_EQ(function->live_objects, before - 1);
 }
 
+TEST(mlx5_user, mapping_is_one_shared_page_and_the_clock_is_not_written) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*function));
+    const auto map = [&](pmlx_mapping_wish wish) { return session->context->mapping_for(wish); };
+    constexpr u64 doorbells = PMLX_FIRST_PAGE_OFFSET, clock = PMLX_IB_MMAP_CORE_CLOCK << 8;
+    EXPECT_EQ(MUST(map({doorbells, 1, true, false})).kind, PMLX_MAP_DOORBELLS);
+    EXPECT_ERROR(map({doorbells, 2, true, false}), Error::invalid);
+    EXPECT_ERROR(map({doorbells, 1, false, false}), Error::invalid);
+    EXPECT_EQ(MUST(map({clock, 1, true, true})).kind, PMLX_MAP_CLOCK);
+    EXPECT_ERROR(map({clock, 1, true, false}), Error::not_permitted);
+    EXPECT_ERROR(map({clock + 1, 1, true, true}), Error::invalid);
+}
+
 TEST(mlx5_user, queue_pair_of_a_process_has_no_privilege) {
     const auto function = MUST(make_box<mlx5_core_dev>());
     const auto session = MUST(Session::open(*function));

@@ -163,6 +163,7 @@ struct ib_device *planar_ib_allocate(struct planar_device *owner,
 	/* The first layer to give an operation keeps it. */
 	ib_set_device_ops(&shim->ib, &device_ops);
 	ib_set_device_ops(&shim->ib, &planar_port_ops);
+	ib_set_device_ops(&shim->ib, &planar_port_file_ops);
 	ib_set_device_ops(&shim->ib, &planar_watched_verbs);
 	for (size_t i = 0; how->verbs[i]; i++)
 		ib_set_device_ops(&shim->ib, how->verbs[i]);

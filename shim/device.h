@@ -36,6 +36,7 @@ static inline struct planar_device *to_core(struct ib_device *device)
 extern struct notifier_block planar_netdev_notifier;
 extern struct ib_client planar_own_client;
 extern const struct ib_device_ops planar_port_ops;
+extern const struct ib_device_ops planar_port_file_ops;
 extern const struct ib_device_ops planar_statistics_ops;
 extern const struct ib_device_ops planar_watched_verbs;
 extern const struct ib_device_ops planar_fallback_verbs;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The operations on a port. */
 #include <rdma/ib_mad.h>
-#include <rdma/ib_sysfs.h>
 
 #include <planar/compat.h>
 
@@ -100,43 +99,6 @@ static int shim_process_mad(struct ib_device *device, int flags, u32 port, const
 	return planar_core_process_mad(to_core(device), port, origin, request, reply);
 }
 
-static ssize_t protocols_show(struct ib_device *device, u32 port, struct ib_port_attribute *attr,
-			      char *buf)
-{
-	char line[PLANAR_LINE_SIZE];
-
-	planar_core_list_protocols(to_core(device), port, line);
-	return sysfs_emit(buf, "%s\n", line);
-}
-static IB_PORT_ATTR_RO(protocols);
-
-static ssize_t qp_types_show(struct ib_device *device, u32 port, struct ib_port_attribute *attr,
-			     char *buf)
-{
-	char line[PLANAR_LINE_SIZE];
-
-	planar_core_list_qp_types(to_core(device), port, line);
-	return sysfs_emit(buf, "%s\n", line);
-}
-static IB_PORT_ATTR_RO(qp_types);
-
-static ssize_t planes_show(struct ib_device *device, u32 port, struct ib_port_attribute *attr,
-			   char *buf)
-{
-	return sysfs_emit(buf, "%u\n", planar_core_planes(to_core(device), port));
-}
-static IB_PORT_ATTR_RO(planes);
-
-static struct attribute *port_attributes[] = {
-	&ib_port_attr_planes.attr,
-	&ib_port_attr_protocols.attr,
-	&ib_port_attr_qp_types.attr,
-	NULL,
-};
-
-static const struct attribute_group port_group = { .name = "planar", .attrs = port_attributes };
-static const struct attribute_group *port_groups[] = { &port_group, NULL };
-
 #ifdef HAVE_REPORT_PORT_EVENT
 /* That it exists keeps ib_core from repeating the core's port events, which also cover bonds. */
 static void shim_report_port_event(struct ib_device *device, struct net_device *netdev,
@@ -149,7 +111,6 @@ const struct ib_device_ops planar_port_ops = {
 #ifdef HAVE_REPORT_PORT_EVENT
 	.report_port_event = shim_report_port_event,
 #endif
-	.port_groups = port_groups,
 	.get_port_immutable = shim_port_immutable,
 	.get_link_layer = shim_link_layer,
 	.query_port = shim_query_port,
@@ -157,23 +118,4 @@ const struct ib_device_ops planar_port_ops = {
 	.query_gid = shim_query_gid,
 	.modify_port = shim_modify_port,
 	.process_mad = shim_process_mad,
-};
-
-static struct rdma_hw_stats *shim_alloc_statistics(struct ib_device *device, u32 port)
-{
-	return rdma_alloc_hw_stats_struct(to_shim(device)->statistics,
-					  to_shim(device)->statistic_count,
-					  RDMA_HW_STATS_DEFAULT_LIFESPAN);
-}
-
-static int shim_read_statistics(struct ib_device *device, struct rdma_hw_stats *stats, u32 port,
-				int index)
-{
-	return planar_core_read_statistics(to_core(device), port, stats->value,
-					   stats->num_counters) ?: stats->num_counters;
-}
-
-const struct ib_device_ops planar_statistics_ops = {
-	.alloc_hw_port_stats = shim_alloc_statistics,
-	.get_hw_stats = shim_read_statistics,
 };

@@ -74,14 +74,16 @@ Result<u32> Context::user_index(u32 wanted) const {
 }
 
 // Two offsets are fixed by the ABI. ib_core knows the others, for this context alone.
-Result<pmlx_mapping> Context::mapping_at(u64 page_offset, bool for_writing) const {
-    if (page_offset >= PMLX_FIRST_PAGE_OFFSET)
+Result<pmlx_mapping> Context::mapping_for(const pmlx_mapping_wish& wish) const {
+    if (wish.pages != 1 || !wish.is_shared)
+        return Error::invalid;
+    if (wish.page_offset >= PMLX_FIRST_PAGE_OFFSET)
         return pmlx_mapping{PMLX_MAP_DOORBELLS};
     const pmlx_function_facts& facts = firmware_.facts();
-    const bool is_clock = page_offset == PMLX_IB_MMAP_CORE_CLOCK << mapping_kind_shift;
-    if (!is_clock && page_offset != PMLX_IB_MMAP_CLOCK_INFO << mapping_kind_shift)
+    const bool is_clock = wish.page_offset == PMLX_IB_MMAP_CORE_CLOCK << mapping_kind_shift;
+    if (!is_clock && wish.page_offset != PMLX_IB_MMAP_CLOCK_INFO << mapping_kind_shift)
         return Error::invalid;
-    if (for_writing)
+    if (!wish.only_reads)
         return Error::not_permitted;
     if (is_clock ? facts.page_shift != uar_shift : !facts.has_clock_info)
         return Error::unsupported;

@@ -43,7 +43,7 @@ public:
     pmlx_abi_context_reply describe(size_t room) const;
     // What the hardware is to put in a queue's completions, given the process's wish.
     Result<u32> user_index(u32 wanted) const;
-    Result<pmlx_mapping> mapping_at(u64 page_offset, bool for_writing) const;
+    Result<pmlx_mapping> mapping_for(const pmlx_mapping_wish& wish) const;
 
     Result<pmlx_page_facts> add_page(u32 type);
     void remove_page(UserPage& page);

@@ -99,10 +99,9 @@ int pmlx_context_create(planar_provider* provider, const pmlx_user* user, pmlx_c
 pmlx_abi_context_reply pmlx_context_describe(const pmlx_context* context, size_t room) {
     return static_cast<const Context*>(context)->describe(room);
 }
-int pmlx_context_mapping(const pmlx_context* context, u64 page_offset, bool for_writing,
+int pmlx_context_mapping(const pmlx_context* context, const pmlx_mapping_wish* wish,
                          pmlx_mapping* mapping) {
-    return to_errno(static_cast<const Context*>(context)->mapping_at(page_offset, for_writing),
-                    mapping);
+    return to_errno(static_cast<const Context*>(context)->mapping_for(*wish), mapping);
 }
 int pmlx_context_add_page(pmlx_context* context, u32 type, pmlx_page_facts* page) {
     return to_errno(static_cast<Context*>(context)->add_page(type), page);

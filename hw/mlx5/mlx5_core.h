@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What C++ needs of mlx5_core. shim/mlx5_core.c supplies it; KUnit links a fake in its place. */
+/* What C++ needs of mlx5_core. The shim supplies it; KUnit links a fake in its place. */
 #ifndef PLANAR_MLX5_CORE_H
 #define PLANAR_MLX5_CORE_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What C++ needs to serve a process. shim/user.c supplies it; KUnit links a fake in its place. */
+/* What C++ needs to serve a process. The shim supplies it; KUnit links a fake in its place. */
 #ifndef PLANAR_MLX5_USER_H
 #define PLANAR_MLX5_USER_H
 

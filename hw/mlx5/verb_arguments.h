@@ -11,6 +11,11 @@
 /* Offsets below this are the ABI's fixed ones. */
 #define PMLX_FIRST_PAGE_OFFSET 0x10000
 
+struct pmlx_mapping_wish {
+	u64 page_offset, pages;
+	bool is_shared, only_reads;
+};
+
 enum pmlx_mapping_kind { PMLX_MAP_DOORBELLS, PMLX_MAP_CLOCK, PMLX_MAP_CLOCK_INFO };
 
 struct pmlx_mapping {

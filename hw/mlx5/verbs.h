@@ -36,7 +36,7 @@ int pmlx_context_create(struct planar_provider *provider, const struct pmlx_user
 			struct pmlx_context **context);
 struct pmlx_abi_context_reply pmlx_context_describe(const struct pmlx_context *context,
 						    size_t room);
-int pmlx_context_mapping(const struct pmlx_context *context, u64 page_offset, bool for_writing,
+int pmlx_context_mapping(const struct pmlx_context *context, const struct pmlx_mapping_wish *wish,
 			 struct pmlx_mapping *mapping);
 int pmlx_context_add_page(struct pmlx_context *context, u32 type, struct pmlx_page_facts *page);
 void pmlx_context_remove_page(struct pmlx_context *context, struct pmlx_user_page *page);

@@ -39,8 +39,8 @@ static bool is_selected(struct device *function)
 }
 
 static const struct ib_device_ops *const verbs[] = {
-	&pmlx_identity_verbs, &pmlx_context_verbs, &pmlx_memory_verbs, &pmlx_queue_verbs,
-	&pmlx_qp_verbs, &pmlx_work_verbs, &pmlx_ethernet_verbs, NULL,
+	&pmlx_identity_verbs, &pmlx_context_verbs, &pmlx_page_verbs, &pmlx_memory_verbs,
+	&pmlx_queue_verbs, &pmlx_qp_verbs, &pmlx_work_verbs, &pmlx_ethernet_verbs, NULL,
 };
 
 static int pmlx_probe(struct auxiliary_device *adev, const struct auxiliary_device_id *id)

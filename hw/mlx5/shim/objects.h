@@ -44,6 +44,7 @@ const struct pmlx_user *pmlx_describe_user(struct pmlx_user *user, struct ib_dev
 
 extern const struct ib_device_ops pmlx_identity_verbs;
 extern const struct ib_device_ops pmlx_context_verbs;
+extern const struct ib_device_ops pmlx_page_verbs;
 extern const struct ib_device_ops pmlx_memory_verbs;
 extern const struct ib_device_ops pmlx_queue_verbs;
 extern const struct ib_device_ops pmlx_qp_verbs;
@@ -51,5 +52,6 @@ extern const struct ib_device_ops pmlx_work_verbs;
 extern const struct ib_device_ops pmlx_ethernet_verbs;
 
 extern const struct uapi_definition pmlx_user_methods[];
+extern const struct uapi_definition pmlx_page_methods[];
 
 #endif

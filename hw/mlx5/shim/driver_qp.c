@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A QP of the driver's own, made through ib_core. */
+#include "objects.h"
+
+struct driver_qp {
+	struct pmlx_driver_qp visible;
+	struct ib_pd *pd;
+	struct ib_cq *cq;
+	struct ib_qp *qp;
+};
+
+static int start_driver_qp(struct driver_qp *own, struct ib_device *device, u32 type, u32 depth)
+{
+	own->pd = ib_alloc_pd(device, 0);
+	if (IS_ERR(own->pd))
+		return PTR_ERR(own->pd);
+	own->cq = ib_alloc_cq(device, NULL, depth, 0, IB_POLL_DIRECT);
+	if (IS_ERR(own->cq))
+		return PTR_ERR(own->cq);
+	own->qp = ib_create_qp(own->pd, &(struct ib_qp_init_attr){
+		.qp_type = type,
+		.port_num = 1,
+		.send_cq = own->cq,
+		.recv_cq = own->cq,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.cap.max_send_wr = depth,
+	});
+	return PTR_ERR_OR_ZERO(own->qp);
+}
+
+int pmlx_driver_qp_create(struct ib_device *device, u32 type, u32 depth,
+			  struct pmlx_driver_qp **result)
+{
+	struct driver_qp *own = kzalloc(sizeof(*own), GFP_KERNEL);
+	int err;
+
+	if (!own)
+		return -ENOMEM;
+	err = start_driver_qp(own, device, type, depth);
+	if (err) {
+		pmlx_driver_qp_destroy(&own->visible);
+		return err;
+	}
+	own->visible.qp = behind(qp, own->qp);
+	own->visible.cq = behind(cq, own->cq);
+	own->visible.local_key = own->pd->local_dma_lkey;
+	*result = &own->visible;
+	return 0;
+}
+
+void pmlx_driver_qp_destroy(struct pmlx_driver_qp *visible)
+{
+	struct driver_qp *own = container_of(visible, struct driver_qp, visible);
+
+	if (!IS_ERR_OR_NULL(own->qp))
+		ib_destroy_qp(own->qp);
+	if (!IS_ERR_OR_NULL(own->cq))
+		ib_free_cq(own->cq);
+	if (!IS_ERR_OR_NULL(own->pd))
+		ib_dealloc_pd(own->pd);
+	kfree(own);
+}
