@@ -36,10 +36,5 @@ def test_kunit(record_property):
     record_property("cases", expected)
 
 
-def test_kunit_filter_runs_only_the_matching_cases():
-    cases = re.findall(r"^    ok \d+ (\w+)$", ok(lab("kunit", "is_sm")), re.M)
-    assert len(cases) == 3 and all(case.startswith("is_sm") for case in cases)
-
-
 def test_kunit_filter_is_no_kernel_parameter():
     assert "is not a pattern" in one_line(lab("kunit", "x init=/bin/sh"))

@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Our firmware commands against mlx5_ib's, and faults planted to see that they are caught."""
+"""Our firmware commands against mlx5_ib's. test_manual plants a difference."""
 
 import json
 import random
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import DRIVERS, GUEST, edit, lab, ok, scratch_copy
+from harness import DRIVERS, GUEST, lab, ok
 from lab import diff, differences
 
 SCENARIOS = {"scenario.sh": ["--sm"], "ethernet_scenario.sh": ["--hardware", "roce-off"]}
@@ -26,60 +25,6 @@ def test_no_new_difference_and_no_idle_excuse(tmp_path):
         found = sum(pool.map(compare, SCENARIOS), [])
     accepted = differences.read_accepted(diff.ACCEPTED)
     assert [entry for entry in accepted if not any(map(entry.covers, found))] == []
-
-
-def test_planted_wrong_plane_is_caught(tmp_path):
-    copy = scratch_copy(tmp_path)
-    edit(
-        copy / "hw/mlx5/qp_states.cpp",
-        "plane_index), path_.plane)",
-        "plane_index), path_.plane ? 5 - path_.plane : 0)",
-    )
-    done = lab("diff", "--smi", "--", "true", project=copy, cwd=copy)
-    assert done.returncode == 1, done.stderr
-    assert (
-        "mlx5_0: INIT2RTR_QP QP0: qpc.primary_address_path.plane_index: "
-        "stock 1, 2, 3, 4; planar 4, 3, 2, 1\n" in done.stdout
-    )
-
-
-def test_planted_broken_rule_is_named(tmp_path):
-    copy = scratch_copy(tmp_path)
-    edit(
-        copy / "hw/mlx5/qp_states.cpp",
-        "plane_index), path_.plane)",
-        "plane_index), path_.plane * 2)",
-    )
-    done = lab("run", "--smi", "--", "true", project=copy, cwd=copy)
-    assert done.returncode == 123
-    assert "the driver broke a rule (plane): INIT2RTR_QP: there is no plane 6" in done.stderr
-
-
-def test_planted_use_after_free_is_shown_with_its_line(tmp_path):
-    copy = scratch_copy(tmp_path)
-    freeing = "    *family = {};\n"
-    faulty = (
-        f"    Device& child = *family->child;\n{freeing}    planar_sleep_ms(child.is_child());\n"
-    )
-    line = edit(copy / "core/adapter.cpp", freeing, faulty) + 2
-    done = lab(
-        "run",
-        "--kernel",
-        "debug",
-        "--smi",
-        "--",
-        "rdma",
-        "dev",
-        "del",
-        "smi1",
-        project=copy,
-        cwd=copy,
-    )
-    assert done.returncode == 123, done.stderr
-    assert "BUG: KASAN: slab-use-after-free in planar::" in done.stderr
-    frame = rf"planar::Adapter::delete_child\(.*\n(.* at .*\n)*.* at core/adapter.cpp:{line}\n"
-    assert re.search(frame, done.stderr), done.stderr
-    assert re.search(r"at drivers/infiniband/core/\w+\.c:\d+", done.stderr)
 
 
 @pytest.mark.parametrize("seed", range(5))

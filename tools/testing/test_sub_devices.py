@@ -2,30 +2,15 @@
 """Planes and sub-devices. Where the drivers are meant to differ, a test states both results."""
 
 import json
-import subprocess
 
 import pytest
-from harness import ADD, MAD, PROJECT, SYSFS, fields, ok
+from harness import ADD, MAD, SYSFS, fields
 
 IS_SM, IS_SM_DISABLED, IS_CM = 1 << 1, 1 << 10, 1 << 16
 
 
 def capabilities(guest, port):
     return int(guest.read(f"{port}/cap_mask")[0], 16)
-
-
-def test_demo_shows_the_main_job():
-    output = ok(subprocess.run(["make", "-s", "demo"], cwd=PROJECT, capture_output=True, text=True))
-    expected = [
-        "# insmod planar_mlx5.ko",
-        f"# {ADD}",
-        "type smi parent mlx5_0",
-        "link smi1/4 state INIT",
-    ]
-    expected += [f".plane {plane}\n" for plane in range(1, 5)]
-    expected += ["# rdma dev del smi1", "[REGISTER]", "[UNREGISTER]", "# rmmod"]
-    positions = [output.index(text) for text in expected]
-    assert positions == sorted(positions)
 
 
 def test_drivers_start_without_a_warning(xdr):

@@ -1,0 +1,154 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The README and the manual, followed as they are written."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from harness import ADD, PROJECT, booted, edit, lab, ok, scratch_copy
+
+PAGES = {path.stem: path for path in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]}
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+# How many blocks of commands each page has. A new block needs a test here.
+FOLLOWED = {"README": 3, "ethernet": 2, "hosts": 3, "patching": 8, "survival": 1, "testing": 1}
+PLANE = "plane_index), path_.plane"
+
+
+def blocks(page, language=""):
+    return [text for kind, text in BLOCK.findall(PAGES[page].read_text()) if kind == language]
+
+
+def follow(script, cwd=PROJECT):
+    """The guest and the files in /tmp are the test's own."""
+    name = f"test-{os.getpid()}-manual"
+    script = re.sub(r"(planar-lab (up|exec|reload|down))\b", rf"\1 --name {name}", script)
+    script = script.replace(" /tmp/", ' "$PWD"/')
+    return subprocess.run(["sh", "-ec", script], cwd=cwd, input="", capture_output=True, text=True)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    copy = scratch_copy(tmp_path)
+    yield copy
+    follow("tools/planar-lab down", copy)
+
+
+def test_no_block_is_forgotten():
+    counts = {page: len(blocks(page)) for page in PAGES if blocks(page)}
+    assert counts == FOLLOWED
+
+
+def test_demo_shows_the_main_job():
+    output = ok(follow(blocks("README")[0].splitlines()[0]))
+    expected = ["# insmod planar_mlx5.ko", f"# {ADD}", "type smi parent mlx5_0"]
+    expected += ["link smi1/4 state INIT", *(f".plane {plane}\n" for plane in range(1, 5))]
+    expected += ["# rdma dev del smi1", "[REGISTER]", "[UNREGISTER]", "# rmmod"]
+    positions = [output.index(text) for text in expected]
+    assert positions == sorted(positions)
+
+
+def test_first_runs():
+    output = ok(follow(blocks("README")[1]))
+    assert "CA 'smi1'" in output and "State: Active" in output and ".plane 3\n" in output
+    assert "netdev eth2" in output
+
+
+def test_trying_it_on_a_host():
+    """A guest stands for the host. It is root already, and the lab has built its modules."""
+    commands = blocks("hosts")[0]
+    assert set(blocks("README")[2].split()) <= set(commands.split())
+    host = f"""mkdir /tmp/here; cd /tmp/here; ln -s {PROJECT}/tools; make() {{ :; }}
+        sudo() {{ PLANAR_MODULES=/run/planar/modules "$@"; }}"""
+    with booted("manual", "stock", "--sm", "--append", "mlx5_core.prof_sel=1") as guest:
+        output = guest.sh(f"{host}\n{commands}")
+    assert " 0 failed, " in output and "link smi1/4 state ACTIVE" in output
+
+
+def test_ethernet(checkout):
+    *bonding, down = blocks("ethernet")[0].splitlines()
+    assert "link mlx5_bond_0/1 state ACTIVE" in ok(follow("\n".join(bonding), checkout))
+    inside = f"""ip link del bond0; until [ -e /sys/class/infiniband/mlx5_0 ]; do sleep 1; done
+        {blocks("ethernet")[1]}
+        cat /sys/bus/pci/devices/0000:00:08.0/infiniband/*/ports/1/planar/qp_types"""
+    script = f"tools/planar-lab exec --timeout 120 -- sh -ec '{inside}'; {down}"
+    assert ok(follow(script, checkout)) == "RAW_PACKET\n"
+
+
+def test_hardware_file(tmp_path):
+    [text] = blocks("hardware", "toml")
+    (tmp_path / "own.toml").write_text(text)
+    assert "mlx5_0" in ok(lab("run", "--hardware", tmp_path / "own.toml", "--", "rdma", "dev"))
+
+
+def test_patch_from_edit_to_verdict(checkout):
+    start, reload, grep, diff, sanitize = blocks("patching")[:5]
+    source = checkout / "hw/mlx5/qp_states.cpp"
+    assert ok(follow(start, checkout)).endswith(".plane 3\n")
+
+    edit(source, f"{PLANE})", f"{PLANE} * 2)")
+    command, shown = reload.removeprefix("$ ").splitlines()
+    done = follow(command, checkout)
+    assert done.returncode == 123 and shown in done.stderr, done.stderr
+    assert re.findall(r'plane_index": ?(\d)', ok(follow(grep, checkout))) == list("246")
+
+    edit(source, f"{PLANE} * 2)", f"{PLANE} ? 5 - path_.plane : 0)")
+    command, shown = diff.removeprefix("$ ").splitlines()
+    done = follow(command, checkout)
+    assert done.returncode == 1 and shown in done.stdout, done.stdout + done.stderr
+
+    edit(source, f"{PLANE} ? 5 - path_.plane : 0)", f"{PLANE})")
+    down, kunit, debug, _ = sanitize.splitlines()
+    assert re.findall(r"^ok \d+ (\w+)$", ok(follow(f"{down}; {kunit}", checkout)), re.M) == [
+        "mlx5_queues"
+    ]
+
+    freeing = "    *family = {};\n"
+    fault = (
+        f"    Device& child = *family->child;\n{freeing}    planar_sleep_ms(child.is_child());\n"
+    )
+    line = edit(checkout / "core/adapter.cpp", freeing, fault) + 2
+    done = follow(debug, checkout)
+    assert done.returncode == 123, done.stderr
+    assert "BUG: KASAN: slab-use-after-free in planar::" in done.stderr
+    frame = rf"planar::Adapter::delete_child\(.*\n(.* at .*\n)*.* at core/adapter.cpp:{line}\n"
+    assert re.search(frame, done.stderr), done.stderr
+    assert re.search(r"at drivers/infiniband/core/\w+\.c:\d+", done.stderr)
+
+
+def all_commands():
+    return "".join(text for page in FOLLOWED for text in blocks(page)).replace("\\\n", "")
+
+
+def test_options_of_the_lab_exist():
+    """Also in the commands that need a tree of the reader's, which test_kernel_tree stands for."""
+    uses = re.findall(r"planar-lab (\w+)(.*?)(?: -- |$)", all_commands(), re.M)
+    known = {action: ok(lab(action, "--help")) for action in dict(uses)}
+    assert len(uses) > 15
+    for action, words in uses:
+        assert set(re.findall(r"--[\w-]+", words)) <= set(re.findall(r"--[\w-]+", known[action]))
+
+
+def test_targets_of_make_exist():
+    """They run these very tests, so make only says what it would do."""
+    commands = re.findall(r"^make (?:lint|test|soak).*", all_commands(), re.M)
+    assert len(commands) > 5
+    for command in commands:
+        assert "python3 -m develop" in ok(follow(command.replace("make", "make --dry-run", 1)))
+
+
+def test_excerpts_are_the_fake_providers():
+    files = ("fake_provider.hpp", "shim/fake_verbs.c")
+    source = "".join((PROJECT / "kunit" / name).read_text() for name in files)
+    excerpts = "".join(blocks("provider", "cpp") + blocks("provider", "c"))
+    assert excerpts and set(excerpts.splitlines()) <= set(source.splitlines())
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", PAGES[page].read_text()):
+        target = PAGES[page].parent / file if file else PAGES[page]
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
