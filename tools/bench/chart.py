@@ -18,7 +18,9 @@ def _x(ratio: float) -> float:
 
 
 def _text(x: float, y: float, text: str, anchor: str, colour: str = "#222") -> str:
-    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{colour}">{html.escape(text)}</text>'
+    return (
+        f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{colour}">{html.escape(text)}</text>'
+    )
 
 
 def _line(x: float, top: float, bottom: float, colour: str, width: int = 1) -> str:
@@ -31,7 +33,10 @@ def draw(comparisons: list[Comparison]) -> str:
     for index, name in enumerate(comparisons[0].ratios):
         parts.append(_text(LABELS + 20 + 120 * index, 18, f"■ {name}", "start", COLOURS[index]))
     for tick in TICKS:
-        parts += [_line(_x(tick), TOP, bottom, "#ddd"), _text(_x(tick), TOP - 8, f"{tick:g}", "middle")]
+        parts += [
+            _line(_x(tick), TOP, bottom, "#ddd"),
+            _text(_x(tick), TOP - 8, f"{tick:g}", "middle"),
+        ]
     for row, each in enumerate(comparisons):
         y = TOP + ROW * row
         parts.append(_text(LABELS - 10, y + 16, each.work, "end"))
@@ -40,5 +45,7 @@ def draw(comparisons: list[Comparison]) -> str:
             parts.append(f'<path d="{path}" stroke="{COLOURS[index]}" stroke-width="7"/>')
         parts.append(_line(_x(each.factor), y + 2, y + ROW - 2, "#000", 2))
     size = f'width="{WIDTH}" height="{bottom + 10}"'
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
+    head = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
+    )
     return "\n".join([head, f'<rect {size} fill="#fff"/>', *parts, "</svg>\n"])

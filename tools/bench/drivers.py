@@ -34,7 +34,12 @@ def compare(stages: list[str], rounds: int, latency_us: int) -> list[Comparison]
         hardware, topology = _hardware(directory, latency_us), fabrics.sample(directory)
         say(f"the fabric is {topology.name}, and a command takes {latency_us} us more")
         guests = [
-            (name, stack.enter_context(contender.start(Options(hardware, driver, topology=topology, append=append))))
+            (
+                name,
+                stack.enter_context(
+                    contender.start(Options(hardware, driver, topology=topology, append=append))
+                ),
+            )
             for name, (driver, append) in CONTENDERS.items()
         ]
         for stage in stages:

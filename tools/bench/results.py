@@ -30,7 +30,9 @@ class Series:
         }
 
     def text(self, unit: str) -> str:
-        scale, name = next((each for each in SCALES[unit] if each[0] <= self.median), SCALES[unit][-1])
+        scale, name = next(
+            (each for each in SCALES[unit] if each[0] <= self.median), SCALES[unit][-1]
+        )
         spread = (max(self.values) - min(self.values)) / 2 / (self.median or 1)
         commands = f", {statistics.median(self.commands):.4g}" if self.commands else ""
         return f"{self.median / scale:.3g} {name} ±{spread:.0%}{commands}"

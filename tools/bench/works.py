@@ -65,7 +65,9 @@ def _creating(guest: Contender) -> Costs:
     guest.actor.do("open mlx5_0", "make pd cq")
     for name, (size, repeats) in REGIONS.items():
         guest.actor.do(f"pin {size}", "destroy")
-        yield Work(f"Register and free {name}, again"), guest.timed(f"pin {size} , destroy", repeats)
+        yield Work(f"Register and free {name}, again"), guest.timed(
+            f"pin {size} , destroy", repeats
+        )
     guest.actor.do("make rc", "destroy")
     yield Work("Create and destroy an RC QP"), guest.timed("make rc , destroy", 100)
     guest.actor.do("close")
@@ -73,7 +75,9 @@ def _creating(guest: Contender) -> Costs:
 
 def _sweeping(guest: Contender) -> Costs:
     guid = guest.guest.adapters[1].port_guid
-    yield Work("opensm's sweep"), guest.timed(f"run opensm --once --guid {guid:#x} | grep -q MASTER")
+    yield Work("opensm's sweep"), guest.timed(
+        f"run opensm --once --guid {guid:#x} | grep -q MASTER"
+    )
 
 
 def _prepare_traffic(guest: Contender) -> None:

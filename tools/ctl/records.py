@@ -68,7 +68,7 @@ def parse(data: bytes) -> Record:
     content = json.loads(data)
     found = content.get("format") if isinstance(content, dict) else None
     if found != FORMAT:
-        raise ValueError(f"its format is {found}, and this planarctl reads format {FORMAT}")
+        raise ValueError(f"its format is {found!r}, and this planarctl reads format {FORMAT}")
     record: Record = _convert(content, Record, "the record")
     if record.driver not in ("", *DRIVERS):
         raise ValueError(f"there is no driver {record.driver}")

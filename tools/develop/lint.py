@@ -135,7 +135,8 @@ def _checks(root: Root) -> Iterator[tuple[str, str]]:
     yield "black", tool("black", "--quiet", "--diff", "--check", *_python_files())
     yield "flake8", tool("flake8", *_python_files())
     typed = [
-        f"tools/{name}" for name in ("lab", "develop", "bench", "soak", "ctl", "planar-lab", "planarctl")
+        f"tools/{name}"
+        for name in ("lab", "develop", "bench", "soak", "ctl", "planar-lab", "planarctl")
     ]
     yield "mypy", tool("mypy", "--no-error-summary", "--cache-dir=/dev/null", *typed)
     yield "shellcheck", tool("shellcheck", ".ci/run", *_files("*.sh", "data/planarctl"))

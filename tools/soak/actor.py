@@ -81,5 +81,7 @@ def start(guest: Guest) -> Iterator[Actor]:
     bench = guest.bench
     builds.tools(bench.root, bench.path, builds.ACTOR)
     script = 'echo $$ >/run/actor.pid; cp "$0" /run; exec /run/planar-actor'
-    with guest.start(["sh", "-c", script, str(provision.on_host(bench.path / "planar-actor"))]) as job:
+    with guest.start(
+        ["sh", "-c", script, str(provision.on_host(bench.path / "planar-actor"))]
+    ) as job:
         yield Actor(guest, job)
