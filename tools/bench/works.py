@@ -75,9 +75,9 @@ def _creating(guest: Contender) -> Costs:
 
 def _sweeping(guest: Contender) -> Costs:
     guid = guest.guest.adapters[1].port_guid
-    yield Work("opensm's sweep"), guest.timed(
-        f"run opensm --once --guid {guid:#x} | grep -q MASTER"
-    )
+    sweep = f"run opensm --once --guid {guid:#x} --log_file /tmp/sweep >/dev/null"
+    yield Work("opensm's sweep"), guest.timed(sweep)
+    guest.sh("grep -q 'SUBNET UP' /tmp/sweep; rm /tmp/sweep")
 
 
 def _prepare_traffic(guest: Contender) -> None:
@@ -85,7 +85,9 @@ def _prepare_traffic(guest: Contender) -> None:
     directory = shutil.copytree(LOOP, bench.path / LOOP.name)
     command = bench.kernel.make(["--silent", f"M={directory}", "modules"], [directory])
     processes.run("building the loop's module", command)
-    provision.start_manager(guest.guest, "--sweep", "0")
+    # An earlier sweep may have left the ports active, so only the log tells when this one ends.
+    provision.start_manager(guest.guest, "--sweep", "0", "-d2", "--log_file", "/tmp/manager")
+    guest.sh("until grep -qs 'SUBNET UP' /tmp/manager; do sleep 1; done")
     guest.sh(f"insmod {provision.on_host(directory)}/planar_loop.ko; sh {provision.on_host(IPOIB)}")
 
 
