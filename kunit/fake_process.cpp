@@ -6,7 +6,7 @@ using namespace planar::mlx5;
 
 namespace {
 
-constexpr u32 updates_completed = 8;
+constexpr u32 updates_completed = 32;
 
 struct DriverQp : pmlx_driver_qp {
     Box<Pd> pd;

@@ -91,3 +91,53 @@ TEST(mlx5_user, update_that_fails_costs_the_qp_and_the_next_one_works) {
     EXPECT_EQ(session->process->pinned(), 0);
     EXPECT(session->make_region(large));
 }
+
+TEST(mlx5_user, freed_key_serves_a_like_region_under_a_new_value) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    auto session = MUST(Session::open(*function));
+    auto key = MUST(session->make_region(small));
+    const u32 value = key->value();
+    session->free_region(std::move(key));
+    EXPECT_EQ(session->process->pinned(), 0);
+    EXPECT(MUST(session->make_region({.size = 9 << 12}))->value() >> 8 != value >> 8);
+    EXPECT(MUST(session->make_region(small, PMLX_ACCESS_RELAXED_ORDERING))->value() >> 8 !=
+           value >> 8);
+    function->refused_opcode = MLX5_CMD_OP_CREATE_MKEY;
+    key = MUST(session->make_region({.size = 8 << 12}, PMLX_ACCESS_LOCAL_WRITE));
+    EXPECT(key->value() >> 8 == value >> 8 && key->value() != value);
+    session->free_region(std::move(key));
+    session = {};
+    EXPECT_EQ(function->live_objects, 0);
+}
+
+TEST(mlx5_user, process_keeps_few_keys) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*function));
+    MUST(session->make_region(small));
+    const int before = function->live_objects;
+    for (u64 blocks = 1; blocks <= SpareKeys::capacity + 2; ++blocks) // each outgrows the last
+        session->free_region(MUST(session->make_region({.size = blocks * 8 << 12})));
+    EXPECT_EQ(function->live_objects, before + static_cast<int>(SpareKeys::capacity));
+}
+
+TEST(mlx5_user, region_that_can_be_neither_revoked_nor_destroyed_stays_pinned) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*function));
+    auto first = MUST(session->make_region(small)), second = MUST(session->make_region(small));
+    function->completer.opcode = 13;
+    session->free_region(std::move(first));
+    EXPECT_EQ(session->process->pinned(), 1);
+    function->refused_opcode = MLX5_CMD_OP_DESTROY_MKEY;
+    session->free_region(std::move(second));
+    EXPECT_EQ(session->process->pinned(), 1);
+}
+
+TEST(mlx5_user, region_without_a_context_leaves_no_key) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*function));
+    session->process->context = nullptr;
+    auto key = MUST(session->make_region(small));
+    const int before = function->live_objects;
+    session->free_region(std::move(key));
+    EXPECT_EQ(function->live_objects, before - 1);
+}

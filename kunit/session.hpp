@@ -44,6 +44,8 @@ struct Session : Pinned {
         return adapter->keys().register_region(owner(), process->asks(), span, access);
     }
 
+    void free_region(Box<Mkey> key) const { adapter->keys().deregister(std::move(key)); }
+
     [[gnu::noinline]] Result<Box<Qp>> make_qp(u32 type, Cq& cq) const {
         const pmlx_abi_qp own{
             .sq_wqe_count = 4, .flags = PMLX_QP_FLAG_UAR_PAGE_INDEX, .bfreg_index = page.index};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pd.hpp"
+#include "spare_keys.hpp"
 #include "user_request.hpp"
 #include "verbs.h"
 
@@ -51,6 +52,7 @@ public:
     Result<HeldPage> hold_page(u32 index);
     // Of the raw QPs, which do not hear each other. It is made for the first.
     Result<u32> transport_domain();
+    SpareKeys& spare_keys() { return spare_keys_; }
 
 private:
     struct Pages {
@@ -63,6 +65,7 @@ private:
     u8 cqe_version_;
     Locked<Pages> pages_{"planar_mlx5_pages"};
     Locked<Box<TransportDomain>> domain_{"planar_mlx5_transport_domain"};
+    SpareKeys spare_keys_;
 };
 
 } // namespace planar::mlx5

@@ -84,9 +84,9 @@ struct LinkSegment {
 struct KeyUpdate {
     static constexpr u8 has_offset = 1 << 4, must_be_free = 1 << 5, is_inline = 1 << 7;
     // Which parts of the context to take.
-    static constexpr u64 range = 1 << 0 | 1 << 1 | 1 << 6, domain = 1 << 7, invalidation = 1 << 8,
-                         variant = 1 << 13, read_and_write_rights = 0xf << 17,
-                         atomic_right = 1 << 21, free = 1 << 29;
+    static constexpr u64 range = 1 << 0 | 1 << 6, page_size = 1 << 1, domain = 1 << 7,
+                         invalidation = 1 << 8, variant = 1 << 13,
+                         read_and_write_rights = 0xf << 17, atomic_right = 1 << 21, free = 1 << 29;
 
     struct Control {
         u8 flags;

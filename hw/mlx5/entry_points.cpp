@@ -153,6 +153,9 @@ void pmlx_key_clear_pages(pmlx_key* key) { static_cast<Mkey*>(key)->clear_pages(
 int pmlx_key_add_page(pmlx_key* key, u64 address) {
     return to_errno(static_cast<Mkey*>(key)->add_page(address));
 }
+void pmlx_key_deregister(planar_provider* provider, pmlx_key* key) {
+    as_adapter(provider).keys().deregister(Box<Mkey>{static_cast<Mkey*>(key)});
+}
 void pmlx_key_destroy(pmlx_key* key) { destroy(static_cast<Mkey*>(key)); }
 
 int pmlx_address_encode(planar_provider* provider, const pmlx_destination* to,

@@ -8,7 +8,17 @@ namespace {
 
 constexpr u32 lists_at_once = 16;
 constexpr u32 list_size = addresses_per_list * sizeof(u64);
-constexpr u64 max_pages_with_short_offsets = 1U << 16;
+
+bool umr_reaches(const Firmware& firmware, u64 pages) {
+    constexpr u64 max_with_short_offsets = 1U << 16;
+    return pages < max_with_short_offsets ||
+           firmware.capability(CAPABILITY(umr_extended_translation_offset));
+}
+
+SpareKeys* spares_of(const pmlx_user& user) {
+    auto* context = static_cast<Context*>(pmlx_user_context(&user));
+    return context ? &context->spare_keys() : nullptr;
+}
 
 // An update takes microseconds, less than an interrupt would. The last wait ends after 30 s.
 Result<> wait_for_completion(Cq& cq) {
@@ -51,9 +61,11 @@ Result<> KeyLoader::post(Tools& tools, const Mkey& key, const KeyUpdate& update,
     return outcome;
 }
 
-Result<> KeyLoader::load_pages(Tools& tools, const Firmware& firmware, const Mkey& key) {
+// The last list of pages also makes the key valid.
+Result<> KeyLoader::load(Tools& tools, const Mkey::Owner& owner, const Mkey& key) {
+    const KeyUpdate activation = TRY(key.activation(owner.firmware, owner.pd));
     if (!tools.page_lists)
-        TRY(adopt(tools.page_lists, pmlx_buffer_allocate, firmware.function(),
+        TRY(adopt(tools.page_lists, pmlx_buffer_allocate, owner.firmware.function(),
                   size_t{lists_at_once} * list_size));
     const u32 shift = tools.page_lists->page_shift;
     const u64 pages = key.memory().page_count;
@@ -67,39 +79,68 @@ Result<> KeyLoader::load_pages(Tools& tools, const Firmware& firmware, const Mke
         for (u32 index = 0; index < size / sizeof(u64); ++index)
             list[index] = index < count ? pmlx_pinned_next(&key.memory()) | page_is_present : 0;
         const u64 offset = done / 2;
+        const bool is_last = done + count == pages;
         TRY(post(tools, key,
                  {.control = {.flags = KeyUpdate::must_be_free | KeyUpdate::has_offset,
                               .octwords = static_cast<u16>(size / segment_size),
                               .offset_low = static_cast<u16>(offset),
+                              .mask = is_last ? activation.control.mask : Be64{},
                               .offset_high = static_cast<u32>(offset >> 16)},
+                  .context = activation.context,
                   .pages = {size, tools.qp->local_key, page.address + within}},
-                 slot == lists_at_once - 1 || done + count == pages));
+                 is_last || slot == lists_at_once - 1));
     }
     return {};
 }
 
+Result<Box<Mkey>> KeyLoader::make_region(const Mkey::Owner& owner, const pmlx_user& user,
+                                         PinnedMemory memory, pmlx_span span, u32 access) {
+    const u64 pages = memory->page_count;
+    SpareKeys* spares = spares_of(user);
+    Box<Mkey> key{spares ? spares->take(*memory, access) : nullptr};
+    if (!key && (pages <= addresses_per_list || !umr_reaches(owner.firmware, pages))) {
+        TRY(prepare(*tools_.lock(), owner.firmware, user));
+        return Mkey::create_region(owner, std::move(memory), span, access, true);
+    }
+    auto tools = tools_.lock();
+    TRY(prepare(*tools, owner.firmware, user));
+    if (key)
+        key->refill(std::move(memory), span, access);
+    else
+        key = TRY(Mkey::create_region({owner.firmware, *tools->workshop, owner.variant},
+                                      std::move(memory), span, access, false));
+    TRY(load(*tools, owner, *key));
+    return key;
+}
+
 Result<Box<Mkey>> KeyLoader::register_region(const Mkey::Owner& owner, const pmlx_user& user,
                                              pmlx_span span, u32 access) {
-    const Firmware& firmware = owner.firmware;
     TRY(require_nothing_after(user, 0));
     if (access & PMLX_ACCESS_ON_DEMAND)
         return Error::unsupported;
     PinnedMemory memory;
     TRY(adopt(memory, pmlx_pin, user.device, span, access, page_sizes));
     const u64 pages = memory->page_count;
-    const bool umr_reaches = pages < max_pages_with_short_offsets ||
-                             firmware.capability(CAPABILITY(umr_extended_translation_offset));
-    if (pages <= addresses_per_list || !umr_reaches) {
-        TRY(prepare(*tools_.lock(), firmware, user));
-        return Mkey::create_region(owner, std::move(memory), span, access, true);
-    }
-    auto tools = tools_.lock();
-    TRY(prepare(*tools, firmware, user));
-    auto key = TRY(Mkey::create_region({firmware, *tools->workshop, owner.variant},
-                                       std::move(memory), span, access, false));
-    TRY(load_pages(*tools, firmware, *key));
-    TRY(post(*tools, *key, TRY(key->reassignment(firmware, owner.pd, access)), true));
+    auto key = TRY(make_region(owner, user, std::move(memory), span, access));
+    if (pages <= SpareKeys::max_pages && umr_reaches(owner.firmware, pages))
+        key->home = spares_of(user);
     return key;
+}
+
+Result<> KeyLoader::revoke(const Mkey& key) {
+    auto tools = tools_.lock();
+    if (!tools->qp)
+        return Error::io;
+    return post(*tools, key, Mkey::revocation(*tools->workshop), true);
+}
+
+// A key that cannot be revoked is destroyed, which frees its memory only if firmware agrees.
+void KeyLoader::deregister(Box<Mkey> key) {
+    SpareKeys* home = key->home;
+    if (home && revoke(*key)) {
+        key->empty();
+        home->keep(key.release());
+    }
 }
 
 Result<Box<Mkey>> KeyLoader::reregister(const Mkey::Owner& owner, const pmlx_user& user, Mkey& key,

@@ -13,18 +13,23 @@ public:
     // Changes `key` where it stands and returns null, or leaves it alone and returns a new one.
     Result<Box<Mkey>> reregister(const Mkey::Owner& owner, const pmlx_user& user, Mkey& key,
                                  const pmlx_region_change& change);
+    // For a key of any kind.
+    void deregister(Box<Mkey> key);
     void stop();
 
 private:
     struct Tools {
-        // Holds a key until it has its pages, so that its process cannot make it valid sooner.
+        // Holds a key while it has no pages, so that its process cannot make it valid.
         Box<Pd> workshop;
         Buffer page_lists;
         Unique<pmlx_driver_qp, pmlx_driver_qp_destroy> qp;
     };
 
+    Result<Box<Mkey>> make_region(const Mkey::Owner& owner, const pmlx_user& user,
+                                  PinnedMemory memory, pmlx_span span, u32 access);
+    Result<> revoke(const Mkey& key);
     static Result<> prepare(Tools& tools, const Firmware& firmware, const pmlx_user& user);
-    static Result<> load_pages(Tools& tools, const Firmware& firmware, const Mkey& key);
+    static Result<> load(Tools& tools, const Mkey::Owner& owner, const Mkey& key);
     static Result<> post(Tools& tools, const Mkey& key, const KeyUpdate& update, bool wait);
 
     Locked<Tools> tools_{"planar_mlx5_key_loader"};

@@ -108,6 +108,9 @@ Result<Box<Mkey>> Mkey::create_region(const Owner& owner, PinnedMemory memory, p
     key->memory_ = std::move(memory);
     key->span_ = span;
     const u64 pages = key->memory_->page_count, octwords = round_up(pages, 2) / 2;
+    key->fixed_ = {round_up(pages, addresses_per_block), key->memory_->page_shift,
+                   PMLX_ACCESS_RELAXED_ORDERING |
+                       (can_update_atomics(owner.firmware) ? 0 : u32{PMLX_ACCESS_REMOTE_ATOMIC})};
     TRY(key->start(owner, access, complete ? octwords * segment_size : 0,
                    [&](CreateKey command, KeyContext context) {
                        context.set(IFC(mkc, access_mode_1_0), MLX5_MKC_ACCESS_MODE_MTT);
@@ -116,8 +119,7 @@ Result<Box<Mkey>> Mkey::create_region(const Owner& owner, PinnedMemory memory, p
                        context.set(IFC(mkc, start_addr), span.seen_at);
                        context.set(IFC(mkc, len), span.size);
                        context.set(IFC(mkc, log_page_size), key->memory_->page_shift);
-                       context.set(IFC(mkc, translations_octword_size),
-                                   round_up(octwords, segments_per_block));
+                       context.set(IFC(mkc, translations_octword_size), key->fixed_.pages / 2);
                        if (!complete)
                            return;
                        const bool marks_pages = owner.firmware.capability(CAPABILITY(pg));
@@ -133,7 +135,7 @@ Result<Box<Mkey>> Mkey::create_region(const Owner& owner, PinnedMemory memory, p
 
 // While firmware keeps the key, a peer can still reach its pages.
 Mkey::~Mkey() {
-    if (!index_.destroy())
+    if (!index_.destroy() && memory_)
         memory_.abandon();
 }
 
@@ -160,7 +162,8 @@ Result<KeyUpdate> Mkey::registration(const Firmware& firmware,
     KeyUpdate update{.control = {.flags = KeyUpdate::must_be_free,
                                  .octwords = static_cast<u16>(size / segment_size),
                                  .mask = KeyUpdate::free | KeyUpdate::variant | KeyUpdate::range |
-                                         KeyUpdate::invalidation | rights_mask(firmware)},
+                                         KeyUpdate::page_size | KeyUpdate::invalidation |
+                                         rights_mask(firmware)},
                      .pages = {size, region.local_key, page_list_->pages[0].address}};
     Result<> outcome;
     const KeyContext context{&update.context, outcome};
@@ -176,9 +179,8 @@ Result<KeyUpdate> Mkey::registration(const Firmware& firmware,
 }
 
 Result<KeyUpdate> Mkey::reassignment(const Firmware& firmware, const Pd& pd, u32 access) const {
-    const u32 fixed = PMLX_ACCESS_RELAXED_ORDERING |
-                      (can_update_atomics(firmware) ? 0 : PMLX_ACCESS_REMOTE_ATOMIC);
-    if ((access ^ access_) & fixed || (access & writing_access && !memory_->is_writable))
+    if ((access ^ access_) & fixed_.access_mask ||
+        (access & writing_access && !memory_->is_writable))
         return Error::unsupported;
     KeyUpdate update{
         .control = {.flags = KeyUpdate::is_inline,
@@ -188,6 +190,39 @@ Result<KeyUpdate> Mkey::reassignment(const Firmware& firmware, const Pd& pd, u32
     describe_rights(context, access);
     context.set(IFC(mkc, pd), pd.number());
     context.set(IFC(mkc, mkey_7_0), variant_);
+    TRY(outcome);
+    return update;
+}
+
+// In its own PD, a process could make the key valid again, with pages that it no longer has.
+KeyUpdate Mkey::revocation(const Pd& keeper) {
+    KeyUpdate update = invalidation();
+    update.control.mask = KeyUpdate::free | KeyUpdate::domain;
+    Result<> outcome;
+    KeyContext{&update.context, outcome}.set(IFC(mkc, pd), keeper.number());
+    return update;
+}
+
+bool Mkey::fits(const pmlx_pinned& memory, u32 access) const {
+    const u64 needed = round_up(memory.page_count, addresses_per_block);
+    return needed <= fixed_.pages && fixed_.pages <= 2 * needed &&
+           memory.page_shift == fixed_.page_shift && !((access ^ access_) & fixed_.access_mask);
+}
+
+void Mkey::refill(PinnedMemory memory, pmlx_span span, u32 access) {
+    memory_ = std::move(memory);
+    span_ = span;
+    access_ = access;
+    ++variant_; // so that a peer's old key opens nothing
+}
+
+Result<KeyUpdate> Mkey::activation(const Firmware& firmware, const Pd& pd) const {
+    KeyUpdate update = TRY(reassignment(firmware, pd, access_));
+    update.control.mask = update.control.mask | KeyUpdate::variant | KeyUpdate::range;
+    Result<> outcome;
+    const KeyContext context{&update.context, outcome};
+    context.set(IFC(mkc, start_addr), span_.seen_at);
+    context.set(IFC(mkc, len), span_.size);
     TRY(outcome);
     return update;
 }

@@ -5,6 +5,7 @@
 #include "entries.hpp"
 #include "pd.hpp"
 #include "queue_memory.hpp"
+#include "spare_keys.hpp"
 
 #include <planar/lock.hpp>
 
@@ -50,6 +51,16 @@ public:
     Result<KeyUpdate> reassignment(const Firmware& firmware, const Pd& pd, u32 access) const;
     void note_access(u32 access) { access_ = access; }
 
+    // A region's key is revoked, emptied, refilled and activated to serve another region.
+    static KeyUpdate revocation(const Pd& keeper);
+    void empty() { memory_ = {}; }
+    bool fits(const pmlx_pinned& memory, u32 access) const;
+    void refill(PinnedMemory memory, pmlx_span span, u32 access);
+    Result<KeyUpdate> activation(const Firmware& firmware, const Pd& pd) const;
+
+    // Where it goes when its region is freed, if anywhere. A context outlives its regions.
+    SpareKeys* home = nullptr;
+
 private:
     template <typename Describe>
     Result<> start(const Owner& owner, u32 access, size_t list_size, Describe describe);
@@ -57,6 +68,12 @@ private:
     PinnedMemory memory_;
     pmlx_span span_{};
     u32 access_ = 0;
+    // What no work request can change about a region's key.
+    struct {
+        u64 pages;
+        u32 page_shift;
+        u32 access_mask;
+    } fixed_{};
     Buffer page_list_;
     u32 pages_used_ = 0;
     u32 max_pages_ = 0;

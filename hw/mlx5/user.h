@@ -17,6 +17,7 @@ struct pmlx_user {
 	size_t in_size, out_size;
 };
 
+/* NULL for a registration that came without `data`. */
 struct pmlx_context *pmlx_user_context(const struct pmlx_user *user);
 int pmlx_user_read(const struct pmlx_user *user, void *to, size_t size);
 bool pmlx_user_rest_is_zero(const struct pmlx_user *user, size_t from);

@@ -65,6 +65,7 @@ u32 pmlx_key_value(const struct pmlx_key *key);
 struct pmlx_span pmlx_key_span(const struct pmlx_key *key);
 void pmlx_key_clear_pages(struct pmlx_key *key);
 int pmlx_key_add_page(struct pmlx_key *key, u64 address);
+void pmlx_key_deregister(struct planar_provider *provider, struct pmlx_key *key);
 void pmlx_key_destroy(struct pmlx_key *key);
 
 int pmlx_address_encode(struct planar_provider *provider, const struct pmlx_destination *to,

@@ -62,11 +62,12 @@ static struct ib_mr *shim_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 m
 static struct ib_mr *shim_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 address,
 				      int access, struct ib_udata *udata)
 {
+	const struct pmlx_user without_data = { .device = pd->device };
 	struct pmlx_span span = { start, length, address };
 	struct pmlx_key *key;
 
 	return wrap(pmlx_key_register(provider_of(pd), behind(pd, pd), span, access,
-				      user_of(pd->device, udata), &key), &key);
+				      user_of(pd->device, udata) ?: &without_data, &key), &key);
 }
 
 static struct ib_mr *shim_reg_user_mr_dmah(struct ib_pd *pd, u64 start, u64 length, u64 address,
@@ -101,7 +102,7 @@ static int shim_map_mr_sg(struct ib_mr *mr, struct scatterlist *list, int count,
 
 static int shim_dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
 {
-	pmlx_key_destroy(behind(mr, mr));
+	pmlx_key_deregister(provider_of(mr), behind(mr, mr));
 	kfree(container_of(mr, struct shim_mr, ib));
 	return 0;
 }

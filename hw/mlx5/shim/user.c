@@ -22,6 +22,8 @@ const struct pmlx_user *pmlx_describe_user(struct pmlx_user *user, struct ib_dev
 
 struct pmlx_context *pmlx_user_context(const struct pmlx_user *user)
 {
+	if (!user->data)
+		return NULL;
 	return rdma_udata_to_drv_context(user->data, struct shim_ucontext, ib)->object;
 }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <endian.h>
 #include <thread>
+#include <utility>
 
 namespace probe {
 
@@ -126,6 +127,29 @@ TEST(Traffic, ReregisteringMovesARegionAndTakesARightAway) {
     EXPECT_EQ(near.memory[99], 42);
     near.post(IBV_WR_RDMA_WRITE, 100, far);
     EXPECT_EQ(near.completion().status, IBV_WC_REM_ACCESS_ERR);
+}
+
+// A driver may give the second region the first one's key, under another value.
+TEST(Traffic, FreedRegionIsOutOfReachAndTheNextWorks) {
+    for (const std::size_t bytes : {3000, 9 << 20}) {
+        Pair pair{{.bytes = bytes}};
+        auto& [near, far] = pair;
+        const std::uint32_t old_key = far.mr->rkey;
+        far.mr.reset();
+        const auto old_memory = std::exchange(far.memory, std::vector<std::uint8_t>(bytes));
+        far.mr = own(ibv_reg_mr(far.pd.get(), far.memory.data(), bytes, all_access), ibv_dereg_mr,
+                     "reg");
+        fill(near.memory, 5);
+        near.post(IBV_WR_RDMA_WRITE, bytes, far);
+        ASSERT_EQ(near.completion().status, IBV_WC_SUCCESS);
+        EXPECT_TRUE(far.memory == near.memory && old_memory != near.memory);
+        near.post(IBV_WR_RDMA_WRITE, 8, far,
+                  [&](ibv_send_wr& request) { request.wr.rdma.rkey = old_key; });
+        EXPECT_EQ(near.completion().status, IBV_WC_REM_ACCESS_ERR);
+    }
+    Pair pair;
+    pair.near.post(IBV_WR_RDMA_WRITE, 8, pair.far, [&](ibv_send_wr&) { pair.far.mr.reset(); });
+    EXPECT_EQ(pair.near.completion().status, IBV_WC_REM_ACCESS_ERR);
 }
 
 TEST(Traffic, ResizedCqKeepsWhatWasWaiting) {
