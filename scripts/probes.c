@@ -7,14 +7,14 @@
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_netlink.h>
-#if __has_include(<linux/mlx5/lag.h>)
+#if __has_include("linux/mlx5/lag.h")
 #include <linux/mlx5/lag.h>
 #endif
-#if __has_include(<rdma/iter.h>)
+#if __has_include("rdma/iter.h")
 #define rdma_iter_h 1
 #endif
 
-#define NEED(what, thing) extern typeof(thing) *__UNIQUE_ID(need)
+#define NEED(what, thing) extern typeof(thing) *__UNIQUE_ID(need)[sizeof(what)]
 #define HAVE(name, thing) extern typeof(thing) *have_##name
 
 #if IS_ENABLED(CONFIG_MLX5_CORE)
@@ -23,7 +23,7 @@ extern int with_mlx5_core;
 #if IS_ENABLED(CONFIG_INFINIBAND_USER_ACCESS)
 extern int with_uverbs;
 #endif
-extern struct ib_device_ops ops;
+extern const struct ib_device_ops ops;
 
 NEED("mlx5_core (CONFIG_MLX5_CORE)", with_mlx5_core);
 NEED("user verbs (CONFIG_INFINIBAND_USER_ACCESS)", with_uverbs);

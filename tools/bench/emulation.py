@@ -59,7 +59,8 @@ def _growth(work: str, unit: str, costs: dict[int, list[float]], of: str) -> Com
 
 def _with_queues(guest: Contender, rounds: int) -> Iterator[Comparison]:
     seconds: dict[int, list[float]] = {1_000: [], 10_000: []}
-    memory, empty = {}, _memory(guest)
+    memory: dict[int, list[float]] = {}
+    empty = _memory(guest)
     for count in seconds:
         for _ in range(rounds):
             guest.actor.do("open mlx5_0", "make pd cq")

@@ -55,7 +55,7 @@ def _kernel_log() -> Iterator[Callable[[], str]]:
     os.lseek(descriptor, 0, os.SEEK_END)
 
     def news() -> str:
-        lines = []
+        lines: list[str] = []
         while True:
             try:
                 record = os.read(descriptor, 1 << 14).decode(errors="replace")

@@ -17,8 +17,11 @@ cd "$1"
 mkdir -p apt/partial
 sed -n "s/^\(deb .*\) trixie main.*/\1 $2 main/p" /etc/apt/sources.list >apt.list
 apt="-o Dir::Etc::SourceList=$PWD/apt.list -o Dir::Etc::SourceParts=- -o APT::Sandbox::User=root
-    -o Dir::State::Lists=$PWD/apt -o Dir::Cache=$PWD/apt -o APT::Architectures=amd64,$3"
-needs() { apt-cache $apt depends --important "$1" | grep -oE 'linux-(headers|kbuild)-[0-9][^:> ]*'; }
+    -o Dir::State::Lists=$PWD/apt -o Dir::Cache=$PWD/apt -o APT::Architectures=amd64,$3
+    -o Dir::State::status=/dev/null"
+needs() {
+    apt-cache $apt depends --important "$1" | grep -oE 'linux-(headers|kbuild)-[0-9][^:> ]*'
+}
 apt-get $apt update
 headers=$(needs "linux-headers-$3:$3" | head -n 1)
 apt-get $apt download "$headers:$3" $(needs "$headers:$3" | grep -vxF "$headers" | sort -u)
