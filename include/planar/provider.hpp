@@ -44,7 +44,7 @@ struct PortFacts {
     u32 withheld_qp_types = 0; // of those that the protocols imply
     bool is_bond = false;      // the port stands for several Ethernet links
 
-    bool is_ethernet() const { return !(protocols & infiniband); }
+    constexpr bool is_ethernet() const { return !(protocols & infiniband); }
 };
 
 // Raw counts. One that the hardware lacks stays 0.
