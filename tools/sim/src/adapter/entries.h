@@ -44,9 +44,9 @@ inline constexpr u8 requester = 0, written_with_immediate = 1, received = 2,
                     requester_error = 13, responder_error = 14;
 inline constexpr u8 local_length_error = 0x01, local_operation_error = 0x02,
                     local_protection_error = 0x04, flushed = 0x05, bind_error = 0x06,
-                    bad_response = 0x10, local_access_error = 0x11, remote_invalid_request = 0x12,
-                    remote_access_error = 0x13, remote_operation_error = 0x14,
-                    retries_exceeded = 0x15, rnr_retries_exceeded = 0x16;
+                    bad_response = 0x10, remote_invalid_request = 0x12, remote_access_error = 0x13,
+                    remote_operation_error = 0x14, retries_exceeded = 0x15,
+                    rnr_retries_exceeded = 0x16;
 } // namespace cqe
 
 namespace eqe {

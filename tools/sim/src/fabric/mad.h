@@ -13,7 +13,7 @@ inline constexpr Field base_version{0, 8}, management_class{8, 8}, class_version
 
 inline constexpr u8 lid_routed_class = 0x01, performance_class = 0x04, directed_class = 0x81;
 inline constexpr u8 get_method = 0x01, set_method = 0x02, trap_method = 0x05,
-                    trap_repress_method = 0x07, get_response_method = 0x81;
+                    get_response_method = 0x81;
 
 enum class Status : u16 {
     ok = 0x00,
