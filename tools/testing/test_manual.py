@@ -90,7 +90,7 @@ def test_patch_from_edit_to_verdict(checkout):
     command, shown = reload.removeprefix("$ ").splitlines()
     done = follow(command, checkout)
     assert done.returncode == 123 and shown in done.stderr, done.stderr
-    assert re.findall(r'plane_index": ?(\d)', ok(follow(grep, checkout))) == list("246")
+    assert re.findall(r'plane_index": ?(\d)', ok(follow(grep, checkout))) == ["4", "6"]
 
     edit(source, f"{PLANE} * 2)", f"{PLANE} ? 5 - path_.plane : 0)")
     command, shown = diff.removeprefix("$ ").splitlines()

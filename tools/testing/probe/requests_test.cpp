@@ -157,6 +157,18 @@ TEST_F(Requests, WhatWeLackIsNotAdvertisedAndNotSupported) {
     EXPECT_EQ(refusal(mlx5dv_create_qp(self.context.get(), &attr, &dc)), EOPNOTSUPP);
 }
 
+TEST_F(Requests, StaleKeyDoesNotOpenTheNextRegion) {
+    Pair pair;
+    auto& [near, far] = pair;
+    const std::uint32_t stale = far.mr->rkey;
+    far.mr.reset();
+    far.mr = own(ibv_reg_mr(far.pd.get(), far.memory.data(), far.memory.size(), all_access),
+                 ibv_dereg_mr, "reg");
+    ASSERT_EQ(far.mr->rkey >> 8, stale >> 8);
+    near.post(IBV_WR_RDMA_WRITE, 8, far, [&](ibv_send_wr& wr) { wr.wr.rdma.rkey = stale; });
+    EXPECT_EQ(near.completion().status, IBV_WC_REM_ACCESS_ERR);
+}
+
 TEST(QpTypes, CreationSucceedsExactlyWhenListed) {
     const std::pair<const char*, ibv_qp_type> types[] = {{"RC", IBV_QPT_RC},
                                                          {"UC", IBV_QPT_UC},
