@@ -84,6 +84,11 @@ def test_requests_are_checked(verbs_guest, probe, record_property):
     record_property("cases", probe(verbs_guest("xdr", "planar"), "Requests.*:QpTypes.*"))
 
 
+def test_mlx5_ib_lets_a_stale_key_open_the_next_region(verbs_guest, probe):
+    with pytest.raises(AssertionError, match=r"completion\(\).status\s+Which is: 0\n"):
+        probe(verbs_guest("xdr", "stock"), "Requests.StaleKey*")
+
+
 def test_ports_list_their_planes_protocols_and_qp_types(verbs_guest):
     files = verbs_guest("xdr", "planar").sh(
         f"""rdma dev add smi1 type SMI parent mlx5_0; cd {SYSFS}

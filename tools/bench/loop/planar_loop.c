@@ -7,9 +7,9 @@
 
 static struct ib_device *device;
 
-DEFINE_FREE(pd, struct ib_pd *, if (!IS_ERR(_T)) ib_dealloc_pd(_T));
-DEFINE_FREE(cq, struct ib_cq *, if (!IS_ERR(_T)) ib_destroy_cq(_T));
-DEFINE_FREE(qp, struct ib_qp *, if (!IS_ERR(_T)) ib_destroy_qp(_T));
+DEFINE_FREE(pd, struct ib_pd *, IS_ERR(_T) ? (void)0 : (void)ib_dealloc_pd(_T));
+DEFINE_FREE(cq, struct ib_cq *, IS_ERR(_T) ? (void)0 : (void)ib_destroy_cq(_T));
+DEFINE_FREE(qp, struct ib_qp *, IS_ERR(_T) ? (void)0 : (void)ib_destroy_qp(_T));
 
 static int connect_to_itself(struct ib_qp *qp)
 {
