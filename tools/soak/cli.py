@@ -2,6 +2,7 @@
 """Chooses the scenarios, shares them among guests, and reports."""
 
 import argparse
+import math
 import random
 import re
 import threading
@@ -38,6 +39,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--driver", choices=table.DRIVERS)
     parser.add_argument("--only", type=_pattern, default="", metavar="REGEX", help="of scenarios")
     parser.add_argument("--trials", type=ordinal, metavar="N", help="at most, in each scenario")
+    parser.add_argument("--minutes", type=ordinal, metavar="N", help="then no more trials start")
     parser.add_argument("--quick", action="store_true", help="one trial each, in one kind of guest")
     parser.add_argument("--record", action="store_true", help="even a sample goes into the manual")
     parser.add_argument("--seed", type=int, default=1)
@@ -49,6 +51,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 class Soak:
     def __init__(self, given: argparse.Namespace) -> None:
         self._given = given
+        self._deadline = time.monotonic() + 60 * (given.minutes or math.inf)
         self.tallies: list[Tally] = []
         self.errors: list[BaseException] = []
         self._work: deque[tuple[str, Scenario]] = deque()
@@ -65,10 +68,13 @@ class Soak:
     def _budget(self, driver: str, scenario: Scenario) -> Budget:
         given = self._given
         usual = QUICK_TRIALS if given.quick else STOCK_TRIALS if driver == "stock" else None
-        return Budget(given.trials or usual, random.Random(f"{given.seed} {scenario.title}"))
+        chance = random.Random(f"{given.seed} {scenario.title}")
+        return Budget(given.trials or usual, chance, self._deadline)
 
     def _next(self, index: int) -> tuple[str, Scenario] | None:
         """Threads work from both ends, so that few boot the same rig."""
+        if time.monotonic() > self._deadline:
+            return None
         try:
             return self._work.pop() if index % 2 else self._work.popleft()
         except IndexError:
@@ -110,7 +116,7 @@ def run(argv: list[str]) -> int:
     titles = [each.title for each in SCENARIOS]
     for tally in sorted(soak.tallies, key=lambda each: (each.driver, titles.index(each.title))):
         _report(tally)
-    if given.record or not (given.quick or given.trials or given.coverage):
+    if given.record or not (given.quick or given.trials or given.minutes or given.coverage):
         table.update(titles, soak.tallies)
     if soak.errors:
         raise soak.errors[0]

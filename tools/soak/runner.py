@@ -101,7 +101,7 @@ class Runner:
         for trial in trials:
             self._attempt(self._session_on(scenario.rig), trial, tally)
             lost += not self._session and not tally.verdicts[-1].is_excused
-            if lost == MOST_GUESTS_LOST:
+            if lost == MOST_GUESTS_LOST or time.monotonic() > budget.deadline:
                 tally.is_sample |= trial is not trials[-1]
                 break
         say(f"{self.driver}: {tally.title}: {tally} ({time.monotonic() - started:.0f} s)")

@@ -24,6 +24,7 @@ class Budget:
 
     most: int | None
     random: random.Random
+    deadline: float  # on the monotonic clock
     left_some_out: bool = False
 
     def count(self, wanted: int) -> int:
