@@ -30,6 +30,10 @@ PROGRESS = ("planar-lab: building", "planar-lab: waiting for another lab", "  bu
 MAD = f"python3 -S {GUEST}/mad.py"
 
 
+def is_later_stock(driver):
+    return driver == "stock" and KERNEL[1] != "6.12"
+
+
 def lab(*words, project=PROJECT, cwd=PROJECT, **options):
     options.setdefault("input", "")
     command = [project / "tools/planar-lab", *map(str, words)]
@@ -82,6 +86,7 @@ class Guest:
     def __init__(self, name, driver, where):
         self.name, self.driver, self._where = name, driver, where
         self.is_stock = driver == "stock"
+        self.is_later_stock = is_later_stock(driver)
         self.load, self.unload = LOAD_DRIVER.get(driver), UNLOAD_DRIVER.get(driver)
 
     def lab(self, action, *words, **options):

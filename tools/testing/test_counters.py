@@ -37,7 +37,8 @@ def test_narrow_counters_stop_at_all_ones(xdr):
 def test_errors_of_a_plane(smi):
     smi.sh("simctl counter mlx5_0 --plane 3 symbol_error 7")
     planes = smi.read("smi1/ports/*/counters/symbol_error")
-    assert planes == (["7"] * 4 if smi.is_stock else ["0", "0", "7", "0"])  # stock asks for plane 0
+    asks_for_plane_0 = smi.is_stock and not smi.is_later_stock
+    assert planes == (["7"] * 4 if asks_for_plane_0 else ["0", "0", "7", "0"])
     assert smi.read("mlx5_0/ports/1/counters/symbol_error") == ["7"]
 
 
@@ -75,7 +76,8 @@ def test_failed_query_is_an_error_and_not_zero(xdr):
 
 def test_hw_counters_and_rdma_statistic(smi):
     names = smi.sh(f"ls {SYSFS}/mlx5_0/ports/1/hw_counters").split()
-    assert len(names) == 22 and {"out_of_buffer", "rx_write_requests", "lifespan"} <= set(names)
+    assert len(names) == (27 if smi.is_later_stock else 22)
+    assert {"out_of_buffer", "rx_write_requests", "lifespan"} <= set(names)
     assert all(value.isdigit() for value in smi.read("mlx5_0/ports/1/hw_counters/*"))
     (shown,) = json.loads(smi.sh("rdma -j statistic show link mlx5_0/1"))
     assert set(shown) - {"ifname", "port", "ifindex"} == set(names) - {"lifespan"}

@@ -73,7 +73,12 @@ def test_flows_and_privileges(roce, probe, record_property):
         """ip link set eth0 up; ip link set eth2 up
         within is mlx5_0 ACTIVE; within is mlx5_2 ACTIVE"""
     )
-    record_property("cases", probe(roce, "Raw.*:Unprivileged.*"))
+    cases = "Raw.*:Unprivileged.*"
+    if roce.is_later_stock:  # its create_leftovers_rule looks for the match in the wrong place
+        with pytest.raises(AssertionError, match="create_flow: Invalid argument"):
+            probe(roce, "Raw.DefaultFlow*")
+        cases += "-Raw.DefaultFlow*"
+    record_property("cases", probe(roce, cases))
     assert roce.stats("mlx5_2")["live_objects"]["qp"] <= 2
 
 

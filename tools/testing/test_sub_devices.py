@@ -87,7 +87,8 @@ def test_refusals(smi, command, error):
 
 def test_name_in_use(xdr):
     error = xdr.refusal("rdma dev add mlx5_1 type SMI parent mlx5_0")
-    assert ("Cannot allocate memory" if xdr.is_stock else "File exists") in error
+    stock_says = "Too many open files" if xdr.is_later_stock else "Cannot allocate memory"
+    assert (stock_says if xdr.is_stock else "File exists") in error
 
 
 @pytest.mark.parametrize("name, stock_makes", [("a%d", "a0"), ("a/b", "a!b")])
