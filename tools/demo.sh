@@ -10,7 +10,7 @@ step() {
 
 events=$(mktemp)
 wait_for() {
-	for _ in $(seq 100); do
+	for _ in $(seq 600); do
 		"$@" && return
 		sleep 0.1
 	done
