@@ -84,9 +84,13 @@ def test_requests_are_checked(verbs_guest, probe, record_property):
     record_property("cases", probe(verbs_guest("xdr", "planar"), "Requests.*:QpTypes.*"))
 
 
-def test_mlx5_ib_lets_a_stale_key_open_the_next_region(verbs_guest, probe):
-    with pytest.raises(AssertionError, match=r"completion\(\).status\s+Which is: 0\n"):
-        probe(verbs_guest("xdr", "stock"), "Requests.StaleKey*")
+def test_stale_key_opens_the_next_region_only_under_stock(verbs_guest, driver, probe):
+    guest = verbs_guest("xdr", driver)
+    if guest.is_stock:
+        with pytest.raises(AssertionError, match=r"completion\(\).status\s+Which is: 0\n"):
+            probe(guest, "Requests.StaleKey*")
+    else:
+        assert probe(guest, "Requests.StaleKey*") == 1
 
 
 def test_ports_list_their_planes_protocols_and_qp_types(verbs_guest):
