@@ -17,6 +17,13 @@ struct Datagrams : Rig {
                               u64{size} << 32 | with_key, address});
     }
 
+    void completion(u32 queue, View entry) override {
+        Rig::completion(queue, entry);
+        if (reuses_source)
+            copy(dma(source, 5), bytes_of("again"));
+    }
+
+    bool reuses_source = false;
     TestQp from{*this, ud}, to{*this, ud};
     u64 source = new_page(), target = new_page();
 };
@@ -30,6 +37,14 @@ TEST_F(Datagrams, PayloadLandsAfterRoomForTheRouteHeader) {
     EXPECT_EQ(hex(dma(target + 40, 5)), hex(bytes_of("hello")));
     EXPECT_EQ(completions.back()[47], 45);
     EXPECT_EQ(outcomes() + broken(), "0 2 ");
+}
+
+TEST_F(Datagrams, BufferMayBeReusedOnceItsSendCompletes) {
+    copy(dma(source, 5), bytes_of("hello"));
+    reuses_source = true;
+    to.post_receive(target, 45, key);
+    send_bytes(source, 5, key);
+    EXPECT_EQ(hex(dma(target + 40, 5)), hex(bytes_of("hello")));
 }
 
 TEST_F(Datagrams, WrongQkeyOrNoReceiveDropsIt) {

@@ -71,7 +71,7 @@ TEST_F(Row, RandomTrafficArrivesAndIsCounted) {
         const Bytes payload(random() % 300, round);
         send(from, {.dlid = static_cast<u16>(to + 1), .dest_qp = 9, .payload = payload});
         ASSERT_EQ(hosts[to].packets.size(), ++packets[to]);
-        ASSERT_EQ(hosts[to].packets.back().payload, payload);
+        ASSERT_EQ(hosts[to].packets.back().payload.own(), payload);
         octets[to] += 8 + 12 + 8 + (payload.size() + 3) / 4 * 4 + 4;
     }
     for (unsigned index = 0; index < size; ++index)

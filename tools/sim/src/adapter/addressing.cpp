@@ -75,20 +75,23 @@ u16 QueuePair::pkey() const {
 }
 
 Packet QueuePair::packet_to_peer() const {
-    return routed(hca_, context_, in_context, source_address_);
+    Packet packet = routed(hca_, context_, in_context, source_address_);
+    packet.transport = transport();
+    packet.pkey = pkey();
+    return packet;
 }
 
 Packet QueuePair::datagram_to(View address_vector) const {
     Packet packet = routed(hca_, address_vector, in_vector);
+    packet.transport = transport();
+    packet.pkey = pkey();
     const u32 qkey = get(address_vector, wqe::qkey);
     packet.qkey = qkey & use_own_qkey ? (*this)[IFC(qpc, q_key)] : qkey;
     packet.source_qp = type_ == Type::qp0 ? 0 : type_ == Type::qp1 ? 1 : number_;
     return packet;
 }
 
-void QueuePair::transmit(Packet packet) const {
-    packet.transport = transport();
-    packet.pkey = pkey();
+void QueuePair::transmit(Packet&& packet) const {
     if (packet.grh)
         sim::set(*packet.grh, grh::payload_length, packet.transport_octets());
     // Only subnet management may go to QP0, and it may go nowhere else.

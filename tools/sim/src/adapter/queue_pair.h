@@ -54,7 +54,7 @@ public:
 
     Packet packet_to_peer() const;
     Packet datagram_to(View address_vector) const;
-    void transmit(Packet packet) const;
+    void transmit(Packet&& packet) const;
 
 private:
     void take(View from, std::initializer_list<Field> fields);

@@ -84,39 +84,47 @@ void Requester::start(View entry) {
     send_burst();
 }
 
-Packet Requester::packet(u32 number) const {
+Packet Requester::common_headers() const {
     const SendRequest& request = *work_->request;
-    const u64 offset = u64{number} * qp_.mtu(), left = work_->data.size() - offset;
     Packet packet = request.address_vector.empty() ? qp_.packet_to_peer()
                                                    : qp_.datagram_to(request.address_vector);
     packet.operation = request.operation;
-    packet.psn = (work_->first_psn + number) & 0xffffff;
     packet.shared_queue = request.shared_queue;
-    packet.address = request.remote_address + offset;
     packet.key = request.remote_key;
     packet.operand = request.operand;
     packet.compare = request.compare;
+    return packet;
+}
+
+void Requester::fill(Packet& packet, u32 number) const {
+    const SendRequest& request = *work_->request;
+    const u64 offset = u64{number} * qp_.mtu(), left = work_->data.size() - offset;
+    packet.psn = (work_->first_psn + number) & 0xffffff;
+    packet.address = request.remote_address + offset;
     packet.length = request.fetches() ? std::min<u64>(left, burst * qp_.mtu()) : left;
     if (request.fetches())
-        return packet;
+        return;
     packet.first = number == 0;
     packet.last = number + 1 == work_->packets;
     packet.payload = work_->data.read(qp_.key_user(), offset, std::min<u64>(left, qp_.mtu()));
+    if (!qp_.is_reliable()) // it completes before it arrives, and its buffer may then be reused
+        packet.payload.own();
     packet.solicited = packet.last && request.solicited;
     if (packet.last &&
         (request.opcode == wqe::send_with_immediate || request.opcode == wqe::write_with_immediate))
         packet.immediate = request.immediate;
     if (packet.last && request.opcode == wqe::send_and_invalidate)
         packet.invalidate = request.immediate;
-    return packet;
 }
 
 void Requester::send_burst() {
     Work& work = *work_;
     work.sent = std::min(work.packets, work.acknowledged + burst);
     const u32 end = work.request->fetches() ? work.acknowledged + 1 : work.sent;
+    const Packet headers = common_headers();
     for (u32 number = work.acknowledged; number < end; ++number) {
-        Packet next = packet(number);
+        Packet next = headers;
+        fill(next, number);
         next.wants_answer = qp_.is_reliable() && number + 1 == end;
         qp_.transmit(std::move(next));
     }

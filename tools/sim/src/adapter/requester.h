@@ -37,7 +37,8 @@ private:
 
     template <typename Action> void attempt(Action action);
     void start(View entry);
-    Packet packet(u32 number) const;
+    Packet common_headers() const;
+    void fill(Packet& packet, u32 number) const;
     void send_burst();
     void after_burst();
     void retry();

@@ -86,12 +86,12 @@ void Responder::execute(const Packet& packet) {
 
 void Responder::take_message_part(const Packet& packet) {
     const bool is_write = packet.operation == Operation::write;
-    Message message =
-        message_.value_or(Message{packet.operation, {packet.key, packet.address, packet.length}});
+    const Region target{packet.key, packet.address, packet.length};
     if (is_write && packet.first)
-        MemoryKey::check(remote_user(packet, IFC(qpc, rwe)), Right::remote_write, message.target);
+        MemoryKey::check(remote_user(packet, IFC(qpc, rwe)), Right::remote_write, target);
     if ((!is_write || packet.immediate) && !hold_receive(packet))
         throw Refused{static_cast<u8>(answer::not_ready | qp_[IFC(qpc, min_rnr_nak)])};
+    Message& message = packet.first ? message_.emplace(packet.operation, target, 0) : *message_;
     const u64 offset = std::exchange(message.size, message.size + packet.payload.size());
     if (!is_write) {
         scatter(offset, packet.payload);
@@ -105,11 +105,12 @@ void Responder::take_message_part(const Packet& packet) {
     }
     if (packet.invalidate)
         MemoryKey::invalidate({qp_.hca(), *receive_->pd, qp_.number()}, *packet.invalidate);
-    message_ = packet.last ? std::nullopt : std::optional{message};
     if (packet.last && is_write)
         qp_.count(Q_COUNTER(rx_write_requests));
     if (packet.last && (!is_write || packet.immediate))
         complete(packet, message.size);
+    if (packet.last)
+        message_.reset();
     if (packet.wants_answer)
         qp_.transmit(response(Operation::acknowledge, packet.psn));
 }

@@ -24,7 +24,7 @@ private:
     struct Message {
         Operation operation;
         Region target; // of a write
-        u64 size = 0;
+        u64 size;
     };
     struct Refused {
         u8 answer;

@@ -3,11 +3,9 @@
 
 namespace sim {
 
-Bytes read_region(const KeyUser& user, Right right, Region region) {
-    Bytes data;
-    data.reserve(region.size);
-    MemoryKey::access(user, right, region,
-                      [&](View piece) { data.insert(data.end(), piece.begin(), piece.end()); });
+Payload read_region(const KeyUser& user, Right right, Region region) {
+    Payload data;
+    MemoryKey::access(user, right, region, [&](View piece) { data.append_from_guest(piece); });
     return data;
 }
 
@@ -59,15 +57,14 @@ template <typename Use> void ScatterList::each_part(u64 offset, u64 size, Use us
     }
 }
 
-Bytes ScatterList::read(const KeyUser& user, u64 offset, std::size_t size) const {
-    Bytes data;
-    data.reserve(size);
-    const auto append = [&](View piece) { data.insert(data.end(), piece.begin(), piece.end()); };
+Payload ScatterList::read(const KeyUser& user, u64 offset, std::size_t size) const {
+    Payload data;
+    const auto borrow = [&](View piece) { data.append_from_guest(piece); };
     each_part(offset, size, [&](Region part, View inline_data) {
         if (inline_data.empty())
-            MemoryKey::access(user, Right::local_read, part, append);
+            MemoryKey::access(user, Right::local_read, part, borrow);
         else
-            append(inline_data);
+            data.append(inline_data);
     });
     return data;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "adapter/memory_key.h"
+#include "fabric/payload.h"
 
 namespace sim {
 
@@ -19,7 +20,7 @@ public:
     u64 size() const { return size_; }
     void check(const KeyUser& user, Right right) const;
     // Both throw WorkError if the list is too short.
-    Bytes read(const KeyUser& user, u64 offset, std::size_t size) const;
+    Payload read(const KeyUser& user, u64 offset, std::size_t size) const;
     void write(const KeyUser& user, u64 offset, View data) const;
 
 private:
@@ -34,7 +35,7 @@ private:
     u64 size_ = 0;
 };
 
-Bytes read_region(const KeyUser& user, Right right, Region region);
+Payload read_region(const KeyUser& user, Right right, Region region);
 void write_region(const KeyUser& user, Right right, Region region, View data);
 
 } // namespace sim

@@ -23,7 +23,7 @@ std::size_t bits_after(Field field) { return (8 - (field.offset + field.bits) % 
 
 } // namespace
 
-u64 get(View bytes, Field field) {
+u64 get_bytewise(View bytes, Field field) {
     return static_cast<u64>(load(covering(bytes, field)) >> bits_after(field)) & field.max();
 }
 

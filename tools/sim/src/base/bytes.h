@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
+#include <endian.h>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -42,7 +44,16 @@ template <typename T> std::span<T> slice(std::span<T> bytes, std::size_t offset,
 inline View view(View bytes, Field field) { return slice(bytes, field.offset / 8, field.bits / 8); }
 inline Span edit(Span bytes, Field field) { return slice(bytes, field.offset / 8, field.bits / 8); }
 
-u64 get(View bytes, Field field);
+u64 get_bytewise(View bytes, Field field);
+// With a constant field, this folds into one load.
+[[gnu::always_inline]] inline u64 get(View bytes, Field field) {
+    const std::size_t start = field.offset / 8, end = field.offset % 8 + field.bits;
+    u64 word = 0;
+    if (field.bits == 0 || end > 64 || start + sizeof(word) > bytes.size())
+        return get_bytewise(bytes, field);
+    std::memcpy(&word, bytes.data() + start, sizeof(word));
+    return be64toh(word) >> (64 - end) & field.max();
+}
 // Keeps the value's low bits.
 void set(Span bytes, Field field, u64 value);
 inline void set_saturated(Span bytes, Field field, u64 value) {

@@ -30,7 +30,7 @@ public:
     void retrain(Port& port);
 
     // Sends from an end port. Nothing moves until `run`, so no caller is ever re-entered.
-    void send(Port& from, Packet packet);
+    void send(Port& from, Packet&& packet);
     void send(Port& from, Frame frame);
     void loop_back(Port& port, Frame frame) { frames_.emplace_back(&port, std::move(frame)); }
     // Runs `action` once the packets now in flight have arrived.
@@ -46,16 +46,16 @@ private:
 
     void change_link(Port& port, const std::function<void()>& change);
     void settle(Port& port);
-    void transmit(Port& from, Packet packet, unsigned hops);
-    void arrive(Arrival arrival);
-    void forward(Arrival arrival);
-    void follow_directed_route(Arrival arrival);
-    void deliver(Port& port, Packet packet);
-    void send_reply(Port& port, Packet reply);
+    void transmit(Port& from, Packet&& packet, unsigned hops);
+    void arrive(Arrival&& arrival);
+    void forward(Arrival&& arrival);
+    void follow_directed_route(Arrival&& arrival);
+    void deliver(Port& port, Packet&& packet);
+    void send_reply(Port& port, Packet&& reply);
     void bridge(Port& entry, const Frame& frame);
 
     std::deque<Node> nodes_;
-    std::deque<Arrival> in_flight_;
+    std::vector<Arrival> in_flight_, arriving_; // the next hop, and the present one
     std::deque<std::pair<Port*, Frame>> frames_;
     std::deque<std::function<void()>> deferred_;
     Timers timers_;

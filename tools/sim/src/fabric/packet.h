@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 #pragma once
 
-#include "base/bytes.h"
+#include "fabric/payload.h"
 
 #include <array>
 #include <optional>
@@ -83,7 +83,7 @@ struct Packet {
     u8 answer = answer::accepted;
     std::optional<u32> immediate;
     std::optional<u32> invalidate;
-    Bytes payload;
+    Payload payload;
 
     bool is_datagram() const { return transport == Transport::ud; }
     // Subnet management rides VL 15, which needs no active link and no P_Key.

@@ -44,9 +44,9 @@ void finish_directed_route(const Port& port, Span smp) {
 
 } // namespace
 
-void Fabric::send(Port& from, Packet packet) {
+void Fabric::send(Port& from, Packet&& packet) {
     if (from.node->switching || from.settings->owns(packet.dlid))
-        in_flight_.push_back({&from.end_port(), std::move(packet), 0});
+        in_flight_.emplace_back(&from.end_port(), std::move(packet), 0);
     else
         transmit(from, std::move(packet), 0);
 }
@@ -65,14 +65,15 @@ void Fabric::run() {
             deferred_.pop_front();
             action();
         } else {
-            Arrival next = std::move(in_flight_.front());
-            in_flight_.pop_front();
-            arrive(std::move(next));
+            std::swap(in_flight_, arriving_);
+            for (Arrival& next : arriving_)
+                arrive(std::move(next));
+            arriving_.clear();
         }
     }
 }
 
-void Fabric::transmit(Port& from, Packet packet, unsigned hops) {
+void Fabric::transmit(Port& from, Packet&& packet, unsigned hops) {
     const bool carries_data = from.link_up() && from.settings->state == PortState::active;
     if (!(packet.is_smp() ? from.link_up() : carries_data) || !from.peer || hops >= max_hops) {
         ++from.counters[Counter::xmit_discards];
@@ -83,17 +84,18 @@ void Fabric::transmit(Port& from, Packet packet, unsigned hops) {
         return;
     }
     Port& to = *from.peer;
-    from.counters.count_sent(packet.octets(), packet.is_multicast());
-    to.counters.count_received(packet.octets(), packet.is_multicast());
+    const u64 octets = packet.octets();
+    from.counters.count_sent(octets, packet.is_multicast());
+    to.counters.count_received(octets, packet.is_multicast());
     if (tap_ && (from.host || to.host))
         tap_(from.host ? from : to, packet);
     if (is_filtered(to, packet, port_info::enforce_inbound))
         ++to.counters[Counter::rcv_constraint_errors];
     else if (packet.is_smp() || to.settings->state >= PortState::armed)
-        in_flight_.push_back({&to, std::move(packet), hops + 1});
+        in_flight_.emplace_back(&to, std::move(packet), hops + 1);
 }
 
-void Fabric::arrive(Arrival arrival) {
+void Fabric::arrive(Arrival&& arrival) {
     Port& port = *arrival.port;
     const Packet& packet = arrival.packet;
     const bool addressed_here = (packet.dlid == permissive_lid && packet.is_smp()) ||
@@ -112,14 +114,14 @@ void Fabric::arrive(Arrival arrival) {
     }
 }
 
-void Fabric::forward(Arrival arrival) {
+void Fabric::forward(Arrival&& arrival) {
     Node& node = *arrival.port->node;
     const SwitchState& tables = *node.switching;
     const u16 dlid = arrival.packet.dlid;
     if (const auto group = tables.multicast.find(dlid); group != tables.multicast.end()) {
         for (Port& out : node.ports)
             if (out.number != 0 && &out != arrival.port && group->second[out.number])
-                transmit(out, arrival.packet, arrival.hops);
+                transmit(out, Packet{arrival.packet}, arrival.hops);
         return;
     }
     const bool known =
@@ -132,10 +134,10 @@ void Fabric::forward(Arrival arrival) {
 }
 
 // A route may begin and end with a part that is routed by LID.
-void Fabric::follow_directed_route(Arrival arrival) {
+void Fabric::follow_directed_route(Arrival&& arrival) {
     Port& port = *arrival.port;
     Packet& packet = arrival.packet;
-    const Span smp = packet.payload;
+    const Span smp = packet.payload.own();
     const u64 count = get(smp, smp::hop_count);
     const u64 pointer = get(smp, smp::hop_pointer);
     const auto step = [&](u64 next, Field path) {
@@ -170,27 +172,27 @@ void Fabric::follow_directed_route(Arrival arrival) {
 }
 
 // Firmware answers what it can, with or without a driver. The rest is the host's.
-void Fabric::deliver(Port& port, Packet packet) {
+void Fabric::deliver(Port& port, Packet&& packet) {
     PortSettings& settings = *port.end_port().settings;
     if (!packet.is_smp() && !settings.admits(packet.pkey)) {
         settings.count_violation(port_info::p_key_violations);
     } else if (is_mad(packet) && is_for_subnet_agent(packet)) {
         if (is_directed(packet))
-            finish_directed_route(port, packet.payload);
-        answer_smp(*this, port, packet.payload);
+            finish_directed_route(port, packet.payload.own());
+        answer_smp(*this, port, packet.payload.own());
         send_reply(port, std::move(packet));
     } else if (is_mad(packet) && is_for_performance_agent(port, packet)) {
-        answer_performance_request(port, packet.payload);
+        answer_performance_request(port, packet.payload.own());
         send_reply(port, std::move(packet));
     } else if (port.host) {
         port.host->receive(port, packet);
     }
 }
 
-void Fabric::send_reply(Port& port, Packet reply) {
+void Fabric::send_reply(Port& port, Packet&& reply) {
     const bool by_path = is_directed(reply) && reply.dlid == permissive_lid;
     if (is_directed(reply))
-        set(reply.payload, smp::returning, 1);
+        set(reply.payload.own(), smp::returning, 1);
     std::swap(reply.slid, reply.dlid);
     std::swap(reply.source_qp, reply.dest_qp);
     if (reply.grh)

@@ -22,17 +22,17 @@ void send_trap(Fabric& fabric, Port& from, u16 number, u8 type, Block details) {
     set(details, notice::producer, from.node->switching ? 2 : 1);
     set(details, notice::number, number);
     set(details, notice::issuer_lid, settings.lid());
-    Packet trap{.slid = settings.lid(),
-                .dlid = static_cast<u16>(settings[port_info::sm_lid]),
-                .payload = Bytes(mad::size)};
-    set(trap.payload, mad::base_version, 1);
-    set(trap.payload, mad::management_class, mad::lid_routed_class);
-    set(trap.payload, mad::class_version, 1);
-    set(trap.payload, mad::method, mad::trap_method);
-    set(trap.payload, mad::transaction, u64{settings.lid()} << 16 | number);
-    set(trap.payload, mad::attribute, smp::notice);
-    copy(edit(trap.payload, smp::data), details);
-    fabric.send(from, std::move(trap));
+    Bytes trap(mad::size);
+    set(trap, mad::base_version, 1);
+    set(trap, mad::management_class, mad::lid_routed_class);
+    set(trap, mad::class_version, 1);
+    set(trap, mad::method, mad::trap_method);
+    set(trap, mad::transaction, u64{settings.lid()} << 16 | number);
+    set(trap, mad::attribute, smp::notice);
+    copy(edit(trap, smp::data), details);
+    fabric.send(from, {.slid = settings.lid(),
+                       .dlid = static_cast<u16>(settings[port_info::sm_lid]),
+                       .payload = std::move(trap)});
 }
 
 } // namespace

@@ -69,7 +69,7 @@ void FrameSendQueue::send(View entry) {
     const ScatterList data{request.data_segments};
     if (data.size() > (request.segment_size ? max_large_send : Nic::max_mtu))
         throw WorkError{cqe::local_length_error};
-    Bytes whole = data.read(key_user(), 0, data.size());
+    Bytes whole = std::move(data.read(key_user(), 0, data.size()).own());
     whole.insert(whole.begin(), request.inline_headers.begin(), request.inline_headers.end());
 
     for (Bytes& bytes : request.finish(std::move(whole))) {

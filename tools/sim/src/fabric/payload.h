@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+// What a packet carries: bytes of its own, or the guest's where they lie.
+#pragma once
+
+#include "base/bytes.h"
+
+namespace sim {
+
+class Payload {
+public:
+    Payload() = default;
+    Payload(Bytes own) : own_{std::move(own)} {}
+
+    operator View() const { return borrowed_.empty() ? View{own_} : borrowed_; }
+    std::size_t size() const { return View{*this}.size(); }
+
+    // Guest memory stays mapped until `Fabric::run` returns, by when every packet has arrived.
+    void append_from_guest(View piece) {
+        if (size() == 0)
+            borrowed_ = piece;
+        else
+            append(piece);
+    }
+    void append(View piece) {
+        own();
+        own_.insert(own_.end(), piece.begin(), piece.end());
+    }
+    // From here on, what the guest does to its memory makes no difference.
+    Bytes& own() {
+        if (!borrowed_.empty())
+            own_ = owned(std::exchange(borrowed_, {}));
+        return own_;
+    }
+
+private:
+    Bytes own_;
+    View borrowed_;
+};
+
+} // namespace sim
