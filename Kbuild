@@ -15,6 +15,8 @@ planar_kunit-y := kunit/shim/first.o $(call objects,kunit/*.cpp) kunit/shim/suit
 endif
 
 ccflags-y := -I$(src)/include -I$(obj)/generated
+# Posting and polling clear small structures, and x86's "rep stos" is slow to start.
+ccflags-y += $(call cc-option,-mmemset-strategy=unrolled_loop:256:noalign$(comma)libcall:-1:noalign)
 clean-files := generated
 
 include $(src)/scripts/probes.mk

@@ -29,7 +29,7 @@ def _line(x: float, top: float, bottom: float, colour: str, width: int = 1) -> s
 
 def draw(comparisons: list[Comparison]) -> str:
     bottom = TOP + ROW * len(comparisons)
-    parts = [_text(LABELS - 10, 18, "Cost over Planar's; black marks the target", "end")]
+    parts = [_text(LABELS - 10, 18, "Their cost over Planar's; black is the target", "end")]
     for index, name in enumerate(comparisons[0].ratios):
         parts.append(_text(LABELS + 20 + 120 * index, 18, f"■ {name}", "start", COLOURS[index]))
     for tick in TICKS:

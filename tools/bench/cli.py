@@ -18,7 +18,7 @@ PARTS = (*STAGES, "emulator", "editing")
 def _parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench BENCH=", allow_abbrev=False)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--rounds", type=ordinal, default=5, metavar="N")
+    parser.add_argument("--rounds", type=ordinal, default=15, metavar="N")
     parser.add_argument("--latency", type=ordinal, metavar="US", help="of each firmware command")
     parser.add_argument("--json", type=Path, default=cache.PROJECT / "bench.json", metavar="FILE")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="of the drivers' ratios")

@@ -22,9 +22,18 @@ class Series:
     def median(self) -> float:
         return statistics.median(self.values)
 
+    @property
+    def quartiles(self) -> tuple[float, float]:
+        """A guest's first round also has its code translated, so the extremes say little."""
+        if len(self.values) == 1:
+            return self.median, self.median
+        low, _, high = statistics.quantiles(self.values, method="inclusive")
+        return low, high
+
     def as_json(self) -> dict[str, Any]:
         return {
             "median": self.median,
+            "quartiles": self.quartiles,
             "values": self.values,
             "commands": statistics.median(self.commands) if self.commands else None,
         }
@@ -33,7 +42,7 @@ class Series:
         scale, name = next(
             (each for each in SCALES[unit] if each[0] <= self.median), SCALES[unit][-1]
         )
-        spread = (max(self.values) - min(self.values)) / 2 / (self.median or 1)
+        spread = (self.quartiles[1] - self.quartiles[0]) / 2 / (self.median or 1)
         commands = f", {statistics.median(self.commands):.4g}" if self.commands else ""
         return f"{self.median / scale:.3g} {name} ±{spread:.0%}{commands}"
 
@@ -57,7 +66,7 @@ class Comparison:
         ours = next(iter(self.series.values()))
         if self.ratios[other] >= self.factor:
             return "met"
-        is_close = max(self.series[other].values) >= min(ours.values) * self.factor
+        is_close = self.series[other].quartiles[1] >= ours.quartiles[0] * self.factor
         return "within the spread" if is_close else "MISSED"
 
     def as_json(self) -> dict[str, Any]:
