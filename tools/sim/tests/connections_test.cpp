@@ -96,6 +96,20 @@ TEST_F(Connections, AtomicWhoseAnswerIsLostIsNotDoneTwice) {
     EXPECT_EQ(get(dma(first_page + 0x128, 8), {0, 64}), 3);
 }
 
+TEST_F(Connections, LongSendWhoseAnswerIsLostArrivesOnce) {
+    constexpr u64 size = 20'000;
+    std::ranges::generate(dma(local, size), std::mt19937{9});
+    QueuePair& responder = *adapter->hca().objects->qps.find(to.number);
+    responder.set(IFC(qpc, remote_qpn), 0xbad);
+    to.post_receive(local + size, size, key);
+    from.post_send(send, {size << 32 | key, local});
+    EXPECT_EQ(outcomes(), "");
+    responder.set(IFC(qpc, remote_qpn), from.number);
+    let_time_pass();
+    EXPECT_EQ(outcomes(), "2 0 ");
+    EXPECT_TRUE(std::ranges::equal(dma(local, size), dma(local + size, size)));
+}
+
 TEST_F(Connections, SendIsRetriedUntilItsReceiveComesOrItsRetriesEnd) {
     from.post_send(send, {u64{600} << 32 | key, local});
     let_time_pass();

@@ -78,6 +78,28 @@ TEST_F(Row, RandomTrafficArrivesAndIsCounted) {
         EXPECT_EQ(ports[index]->counters[Counter::rcv_octets], octets[index]);
 }
 
+TEST_F(Row, FollowersAreCountedAndCapturedOneByOne) {
+    std::string captured;
+    fabric.set_tap([&](const Port& port, const Packet& packet) {
+        if (&port == ports[1])
+            captured += std::format("{:x}:{} ", packet.psn, hex(packet.payload));
+    });
+    Packet train{.dlid = 2,
+                 .transport = Transport::rc,
+                 .first = false,
+                 .last = false,
+                 .psn = 0xffffff,
+                 .payload = Bytes(4, 1),
+                 .followers = {Bytes(4, 2), Bytes(4, 3)}};
+    send(0, train);
+    EXPECT_EQ(captured, "ffffff:01010101 0:02020202 1:03030303 ");
+    EXPECT_EQ(ports[1]->counters[Counter::rcv_packets], 3);
+    EXPECT_EQ(ports[1]->counters[Counter::rcv_octets], 3 * (8 + 12 + 4 + 4));
+    fabric.set_plugged(*ports[0], false);
+    send(0, train);
+    EXPECT_EQ(ports[0]->counters[Counter::xmit_discards], 3);
+}
+
 TEST_F(Row, MulticastFollowsTheTablesThatSmpsSet) {
     for (unsigned index = 0; index < size; ++index) {
         Bytes smp =

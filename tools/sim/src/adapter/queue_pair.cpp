@@ -64,7 +64,7 @@ void QueuePair::receive(Port& port, const Packet& packet) {
     if (!is_receiving() || packet.transport != transport() || type_ == Type::umr)
         return;
     if (type_ != Type::qp0 && type_ != Type::qp1 && !pkeys_match(pkey(), packet.pkey))
-        port.settings->count_violation(port_info::p_key_violations);
+        port.settings->count_violation(port_info::p_key_violations, packet.count());
     else if (packet.is_response())
         requester_.receive(packet);
     else

@@ -125,6 +125,10 @@ void Requester::send_burst() {
     for (u32 number = work.acknowledged; number < end; ++number) {
         Packet next = headers;
         fill(next, number);
+        if (qp_.is_reliable() && !next.first && !next.roce) // the burst's last asks for the answer
+            for (next.followers.reserve(end - number); number + 2 < end; ++number)
+                next.followers.push_back(
+                    work.data.read(qp_.key_user(), u64{number + 1} * qp_.mtu(), qp_.mtu()));
         next.wants_answer = qp_.is_reliable() && number + 1 == end;
         qp_.transmit(std::move(next));
     }

@@ -55,7 +55,8 @@ bool Responder::is_in_sequence(const Packet& packet) {
 
 // The answer was lost. Only a read is done again.
 void Responder::repeat_answer(const Packet& packet) {
-    qp_.count(Q_COUNTER(duplicate_request));
+    for (u32 left = packet.count(); left > 0; --left)
+        qp_.count(Q_COUNTER(duplicate_request));
     if (packet.operation == Operation::read) {
         answer_read(packet);
     } else if (packet.is_atomic()) {
@@ -81,7 +82,7 @@ void Responder::execute(const Packet& packet) {
         answer_atomic(packet);
     else
         take_message_part(packet);
-    qp_.set(expected_psn, packet.psn + 1);
+    qp_.set(expected_psn, packet.psn + packet.count());
 }
 
 void Responder::take_message_part(const Packet& packet) {
@@ -92,17 +93,9 @@ void Responder::take_message_part(const Packet& packet) {
     if ((!is_write || packet.immediate) && !hold_receive(packet))
         throw Refused{static_cast<u8>(answer::not_ready | qp_[IFC(qpc, min_rnr_nak)])};
     Message& message = packet.first ? message_.emplace(packet.operation, target, 0) : *message_;
-    const u64 offset = std::exchange(message.size, message.size + packet.payload.size());
-    if (!is_write) {
-        scatter(offset, packet.payload);
-    } else if (packet.last ? message.size != message.target.size
-                           : message.size > message.target.size) {
-        throw Refused{answer::invalid_request};
-    } else {
-        write_region(remote_user(packet, IFC(qpc, rwe)), Right::remote_write,
-                     {message.target.key, message.target.address + offset, packet.payload.size()},
-                     packet.payload);
-    }
+    store(message, packet, packet.payload);
+    for (const Payload& data : packet.followers)
+        store(message, packet, data);
     if (packet.invalidate)
         MemoryKey::invalidate({qp_.hca(), *receive_->pd, qp_.number()}, *packet.invalidate);
     if (packet.last && is_write)
@@ -113,6 +106,19 @@ void Responder::take_message_part(const Packet& packet) {
         message_.reset();
     if (packet.wants_answer)
         qp_.transmit(response(Operation::acknowledge, packet.psn));
+}
+
+void Responder::store(Message& message, const Packet& packet, View data) {
+    const u64 offset = std::exchange(message.size, message.size + data.size());
+    if (packet.operation != Operation::write) {
+        scatter(offset, data);
+    } else if (packet.last ? message.size != message.target.size
+                           : message.size > message.target.size) {
+        throw Refused{answer::invalid_request};
+    } else {
+        write_region(remote_user(packet, IFC(qpc, rwe)), Right::remote_write,
+                     {message.target.key, message.target.address + offset, data.size()}, data);
+    }
 }
 
 void Responder::answer_read(const Packet& packet) {

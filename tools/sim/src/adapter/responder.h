@@ -35,6 +35,7 @@ private:
     void repeat_answer(const Packet& packet);
     void execute(const Packet& packet);
     void take_message_part(const Packet& packet);
+    void store(Message& message, const Packet& packet, View data);
     void answer_read(const Packet& packet);
     void answer_atomic(const Packet& packet);
     void refuse(const Packet& packet, u8 answer);

@@ -63,17 +63,17 @@ public:
         return *this;
     }
 
-    void count_sent(u64 octets, bool is_multicast) {
+    void count_sent(u64 octets, bool is_multicast, u32 times = 1) {
         using enum Counter;
-        add(xmit_octets, xmit_packets, octets);
+        add(xmit_octets, xmit_packets, octets, times);
         if (is_multicast)
-            add(multicast_xmit_octets, multicast_xmit_packets, octets);
+            add(multicast_xmit_octets, multicast_xmit_packets, octets, times);
     }
-    void count_received(u64 octets, bool is_multicast) {
+    void count_received(u64 octets, bool is_multicast, u32 times = 1) {
         using enum Counter;
-        add(rcv_octets, rcv_packets, octets);
+        add(rcv_octets, rcv_packets, octets, times);
         if (is_multicast)
-            add(multicast_rcv_octets, multicast_rcv_packets, octets);
+            add(multicast_rcv_octets, multicast_rcv_packets, octets, times);
     }
 
     // A total that was set or cleared may be below its multicast share.
@@ -85,9 +85,9 @@ public:
     }
 
 private:
-    void add(Counter data, Counter packets, u64 octets) {
-        (*this)[data] += octets;
-        ++(*this)[packets];
+    void add(Counter data, Counter packets, u64 octets, u32 times) {
+        (*this)[data] += octets * times;
+        (*this)[packets] += times;
     }
 
     std::array<u64, static_cast<std::size_t>(Counter::count)> values_{};

@@ -40,7 +40,9 @@ struct PortSettings {
     bool owns(u16 dlid) const;
     u16 pkey(std::size_t index) const { return index < pkeys.size() ? pkeys[index] : 0; }
     bool admits(u16 packet_pkey) const;
-    void count_violation(Field counter) { set_saturated(info, counter, get(info, counter) + 1); }
+    void count_violation(Field counter, u32 packets = 1) {
+        set_saturated(info, counter, get(info, counter) + packets);
+    }
 };
 
 // Software behind an adapter's port.

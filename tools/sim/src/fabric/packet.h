@@ -84,7 +84,10 @@ struct Packet {
     std::optional<u32> immediate;
     std::optional<u32> invalidate;
     Payload payload;
+    // Middle packets of one message differ only in PSN and data, so they may travel behind this.
+    std::vector<Payload> followers;
 
+    u32 count() const { return 1 + followers.size(); }
     bool is_datagram() const { return transport == Transport::ud; }
     // Subnet management rides VL 15, which needs no active link and no P_Key.
     bool is_smp() const { return is_datagram() && dest_qp == 0; }

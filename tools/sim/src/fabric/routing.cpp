@@ -42,6 +42,16 @@ void finish_directed_route(const Port& port, Span smp) {
         set(smp, smp::return_path(count), port.number);
 }
 
+void show_each(const Fabric::Tap& tap, const Port& port, Packet packet) {
+    const std::vector<Payload> followers = std::exchange(packet.followers, {});
+    tap(port, packet);
+    for (const Payload& data : followers) {
+        packet.psn = (packet.psn + 1) & 0xffffff;
+        packet.payload = data;
+        tap(port, packet);
+    }
+}
+
 } // namespace
 
 void Fabric::send(Port& from, Packet&& packet) {
@@ -76,21 +86,21 @@ void Fabric::run() {
 void Fabric::transmit(Port& from, Packet&& packet, unsigned hops) {
     const bool carries_data = from.link_up() && from.settings->state == PortState::active;
     if (!(packet.is_smp() ? from.link_up() : carries_data) || !from.peer || hops >= max_hops) {
-        ++from.counters[Counter::xmit_discards];
+        from.counters[Counter::xmit_discards] += packet.count();
         return;
     }
     if (is_filtered(from, packet, port_info::enforce_outbound)) {
-        ++from.counters[Counter::xmit_constraint_errors];
+        from.counters[Counter::xmit_constraint_errors] += packet.count();
         return;
     }
     Port& to = *from.peer;
     const u64 octets = packet.octets();
-    from.counters.count_sent(octets, packet.is_multicast());
-    to.counters.count_received(octets, packet.is_multicast());
+    from.counters.count_sent(octets, packet.is_multicast(), packet.count());
+    to.counters.count_received(octets, packet.is_multicast(), packet.count());
     if (tap_ && (from.host || to.host))
-        tap_(from.host ? from : to, packet);
+        show_each(tap_, from.host ? from : to, packet);
     if (is_filtered(to, packet, port_info::enforce_inbound))
-        ++to.counters[Counter::rcv_constraint_errors];
+        to.counters[Counter::rcv_constraint_errors] += packet.count();
     else if (packet.is_smp() || to.settings->state >= PortState::armed)
         in_flight_.emplace_back(&to, std::move(packet), hops + 1);
 }
@@ -104,7 +114,7 @@ void Fabric::arrive(Arrival&& arrival) {
         if (addressed_here || packet.is_multicast())
             deliver(port, std::move(arrival.packet));
         else
-            ++port.counters[Counter::rcv_errors];
+            port.counters[Counter::rcv_errors] += packet.count();
     } else if (!addressed_here) {
         forward(std::move(arrival));
     } else if (is_directed(packet)) {
@@ -130,7 +140,7 @@ void Fabric::forward(Arrival&& arrival) {
     if (out && out->number != 0)
         transmit(*out, std::move(arrival.packet), arrival.hops);
     else
-        ++arrival.port->counters[Counter::rcv_switch_relay_errors];
+        arrival.port->counters[Counter::rcv_switch_relay_errors] += arrival.packet.count();
 }
 
 // A route may begin and end with a part that is routed by LID.
@@ -175,7 +185,7 @@ void Fabric::follow_directed_route(Arrival&& arrival) {
 void Fabric::deliver(Port& port, Packet&& packet) {
     PortSettings& settings = *port.end_port().settings;
     if (!packet.is_smp() && !settings.admits(packet.pkey)) {
-        settings.count_violation(port_info::p_key_violations);
+        settings.count_violation(port_info::p_key_violations, packet.count());
     } else if (is_mad(packet) && is_for_subnet_agent(packet)) {
         if (is_directed(packet))
             finish_directed_route(port, packet.payload.own());
