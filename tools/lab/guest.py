@@ -238,7 +238,7 @@ class _Relay:
 
 
 @contextlib.contextmanager
-def boot(bench: Workbench) -> Iterator[Guest]:
+def _power_on(bench: Workbench) -> Iterator[Guest]:
     """Nothing of a guest is worth keeping, so it ends by having its plug pulled."""
     with contextlib.ExitStack() as stack:
         hardware = stack.enter_context(emulator.serve(bench))
@@ -258,4 +258,18 @@ def boot(bench: Workbench) -> Iterator[Guest]:
             bench, hardware, machine, Console(console[0], bench.path / "kernel.log"), channel
         )
         guest.wait_until_booted()
+        yield guest
+
+
+@contextlib.contextmanager
+def boot(bench: Workbench) -> Iterator[Guest]:
+    """A breakpoint that is really the kernel's stops the second boot too."""
+    with contextlib.ExitStack() as stack:
+        try:
+            guest = stack.enter_context(_power_on(bench))
+        except LabError as error:
+            if not qemu.may_have_run_stale_code(error.detail):
+                raise
+            say("the boot stopped at a breakpoint that QEMU may have left, so it starts again")
+            guest = stack.enter_context(_power_on(bench))
         yield guest

@@ -34,6 +34,11 @@ def has_kvm() -> bool:
     return not {"vmx", "svm"}.isdisjoint(Path("/proc/cpuinfo").read_text().split())
 
 
+def may_have_run_stale_code(report: str) -> bool:
+    """Linux patches itself by way of a breakpoint, which one emulated processor may still see."""
+    return "Oops: int3: " in report and not has_kvm()
+
+
 def machine(bench: Workbench, console: int) -> list[str]:
     """The guest without its devices. `console` is a connected socket."""
     options = bench.options

@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Which boots get a second chance. QEMU's race cannot be had on demand, so a script plays QEMU."""
+
+import pytest
+from lab import guest, qemu
+from lab.options import Options
+from lab.report import LabError, Status
+from lab.workbench import Workbench, scratch_directory
+
+BREAKPOINT, OTHER = "Oops: int3: 0000 [#1] PREEMPT SMP NOPTI", "Oops: invalid opcode: 0000 [#1]"
+
+
+@pytest.fixture
+def boot_after(monkeypatch):
+    """Each boot dies with the next of `reports`, which is used up. Then the real QEMU runs."""
+
+    def boot(reports):
+        def command(bench, adapters, shares, console, agent):
+            if not reports:
+                return real(bench, adapters, shares, console, agent)
+            return ["bash", "-c", f'echo "$0" >&{console}', reports.pop(0)]
+
+        with scratch_directory() as directory:
+            monkeypatch.setattr(qemu, "command", command)
+            with guest.boot(Workbench(directory, Options(cpus=1))) as booted:
+                booted.judge()
+                return booted.script("greeting", "echo up")
+
+    real = qemu.command
+    monkeypatch.setenv("PLANAR_KVM", "0")
+    return boot
+
+
+def test_one_breakpoint_is_forgiven(boot_after):
+    reports = [BREAKPOINT]
+    assert boot_after(reports) == "up\n" and reports == []
+
+
+@pytest.mark.parametrize("reports", [[BREAKPOINT, BREAKPOINT], [OTHER], [BREAKPOINT, OTHER]])
+def test_a_second_one_or_another_fault_is_reported(boot_after, reports):
+    with pytest.raises(LabError) as raised:
+        boot_after(list(reports))
+    assert raised.value.status == Status.FAULT and reports[-1] in raised.value.detail
