@@ -9,14 +9,15 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import ADD, DRIVERS, NO_KEYS, PROJECT, booted, ok  # noqa: E402
+from harness import ADD, DRIVERS, FOR_POLLING, NO_KEYS, PROJECT, booted, ok  # noqa: E402
 from lab import builds, root  # noqa: E402
 
 # Files that share guests run on one worker, one after the other. Any other is a group by itself.
 GROUPS = {
-    "infiniband": "counters fabric hardware_variants lab_resident port_events sub_devices",
+    "infiniband": "counters fabric port_events sub_devices",
     "ethernet": "bonding ethernet",
-    "hosts": "installing planarctl",
+    # Some of these build edited sources, which would outdate what lab_run has prepared.
+    "checkouts": "installing lab_resident lab_run manual planarctl",
 }
 
 
@@ -94,14 +95,15 @@ def planar(shared_guest):
 @pytest.fixture
 def verbs_guest(shared_guest):
     """With opensm, and with UCX, which is too large for everyone's root."""
+    options = (*FOR_POLLING, "--sm", "--package", "ucx-utils")
     return lambda hardware, driver: shared_guest(
-        f"verbs-{hardware}", driver, "--hardware", hardware, "--sm", "--package", "ucx-utils"
+        f"verbs-{hardware}", driver, "--hardware", hardware, *options
     )
 
 
 @pytest.fixture
 def roce_guest(shared_guest):
-    return lambda driver: shared_guest("roce", driver, "--hardware", "roce")
+    return lambda driver: shared_guest("roce", driver, *FOR_POLLING, "--hardware", "roce")
 
 
 @pytest.fixture

@@ -24,6 +24,9 @@ GUEST = PROJECT / "tools/testing/guest"
 ETHERNET = f". {GUEST}/ethernet.sh"
 # Otherwise mlx5_ib makes thousands of keys at each bind. diff, pyverbs and the costs let it.
 NO_KEYS = ("--append", "mlx5_core.prof_sel=1")
+# On a busy host, a guest's processors spin while they wait for each other, which doubles its cost.
+ONE_CPU = ("--cpus", 1)
+FOR_POLLING = ("--cpus", 2)
 FEW_RECEIVES = "ib_core.recv_queue_size=64 ib_ipoib.recv_queue_size=32"
 # Whether these come depends on the cache, and on what the other worker is doing.
 PROGRESS = ("planar-lab: building", "planar-lab: waiting for another lab", "  building")
@@ -126,6 +129,8 @@ class Guest:
 
 @contextlib.contextmanager
 def booted(name, driver, *options, **where):
+    """Only our driver is searched for races, so only it has two processors without asking."""
+    options = options if driver == "planar" else (*ONE_CPU, *options)
     guest = Guest(f"test-{os.getpid()}-{name}-{driver}", driver, where)
     try:
         counting = ("--kernel", "debug", "--append", FEW_RECEIVES, *COVERAGE) if COVERAGE else ()

@@ -5,9 +5,9 @@ import re
 import subprocess
 
 import pytest
-from harness import PROJECT, edit, lab, ok, scratch_copy
+from harness import ONE_CPU, PROJECT, edit, lab, ok, scratch_copy
 
-MAIN_JOB = ("run", "--driver", "none", "--", "sh", "-s")
+MAIN_JOB = ("run", *ONE_CPU, "--driver", "none", "--", "sh", "-s")
 HOST = ("bwrap", "--dev-bind", "/", "/", "--unshare-user")
 AS_A_USER = (*HOST, "--uid", "1000", "--gid", "1000")
 DENIED_AND_OFFLINE = (*AS_A_USER, "--disable-userns", "--unshare-net")

@@ -2,7 +2,7 @@
 """Kernel users, killed processes, dead firmware and unbinding. Ours runs on the debug kernel."""
 
 import pytest
-from harness import ADD, DRIVERS, FEW_RECEIVES, GUEST, SYSFS, booted, eventually
+from harness import ADD, DRIVERS, FEW_RECEIVES, FOR_POLLING, GUEST, SYSFS, booted, eventually
 
 # Without these, stock makes keys and both post receives for as long as the tests take.
 QUICK = f"mlx5_core.prof_sel=1 {FEW_RECEIVES}"
@@ -16,7 +16,8 @@ def objects(guest):
 @pytest.fixture(scope="module", params=DRIVERS)
 def guest(request):
     kernel = "6.12" if request.param == "stock" else "debug"
-    with booted("life", request.param, "--sm", "--kernel", kernel, "--append", QUICK) as running:
+    options = (*FOR_POLLING, "--sm", "--kernel", kernel, "--append", QUICK)
+    with booted("life", request.param, *options) as running:
         yield running
 
 
