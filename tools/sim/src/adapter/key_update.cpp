@@ -28,7 +28,7 @@ Bytes translations(const KeyUser& user, View request) {
             "a UMR lacks its {} bytes of translations", size);
     if (get(request, is_inline))
         return owned(rest.first(size));
-    return ScatterList{rest.first(wqe::segment)}.read(user, 0, size).own();
+    return std::move(ScatterList{rest.first(wqe::segment)}.read(user, 0, size).own());
 }
 
 } // namespace

@@ -150,9 +150,9 @@ void QueuePair::complete_send(u16 index, u8 opcode, u64 size, u8 syndrome) {
     send_cq_->push(entry);
 }
 
-void QueuePair::count(Field counter) const {
+void QueuePair::count(Field counter, u32 amount) const {
     if (counter_)
-        counter_->count(counter);
+        counter_->count(counter, amount);
 }
 
 void QueuePair::blame(const Violation& violation) const {

@@ -49,7 +49,7 @@ public:
     std::optional<Receive> take_receive(std::shared_ptr<SharedQueue> xrc_queue);
     Completion completion(u8 opcode, u16 index, u32 user_index) const;
     void complete_send(u16 index, u8 opcode, u64 size, u8 syndrome);
-    void count(Field counter) const;
+    void count(Field counter, u32 amount = 1) const;
     void blame(const Violation& violation) const;
 
     Packet packet_to_peer() const;

@@ -117,19 +117,27 @@ void Requester::fill(Packet& packet, u32 number) const {
         packet.invalidate = request.immediate;
 }
 
+std::vector<Payload> Requester::full_payloads(u32 first, u32 end) const {
+    std::vector<Payload> payloads;
+    payloads.reserve(end - first);
+    for (u32 number = first; number < end; ++number)
+        payloads.push_back(work_->data.read(qp_.key_user(), u64{number} * qp_.mtu(), qp_.mtu()));
+    return payloads;
+}
+
 void Requester::send_burst() {
     Work& work = *work_;
     work.sent = std::min(work.packets, work.acknowledged + burst);
     const u32 end = work.request->fetches() ? work.acknowledged + 1 : work.sent;
     const Packet headers = common_headers();
-    for (u32 number = work.acknowledged; number < end; ++number) {
+    for (u32 number = work.acknowledged; number < end;) {
         Packet next = headers;
         fill(next, number);
-        if (qp_.is_reliable() && !next.first && !next.roce) // the burst's last asks for the answer
-            for (next.followers.reserve(end - number); number + 2 < end; ++number)
-                next.followers.push_back(
-                    work.data.read(qp_.key_user(), u64{number + 1} * qp_.mtu(), qp_.mtu()));
+        // The burst's last packet travels alone, since it asks for the answer.
         next.wants_answer = qp_.is_reliable() && number + 1 == end;
+        if (qp_.is_reliable() && !next.first && !next.wants_answer && !next.roce)
+            next.followers = full_payloads(number + 1, end - 1);
+        number += next.count();
         qp_.transmit(std::move(next));
     }
     if (!qp_.is_reliable())

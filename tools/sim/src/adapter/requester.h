@@ -39,6 +39,7 @@ private:
     void start(View entry);
     Packet common_headers() const;
     void fill(Packet& packet, u32 number) const;
+    std::vector<Payload> full_payloads(u32 first, u32 end) const;
     void send_burst();
     void after_burst();
     void retry();

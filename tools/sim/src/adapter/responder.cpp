@@ -55,8 +55,7 @@ bool Responder::is_in_sequence(const Packet& packet) {
 
 // The answer was lost. Only a read is done again.
 void Responder::repeat_answer(const Packet& packet) {
-    for (u32 left = packet.count(); left > 0; --left)
-        qp_.count(Q_COUNTER(duplicate_request));
+    qp_.count(Q_COUNTER(duplicate_request), packet.count());
     if (packet.operation == Operation::read) {
         answer_read(packet);
     } else if (packet.is_atomic()) {

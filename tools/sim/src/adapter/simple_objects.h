@@ -29,7 +29,7 @@ struct QCounter {
     u32 number;
     Bytes counts = Bytes(IFC_BYTES(query_q_counter_out));
 
-    void count(Field field) { set(counts, field, get(counts, field) + 1); }
+    void count(Field field, u32 amount = 1) { set(counts, field, get(counts, field) + amount); }
 };
 
 } // namespace sim
