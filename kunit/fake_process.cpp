@@ -67,6 +67,10 @@ int pmlx_pin(ib_device* process, pmlx_span span, u32 access, u64, pmlx_pinned** 
 }
 
 u64 pmlx_pinned_next(pmlx_pinned*) { return 0x1000; }
+void pmlx_pinned_list(pmlx_pinned* pinned, void* list, u32 count, u64 low_bits) {
+    for (Be64& address : std::span{static_cast<Be64*>(list), count})
+        address = pmlx_pinned_next(pinned) | low_bits;
+}
 void pmlx_unpin(pmlx_pinned* pinned) { static_cast<ib_device::Pin*>(pinned)->in_use = false; }
 
 int pmlx_driver_qp_create(ib_device* process, u32 type, u32 depth, pmlx_driver_qp** qp) {

@@ -76,8 +76,9 @@ Result<> KeyLoader::load(Tools& tools, const Mkey::Owner& owner, const Mkey& key
         const u32 count = at_most<u64>(pages - done, addresses_per_list);
         const u32 size = blocks_for(segments_for(count * sizeof(u64))) * send_block_size;
         Be64* list = static_cast<Be64*>(page.memory) + within / sizeof(u64);
-        for (u32 index = 0; index < size / sizeof(u64); ++index)
-            list[index] = index < count ? pmlx_pinned_next(&key.memory()) | page_is_present : 0;
+        pmlx_pinned_list(&key.memory(), list, count, page_is_present);
+        for (u32 padding = count; padding < size / sizeof(u64); ++padding)
+            list[padding] = 0;
         const u64 offset = done / 2;
         const bool is_last = done + count == pages;
         TRY(post(tools, key,

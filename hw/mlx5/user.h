@@ -38,6 +38,8 @@ int pmlx_pin(struct ib_device *device, struct pmlx_span span, u32 access, u64 pa
 	     struct pmlx_pinned **pinned);
 /* Each page's DMA address, once. */
 u64 pmlx_pinned_next(struct pmlx_pinned *pinned);
+/* The next `count` of them in one call: big-endian, each with `low_bits` set. */
+void pmlx_pinned_list(struct pmlx_pinned *pinned, void *list, u32 count, u64 low_bits);
 void pmlx_unpin(struct pmlx_pinned *pinned);
 
 /* A QP in RESET with its PD and CQ, made through ib_core so that `rdma res` lists it. */

@@ -76,6 +76,15 @@ u64 pmlx_pinned_next(struct pmlx_pinned *visible)
 	return __rdma_umem_block_iter_next(position) ? rdma_block_iter_dma_address(position) : 0;
 }
 
+void pmlx_pinned_list(struct pmlx_pinned *visible, void *list, u32 count, u64 low_bits)
+{
+	struct ib_block_iter *position = &container_of(visible, struct pinned, visible)->position;
+	__be64 *next = list;
+
+	while (count-- && __rdma_umem_block_iter_next(position))
+		*next++ = cpu_to_be64(rdma_block_iter_dma_address(position) | low_bits);
+}
+
 void pmlx_unpin(struct pmlx_pinned *visible)
 {
 	struct pinned *pinned = container_of(visible, struct pinned, visible);
