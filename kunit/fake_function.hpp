@@ -24,7 +24,9 @@ struct mlx5_core_dev : planar::Pinned {
     void make_ethernet();
 
     int step() {
-        return steps_to_failure >= 0 && steps_to_failure-- == 0 ? -static_cast<int>(injected) : 0;
+        if (steps_to_failure < 0)
+            return 0;
+        return steps_to_failure-- == 0 ? -static_cast<int>(injected) : 0;
     }
 
     // A big-endian word of the last command, by its byte offset.

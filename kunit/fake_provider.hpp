@@ -34,7 +34,9 @@ public:
     void fail_after(int steps) { steps_to_failure_ = steps; }
     bool failure_pending() const { return steps_to_failure_ >= 0; }
     Result<> step() {
-        return steps_to_failure_ >= 0 && steps_to_failure_-- == 0 ? injected : Result<>{};
+        if (!failure_pending())
+            return {};
+        return steps_to_failure_-- == 0 ? injected : Result<>{};
     }
 
     int live_objects = 0;

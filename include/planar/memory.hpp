@@ -85,7 +85,7 @@ public:
     ~Array() {
         for (T& item : items_)
             item.~T();
-        planar_free(items_.data());
+        planar_free(static_cast<void*>(items_.data()));
     }
 
     static Result<Array> create(size_t count) {
@@ -95,7 +95,7 @@ public:
         Array array;
         array.items_ = {memory, count};
         for (T& item : array.items_)
-            new (&item) T();
+            new (static_cast<void*>(&item)) T();
         return array;
     }
 

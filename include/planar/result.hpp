@@ -39,9 +39,10 @@ template <typename T> int to_errno(const Result<T>& result) {
 
 // For C callers, who take the value through a pointer.
 template <typename T> int to_errno(Result<T>&& result, T* value) {
-    if (result)
-        *value = *std::move(result);
-    return to_errno(result);
+    if (!result)
+        return to_errno(result);
+    *value = *std::move(result);
+    return 0;
 }
 
 } // namespace planar

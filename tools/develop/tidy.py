@@ -53,6 +53,7 @@ def _run(root: Root, argv: Argv, cwd: Path = Path("/")) -> "subprocess.Completed
 def _check(root: Root, entry: Entry) -> str:
     with scratch_directory() as directory:
         (directory / "compile_commands.json").write_text(json.dumps([entry]))
+        # Unless the file is named, its header filter is ignored.
         options: Argv = ["--quiet", f"--config-file={CONFIG}", "-p", directory]
         done = _run(root, ["clang-tidy", *options, entry["file"]])
     verdict = f"{done.stdout}{done.stderr}{entry['file']}: exit status {done.returncode}\n"
