@@ -78,11 +78,10 @@ u64 pmlx_pinned_next(struct pmlx_pinned *visible)
 
 void pmlx_pinned_list(struct pmlx_pinned *visible, void *list, u32 count, u64 low_bits)
 {
-	struct ib_block_iter *position = &container_of(visible, struct pinned, visible)->position;
 	__be64 *next = list;
 
-	while (count-- && __rdma_umem_block_iter_next(position))
-		*next++ = cpu_to_be64(rdma_block_iter_dma_address(position) | low_bits);
+	while (count--)
+		*next++ = cpu_to_be64(pmlx_pinned_next(visible) | low_bits);
 }
 
 void pmlx_unpin(struct pmlx_pinned *visible)
