@@ -12,14 +12,15 @@ from lab import root as roots
 from lab.report import say, show
 from lab.root import Root
 
+COMPILER = "clang++-19"
 PACKAGES = ["libclang-rt-dev"]
 DIRECTORY = cache.PROJECT / "tools/testing/fuzz"
 SOURCES = (*builds.TOOL_SOURCES, "tools/testing/fuzz", "core", "include")
 FLAGS = (
     "-O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all"
 )
-BUILD = """
-test -e out/build.ninja || cmake -G Ninja -S tools -B out -DCMAKE_CXX_COMPILER=clang++-19 \\
+BUILD = f"""
+test -e out/build.ninja || cmake -G Ninja -S tools -B out -DCMAKE_CXX_COMPILER={COMPILER} \\
     -DPLANAR_FUZZ=ON -DMLX5_HEADERS="$1" -DCMAKE_CXX_FLAGS="$2"
 shift 2; ninja -C out "$@"
 """

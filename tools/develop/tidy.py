@@ -17,7 +17,6 @@ from lab.workbench import scratch_directory
 from . import compile_commands, fuzz
 from .compile_commands import Entry
 
-COMPILER = "clang++-19"
 CONFIG = cache.PROJECT / ".clang-tidy"
 MAKES_MLX5_IFC = cache.PROJECT / "scripts/mlx5-ifc.sh"
 
@@ -72,7 +71,7 @@ def _clean_together(root: Root, batch: list[Entry]) -> list[Entry]:
     """Those that one run can clear. A file whose private names clash with another's stays out."""
     with scratch_directory() as directory:
         whole = _joined(batch, directory / "joined.cpp")
-        argv = [COMPILER, "-fsyntax-only", "-w", "-ferror-limit=0", *whole["arguments"][1:]]
+        argv = [fuzz.COMPILER, "-fsyntax-only", "-w", "-ferror-limit=0", *whole["arguments"][1:]]
         errors = _run(root, argv, Path(whole["directory"])).stderr
         clashing = re.findall(r"^(.*):\d+:\d+: error: ", errors, re.MULTILINE)
         fitting = [entry for entry in batch if entry["file"] not in clashing]
