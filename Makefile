@@ -4,8 +4,8 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 KBUILD = $(MAKE) -C $(KDIR) M=$(CURDIR)
 DEVELOP = @PYTHONPATH=tools python3 -m develop
 
-.PHONY: modules modules_install install deb clean demo test lint format bench coverage soak fuzz \
-	compile_commands.json
+.PHONY: modules modules_install install deb clean demo test test-full lint format bench coverage \
+	soak fuzz compile_commands.json
 
 modules:
 	@test -e $(KDIR)/Makefile || \
@@ -28,10 +28,10 @@ clean:
 demo:
 	@tools/planar-lab run --driver none -- sh tools/demo.sh
 
-# make test JUNIT=results.xml PYTEST='-k counters' KERNEL=7.3
-test: export PLANAR_TEST_KERNEL = $(KERNEL)
-test:
-	$(DEVELOP) test $(if $(JUNIT),--junit-xml="$$JUNIT") $(PYTEST)
+# make test JUNIT=results.xml PYTEST='-k counters' KERNEL=latest
+test test-full: export PLANAR_TEST_KERNEL = $(KERNEL)
+test test-full:
+	$(DEVELOP) $@ $(if $(JUNIT),--junit-xml="$$JUNIT") $(PYTEST)
 
 lint format coverage:
 	$(DEVELOP) $@

@@ -9,7 +9,8 @@ from soak import cli as soak
 from . import compile_commands, coverage, deb, fuzz, lint, suites
 
 ACTIONS = {
-    "test": lambda: suites.run(sys.argv[2:]),
+    "test": lambda: suites.run(sys.argv[2:], is_full=False),
+    "test-full": lambda: suites.run(sys.argv[2:], is_full=True),
     "lint": lint.check,
     "format": lint.reformat,
     "soak": lambda: soak.run(sys.argv[2:]),

@@ -90,5 +90,5 @@ def run() -> int:
         failed = kunit.run(Options(kernel="debug", coverage=directory), None)
         os.environ["PLANAR_COVERAGE"] = str(directory)
         files = [str(cache.PROJECT / f"tools/testing/test_{name}.py") for name in TESTS.split()]
-        failed |= suites.run(files)
+        failed |= suites.run(files, is_full=True)
         return report(directory) | failed

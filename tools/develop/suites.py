@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from lab import cache, debug_kernel, packages
+from lab import cache, debug_kernel
 from lab import root as roots
 from lab.workbench import scratch_directory
 
@@ -23,11 +23,11 @@ PURE_PACKAGES = (
 WORKERS = ["-p", "xdist.plugin", "-n", "2", "--dist", "loadgroup"]
 
 
-def run(arguments: list[str]) -> int:
+def run(arguments: list[str], is_full: bool) -> int:
     root = roots.prepare()
     if all(each.startswith("--junit") for each in arguments):
         debug_kernel.prepare(root)  # now, or it would starve the other worker's guests
-    installed = packages.add(root, ["python3-pytest-xdist"]).path / "usr/lib/python3/dist-packages"
+    installed = root.path / "usr/lib/python3/dist-packages"
     with scratch_directory() as links:
         for name in PURE_PACKAGES:
             (links / name).symlink_to(installed / name)
@@ -36,6 +36,6 @@ def run(arguments: list[str]) -> int:
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         }
-        return subprocess.run(
-            [sys.executable, "-m", "pytest", *WORKERS, *arguments], env=env, check=False
-        ).returncode
+        chosen = [] if is_full else ["-m", "not full"]
+        argv = [sys.executable, "-m", "pytest", *WORKERS, *chosen, *arguments]
+        return subprocess.run(argv, env=env, check=False).returncode

@@ -118,7 +118,7 @@ def probe(tmp_path_factory):
     builds.tools(root.prepare(), directory, builds.PROBE)
 
     def run(guest, cases, environment=""):
-        program = f"/run/planar/host{directory}/planar-probe"
+        program = guest.installed(directory / "planar-probe")
         output = guest.sh(f"{environment} {program} --gtest_brief=1 --gtest_filter='{cases}'")
         passed = int(re.search(r"\[  PASSED  \] (\d+) test", output)[1])
         assert passed > 0

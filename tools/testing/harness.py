@@ -15,7 +15,7 @@ PROJECT = Path(__file__).resolve().parents[2]
 SAMPLES = PROJECT.parent / "shared/topologies"
 # `make coverage` sets this.
 COVERAGE = ("--coverage", os.environ["PLANAR_COVERAGE"]) if "PLANAR_COVERAGE" in os.environ else ()
-# `make test KERNEL=7.3` sets this, for the guests that tests share.
+# `make test KERNEL=latest` sets this, for the guests that tests share.
 KERNEL = ("--kernel", os.environ.get("PLANAR_TEST_KERNEL") or "6.12")
 DRIVERS = ("planar",) if COVERAGE else ("stock", "planar")
 SYSFS = "/sys/class/infiniband"
@@ -88,6 +88,7 @@ class Guest:
 
     def __init__(self, name, driver, where):
         self.name, self.driver, self._where = name, driver, where
+        self._installed = set()
         self.is_stock = driver == "stock"
         self.is_later_stock = is_later_stock(driver)
         self.load, self.unload = LOAD_DRIVER.get(driver), UNLOAD_DRIVER.get(driver)
@@ -102,6 +103,16 @@ class Guest:
 
     def sh(self, script):
         return ok(self.attempt(script))
+
+    def installed(self, program):
+        """The path of a copy in the guest."""
+        copy = f"/usr/local/bin/{program.name}"
+        if program not in self._installed:
+            with open(program, "rb") as file:
+                script = f"cat >{copy}; chmod +x {copy}"
+                ok(self.lab("exec", "--", "sh", "-ec", script, input=None, stdin=file))
+            self._installed.add(program)
+        return copy
 
     def on_ethernet(self, script):
         return self.sh(f"{ETHERNET}; {script}")
@@ -128,8 +139,11 @@ class Guest:
 
 
 @contextlib.contextmanager
-def booted(name, driver, *options, **where):
-    """Only our driver is searched for races, so only it has two processors without asking."""
+def booted(name, driver, *options, ends_with=0, **where):
+    """Only our driver is searched for races, so only it has two processors without asking.
+
+    `ends_with` is the status that `down` must give, or None if the test ends the guest itself.
+    """
     options = options if driver == "planar" else (*ONE_CPU, *options)
     guest = Guest(f"test-{os.getpid()}-{name}-{driver}", driver, where)
     try:
@@ -137,4 +151,5 @@ def booted(name, driver, *options, **where):
         ok(guest.lab("up", "--driver", driver, *KERNEL, *options, *counting))
         yield guest
     finally:
-        guest.lab("down")
+        done = guest.lab("down")
+    assert ends_with in (None, done.returncode), f"down gave {done.returncode}: {done.stderr}"
