@@ -32,7 +32,7 @@ def _language_flags(words: list[str]) -> list[str]:
 
 
 def _module_entries(root: Root) -> list[Entry]:
-    kernel = kernels.debian(root, "6.12")
+    kernel = kernels.debian(root)
     with builds.modules_workspace(root, kernel) as space:
         builds.build_modules(kernel, space)
         commands = {}

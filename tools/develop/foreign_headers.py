@@ -39,7 +39,7 @@ def _fetch(root: Root, suite: str, architecture: str) -> Kernel:
     entry = cache.entry(f"headers-{suite}-{architecture}", make, cache.GIB)
     build = next(entry.glob(f"usr/src/linux-headers-*-{architecture}"))
     return replace(
-        kernels.debian(packages.add(root, COMPILERS), "6.12"),
+        kernels.debian(packages.add(root, COMPILERS)),
         release=build.name.removeprefix("linux-headers-"),
         build=build,
     )
@@ -56,5 +56,5 @@ def too_old(root: Root) -> Kernel:
 
 def with_gxx_12(root: Root) -> Kernel:
     return replace(
-        kernels.debian(packages.add(root, COMPILERS), "6.12"), make_variables=("CXX=g++-12",)
+        kernels.debian(packages.add(root, COMPILERS)), make_variables=("CXX=g++-12",)
     )

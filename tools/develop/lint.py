@@ -55,8 +55,8 @@ def _findings(command: Argv) -> str:
 def _kernel_builds(root: Root) -> Iterator[tuple[str, str]]:
     """From scratch, since a warning is only printed when its file is compiled."""
     for kernel, options, remark in (
-        (kernels.debian(root, "6.12"), ["C=1", "W=1"], ", with sparse"),
-        (kernels.debian(root, "7.3"), ["W=1"], ""),
+        (kernels.debian(root), ["C=1", "W=1"], ", with sparse"),
+        (kernels.debian(root, "latest"), ["W=1"], ""),
         (foreign_headers.with_gxx_12(root), [], ", with g++ 12"),
         (foreign_headers.arm64(root), [], ""),
     ):

@@ -30,6 +30,7 @@ TEST_PROGRAMS = {"planar-sim-tests": "sim/planar-sim-tests"}
 PROBE = {"planar-probe": "testing/probe/planar-probe"}
 ACTOR = {"planar-actor": "testing/actor/planar-actor"}
 WITH_SYMBOLS = "symbols"  # beside the modules that a guest loads
+CHECKOUT = "checkout"  # in a workspace, a link to its owner
 JOBS = f"-j{os.cpu_count()}"
 
 
@@ -42,6 +43,14 @@ def source_files(names: Iterable[str]) -> list[Path]:
         for file in chosen
         if "generated" not in file.relative_to(cache.PROJECT).parts
     )
+
+
+def _digest(files: list[Path]) -> str:
+    return cache.key([(file, (cache.PROJECT / file).read_bytes()) for file in files])
+
+
+def _stamp(what: str, inputs: object, digest: str) -> str:
+    return f"{cache.key(what, inputs, digest)}.built"
 
 
 class Workspace:
@@ -58,6 +67,7 @@ class Workspace:
         for gone in set(map(Path, known)) - set(files):
             self._outdate(path / gone).unlink(missing_ok=True)
         listing.write_text("".join(f"{file}\n" for file in files))
+        self._digest = _digest(files)
         for file in files:
             content = (cache.PROJECT / file).read_bytes()
             if not (path / file).exists() or (path / file).read_bytes() != content:
@@ -71,7 +81,7 @@ class Workspace:
 
     def build(self, what: str, command: Argv, inputs: object = None) -> str:
         """Runs `command` unless it succeeded since the sources and `inputs` last changed."""
-        stamp = self.path / f"{cache.key(what, inputs)}.built"
+        stamp = self.path / _stamp(what, inputs, self._digest)
         if stamp.exists():
             return ""
         say(f"building {what}")
@@ -86,19 +96,33 @@ class Workspace:
         return text.replace(f"{self.path}/", f"{cache.PROJECT}/")
 
 
+def _forget_vanished_checkouts() -> None:
+    for note in [each / CHECKOUT for each in cache.directory().iterdir()]:
+        if note.is_symlink() and not note.exists():
+            with cache.lock(note.parent.name):
+                cache.remove(note.parent)
+
+
 @contextlib.contextmanager
-def workspace(name: str, sources: Iterable[str]) -> Iterator[Workspace]:
+def workspace(kind: str, inputs: object, sources: Iterable[str]) -> Iterator[Workspace]:
+    """Each checkout has its own, so two never rebuild each other's work or show its source."""
+    name = f"{kind}-{cache.key(cache.PROJECT, inputs)}"
+    if not (cache.directory() / name).exists():
+        _forget_vanished_checkouts()
     with cache.lock(name):
-        yield Workspace(cache.workspace(name), sources)
+        path = cache.workspace(name)
+        if not (path / CHECKOUT).is_symlink():
+            (path / CHECKOUT).symlink_to(cache.PROJECT)
+        yield Workspace(path, sources)
 
 
 def tools_workspace(root: Root) -> contextlib.AbstractContextManager[Workspace]:
-    return workspace(f"tools-{cache.key(root.entry.name)}", TOOL_SOURCES)
+    return workspace("tools", root.entry.name, TOOL_SOURCES)
 
 
 def modules_workspace(root: Root, kernel: Kernel) -> contextlib.AbstractContextManager[Workspace]:
-    key = cache.key(root.entry.name, kernel.build, kernel.make_variables)
-    return workspace(f"modules-{key}", MODULE_SOURCES)
+    inputs = (root.entry.name, kernel.build, kernel.make_variables)
+    return workspace("modules", inputs, MODULE_SOURCES)
 
 
 def build_tools(root: Root, space: Workspace, programs: Iterable[str]) -> None:
@@ -106,7 +130,7 @@ def build_tools(root: Root, space: Workspace, programs: Iterable[str]) -> None:
         'test -e out/build.ninja || cmake -G Ninja -S tools -B out "$1" "$2"; '
         'shift 2; ninja -C out "$@"'
     )
-    headers = kernels.debian(root, "6.12").mlx5_headers
+    headers = kernels.debian(root).mlx5_headers
     argv = [
         "sh",
         "-ec",
@@ -117,18 +141,27 @@ def build_tools(root: Root, space: Workspace, programs: Iterable[str]) -> None:
         JOBS,
         *programs,
     ]
-    space.build(
-        " and ".join(programs), root.sandbox.command(argv, writable=[space.path], cwd=space.path)
-    )
+    command = root.sandbox.command(argv, writable=[space.path], cwd=space.path)
+    space.build(" and ".join(programs), command, root.entry.name)
 
 
 def tools(root: Root, into: Path, programs: dict[str, str] = PROGRAMS) -> None:
     """Hands out copies, so that the next build cannot disturb a running guest."""
-    with tools_workspace(root) as space:
-        build_tools(root, space, programs)
+
+    def hand_out(built: Path) -> None:
         for name, path in programs.items():
             (into / name).unlink(missing_ok=True)
-            shutil.copy(space.path / "out" / path, into / name)
+            shutil.copy(built / "out" / path, into / name)
+
+    # Few checkouts change these programs, and any that built the same sources will do.
+    stamp = _stamp(" and ".join(programs), root.entry.name, _digest(source_files(TOOL_SOURCES)))
+    for found in cache.directory().glob(f"tools-*/{stamp}"):
+        with cache.lock(found.parent.name):
+            if found.exists():
+                return hand_out(found.parent)
+    with tools_workspace(root) as space:
+        build_tools(root, space, programs)
+        return hand_out(space.path)
 
 
 def kbuild(kernel: Kernel, space: Workspace, *arguments: str) -> Argv:

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from . import builds, client, diff, emulator, kunit, once, options, packages, report, resident
+from . import backports, builds, client, diff, emulator, kunit, once, options, packages, report
+from . import resident
 from . import root as roots
 from .options import Options
 from .report import LabError, say
@@ -56,7 +57,8 @@ def _topology(_: Options, arguments: argparse.Namespace) -> int:
 
 def _build(given: Options, arguments: argparse.Namespace) -> int:
     shares = given.shares()
-    command = packages.add(roots.prepare(), given.package).sandbox.command(
+    root = backports.root_for(roots.prepare(), given.kernel)
+    command = packages.add(root, given.package).sandbox.command(
         arguments.command,
         readable=[share.path for share in shares if not share.writable],
         writable=[share.path for share in shares if share.writable],
@@ -153,6 +155,7 @@ def _parser() -> Parser:
         "build",
         "run a command in the guest's root, at host speed",
         _build,
+        options.add_kernel,
         options.add_software,
         with_command,
     )

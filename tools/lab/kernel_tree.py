@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import cache, debug_kernel, kernels, processes
 from .kernels import Kernel
-from .options import DEBIAN_KERNELS
+from .options import DEBIAN_KERNEL
 from .report import LabError, say
 from .root import Root
 from .sandbox import Sandbox
@@ -21,7 +21,7 @@ BUILTIN_LISTS = ("modules.order", "modules.builtin", "modules.builtin.modinfo")
 
 def resolve(root: Root, name: str) -> Kernel:
     """`name` is what --kernel was given."""
-    if name in DEBIAN_KERNELS:
+    if DEBIAN_KERNEL.fullmatch(name):
         return kernels.debian(root, name)
     if name == "debug":
         return _install_modules(root, _describe(root, debug_kernel.prepare(root)))

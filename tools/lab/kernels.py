@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import backports
+from .options import BASE_SERIES
 from .processes import Argv
 from .report import LabError
 from .root import Root
@@ -47,11 +49,15 @@ def read_config(path: Path) -> dict[str, str]:
     return dict(re.findall(r"^(CONFIG_\w+)=(.*)$", path.read_text(errors="replace"), re.MULTILINE))
 
 
-def debian(root: Root, series: str) -> Kernel:
-    found = sorted((root.path / "usr/src").glob(f"linux-headers-{series}*-amd64"))
-    if not found:
+def debian(base: Root, series: str = BASE_SERIES) -> Kernel:
+    root = backports.root_for(base, series)
+    headers = max(
+        (root.path / "usr/src").glob("linux-headers-*-amd64"),
+        key=lambda path: [int(number) for number in re.findall(r"\d+", path.name)],
+        default=None,
+    )
+    if not headers:
         raise LabError(f"Debian's root has no Linux {series}")
-    headers = found[-1]
     release = headers.name.removeprefix("linux-headers-")
     return Kernel(
         release=release,

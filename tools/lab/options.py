@@ -11,7 +11,8 @@ from pathlib import Path
 from .sandbox import hides_system
 
 HARDWARE = Path(__file__).resolve().parent / "hardware"
-DEBIAN_KERNELS = ("6.12", "7.3")
+BASE_SERIES = "6.12"
+DEBIAN_KERNEL = re.compile(r"latest|[0-9]{1,3}\.[0-9]{1,3}")
 MIB = 1 << 20
 MINIMUM_MEMORY = 256 * MIB
 
@@ -26,7 +27,7 @@ class Share:
 class Options:
     hardware: Path = HARDWARE / "xdr.toml"
     driver: str = "planar"
-    kernel: str = "6.12"
+    kernel: str = BASE_SERIES
     topology: Path | None = None
     sm: bool = False
     smi: bool = False
@@ -90,10 +91,12 @@ def hardware(text: str) -> Path:
 
 
 def kernel(text: str) -> str:
-    if text in (*DEBIAN_KERNELS, "debug"):
+    """A tree that is named like a series is still a tree, as long as it is configured."""
+    is_tree = text not in (BASE_SERIES, "debug") and os.path.exists(f"{text}/.config")
+    if not is_tree and (text == "debug" or DEBIAN_KERNEL.fullmatch(text)):
         return text
     if not os.path.isdir(text):
-        raise _bad(f"{text} is not 6.12, 7.3, debug or a kernel tree")
+        raise _bad(f"{text} is not a series such as 6.12, nor latest, debug or a kernel tree")
     return str(directory(text))
 
 
@@ -169,7 +172,7 @@ def add_gdb(parser: argparse._ActionsContainer) -> None:
 
 
 def add_kernel(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--kernel", type=kernel, metavar="6.12|7.3|debug|DIR")
+    parser.add_argument("--kernel", type=kernel, metavar="SERIES|latest|debug|DIR")
 
 
 def add_results(parser: argparse._ActionsContainer) -> None:

@@ -18,14 +18,16 @@ FILES = Path("/var/cache/apt/archives")  # which `apt-get clean` empties
 # dpkg replaces files under /usr and never writes into them, so links to those are safe.
 COPY = """mkdir "$2"; cp -al "$1/usr" "$2/"
 find "$1" -mindepth 1 -maxdepth 1 ! -name usr -exec cp -a -t "$2" {} +"""
-INSTALL = """
+PREAMBLE = """
 export DEBIAN_FRONTEND=noninteractive INITRD=No
+as_root=; [ "$(id -u)" = 0 ] || as_root=fakeroot
+"""
+INSTALL = """
 apt-get -o APT::Sandbox::User=root update
 for name; do
     [ -z "${name##/*}" ] || apt-cache pkgnames "$name" | grep -qxF "$name" ||
         { echo "unknown package $name"; exit 1; }
 done
-[ "$(id -u)" = 0 ] || as_root=fakeroot
 $as_root apt-get -o APT::Sandbox::User=root install --yes --no-install-recommends "$@"
 apt-get clean
 """
@@ -44,7 +46,7 @@ def _changing(root: Root, argv: Argv) -> Argv:
     """A command that may write anywhere in the root."""
     if namespaces.has_bubblewrap():
         writable: list[str | Path] = []
-        for name in (*OWN_DIRECTORIES, "opt", "boot"):
+        for name in (*OWN_DIRECTORIES, "opt", "boot", "home", "srv"):
             writable += ["--bind", root.path / name, f"/{name}"]
         return root.sandbox.online(argv, options=writable)
     if os.geteuid() != 0:
@@ -53,21 +55,26 @@ def _changing(root: Root, argv: Argv) -> Argv:
     return ["env", "-i", *variables, "sh", "-ec", CHROOT, "sh", root.path, *argv]
 
 
-def _install(base: Root, root: Root, wanted: list[str]) -> None:
-    say(f"adding {', '.join(Path(each).name for each in wanted)} to the guest's root (once)")
+def extend(base: Root, root: Root, script: str, wanted: list[str]) -> None:
+    """Makes `root` of `base` by a script. A file among its arguments is copied in for it."""
     processes.run("copying the root", ["sh", "-ec", COPY, "sh", base.path, root.path])
     arguments = []
     for index, each in enumerate(wanted):
         arguments.append(str(FILES / f"{index}.deb") if "/" in each else each)
         if "/" in each:
             shutil.copyfile(each, f"{root.path}{arguments[-1]}")
-    command = _changing(root, ["sh", "-ec", INSTALL, "sh", *arguments])
+    command = _changing(root, ["sh", "-ec", PREAMBLE + script, "sh", *arguments])
+    processes.run("installing packages", command)
+    unconfined.make_links_relative(root.path)
+
+
+def _install(base: Root, root: Root, wanted: list[str]) -> None:
+    say(f"adding {', '.join(Path(each).name for each in wanted)} to the guest's root (once)")
     try:
-        processes.run("installing packages", command)
+        extend(base, root, INSTALL, wanted)
     except LabError as error:
         _, found, name = error.detail.rpartition("unknown package ")
         raise LabError(f"Debian has no package {name.strip()}") if found else error
-    unconfined.make_links_relative(root.path)
 
 
 def add(base: Root, packages: Iterable[str]) -> Root:

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import report
+from . import cache, report
 from .report import LabError
 
 Argv = Sequence[str | Path]
@@ -20,7 +20,7 @@ Argv = Sequence[str | Path]
 PR_SET_PDEATHSIG = 1
 GRACE_SECONDS = 10
 DETAIL_LINES = 40
-ERROR = re.compile(r"\berror: |^ERROR: |^E: ")
+ERROR = re.compile(r"\berror: |^ERROR: |^E: |^dpkg: error ")
 DISK_FULL = "No space left on device"
 _libc = ctypes.CDLL(None)
 
@@ -98,5 +98,10 @@ def run(task: str, argv: Argv, **options: Any) -> str:
         raise LabError(f"{task} failed: the disk is full")
     # A parallel build goes on for a while after its first error, which is the one that matters.
     errors = [index for index, line in enumerate(lines) if ERROR.search(line)]
-    start = max(0, errors[0] - 5) if errors else -DETAIL_LINES
-    raise LabError(f"{task} failed", "".join(lines[start:][:DETAIL_LINES]))
+    start = max(0, errors[0] - 10) if errors else -DETAIL_LINES
+    detail = "".join(lines[start:][:DETAIL_LINES])
+    if detail != output:
+        log = cache.workspace("logs") / f"{cache.key(task, cache.PROJECT)}.log"
+        log.write_text(output)
+        detail += f"The whole output is in {log}\n"
+    raise LabError(f"{task} failed", detail)

@@ -13,14 +13,15 @@ from .report import LabError, say
 from .sandbox import Sandbox
 
 HOST_PACKAGES = {"mmdebstrap": "mmdebstrap", "bwrap": "bubblewrap"}
-CUSTOMIZE = cache.DATA / "customize-root.sh"
+READY_MODULES = (cache.DATA / "ready-modules.sh").read_text()
+CUSTOMIZE = (cache.DATA / "customize-root.sh").read_text() + READY_MODULES
 ROOT_SPACE = 6 * cache.GIB
 IMAGE_SPACE = 2 * cache.GIB
 HOST_ONLY = (
     r"^boot/",
     r"^usr/lib/llvm-",
-    r"^usr/lib/x86_64-linux-gnu/lib(LLVM|clang|wireshark)",
-    r"^usr/share/(locale|qemu|wireshark|cmake-[0-9.]*)$",
+    r"^usr/lib/x86_64-linux-gnu/lib(LLVM|clang)",
+    r"^usr/share/(locale|qemu|cmake-[0-9.]*)$",
 )
 
 
@@ -108,7 +109,7 @@ def _bootstrap(entry: Path) -> None:
         str(archive),
         *([mirror] if mirror else []),
     ]
-    env = os.environ | {"INITRD": "No", "PLANAR_CUSTOMIZE": CUSTOMIZE.read_text()}
+    env = os.environ | {"INITRD": "No", "PLANAR_CUSTOMIZE": CUSTOMIZE}
     if os.geteuid() == 0:  # another user's mapped root could not enter a private home
         env["TMPDIR"] = str(entry)
     try:
@@ -129,7 +130,7 @@ def _bootstrap(entry: Path) -> None:
 def prepare() -> Root:
     if os.uname().machine != "x86_64":
         raise LabError(f"the lab needs an x86-64 host, and this is {os.uname().machine}")
-    name = f"root-{cache.key(_packages(), CUSTOMIZE.read_text())}"
+    name = f"root-{cache.key(_packages(), CUSTOMIZE)}"
     root = Root(cache.entry(name, _bootstrap, ROOT_SPACE))
     _require_host_tool("bwrap")
     return root

@@ -56,6 +56,7 @@ class Sandbox:
         for name in USR_LINKS:
             line += ["--symlink", f"usr/{name}", f"/{name}"]
         line += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--dir", "/root"]
+        line += ["--dir", "/run/lock"]  # adduser takes its lock there
         for path in sorted(mounts):
             if path.parts[1:2] in (("usr",), ("var",)) and len(path.parts) > 2:
                 line += self._room_for(path, line)

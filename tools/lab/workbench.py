@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import builds, cache, initramfs, kernel_tree, packages
+from . import backports, builds, cache, initramfs, kernel_tree, packages
 from . import root as roots
 from .options import Options
 from .report import LabError, say
@@ -49,7 +49,8 @@ class Workbench:
         self.kernel_modules = path / "kernel-modules"
         self.root = roots.prepare()
         builds.tools(self.root, path)
-        self.disk = packages.add(self.root, options.package).image()
+        with_kernel = backports.root_for(self.root, options.kernel)
+        self.disk = packages.add(with_kernel, options.package).image()
         self.kernel = kernel_tree.resolve(self.root, options.kernel)
         self._stock()
 

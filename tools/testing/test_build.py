@@ -12,14 +12,15 @@ from lab import kernels, root
 def test_plain_make_install_and_clean(tmp_path):
     copy = scratch_copy(tmp_path)
     before = set(copy.rglob("*"))
-    kdir = f"KDIR={kernels.debian(root.prepare(), '7.3').build}"
-    ok(lab("build", "--", "make", "-j2", kdir, cwd=copy))
+    kernel = kernels.debian(root.prepare(), "latest")
+    kdir, build = f"KDIR={kernel.build}", ("build", "--kernel", "latest")
+    ok(lab(*build, "--", "make", "-j2", kdir, cwd=copy))
     info = ok(lab("build", "--", "modinfo", "./planar_mlx5.ko", cwd=copy))
-    assert "planar_core" in info and "vermagic:       7.3" in info and "alias:" not in info
+    assert "planar_core" in info and f"vermagic:       {kernel.release}" in info and "alias:" not in info
     staging = f"DESTDIR={tmp_path}/staging"
     ok(
         lab(
-            "build",
+            *build,
             "--dir",
             f"{tmp_path}:rw",
             "--",
@@ -30,12 +31,12 @@ def test_plain_make_install_and_clean(tmp_path):
             cwd=copy,
         )
     )
-    installed = tmp_path.glob("staging/lib/modules/7.3*/updates/*")
+    installed = tmp_path.glob(f"staging/lib/modules/{kernel.release}/updates/*")
     assert sorted(path.name.partition(".")[0] for path in installed) == [
         "planar_core",
         "planar_mlx5",
     ]
-    ok(lab("build", "--", "make", kdir, "clean", cwd=copy))
+    ok(lab(*build, "--", "make", kdir, "clean", cwd=copy))
     assert set(copy.rglob("*")) == before
 
 

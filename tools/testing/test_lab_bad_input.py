@@ -19,7 +19,7 @@ from lab import cache, report
         ("launch", "invalid choice"),
         ("run --hardware hdr -- true", "hdr is not ndr, roce, roce-off, xdr or a file"),
         ("run --driver theirs -- true", "invalid choice"),
-        ("run --kernel 5.4 -- true", "not 6.12, 7.3, debug or a kernel tree"),
+        ("run --kernel newest -- true", "not a series such as 6.12, nor latest, debug or a kernel"),
         ("run --package nothing.deb -- true", "nothing.deb: no such file"),
         ("run --kernel docs -- true", "has no .config"),
         ("run --timeout nan -- true", "positive number"),

@@ -10,7 +10,7 @@ ADDRESS = "0000:00:08.0"
 OURS, STOCK = "planar_mlx5.rdma", "mlx5_ib.rdma"
 MAIN_JOB = """rdma dev del planes; rdma dev add smi1 type SMI parent ibp8
 for plane in 1 2 3 4; do smpquery -C smi1 -P $plane -D nodedesc 0,$plane; done"""
-on_both_kernels = pytest.mark.parametrize("host", ["6.12", "7.3"], indirect=True)
+on_both_kernels = pytest.mark.parametrize("host", ["6.12", "latest"], indirect=True)
 
 
 def call(guest, script):

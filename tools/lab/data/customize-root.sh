@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# Runs inside the new root: adds what only backports has, and readies the kernel's modules.
+# Runs inside the new root: adds the QEMU that speaks vfio-user, and sets the guests' defaults.
 set -eu
 
 backports=${PLANAR_BACKPORTS:-$(sed -n 's/^\(deb .*\) trixie main.*/\1 trixie-backports main/p' \
@@ -8,32 +8,7 @@ backports=${PLANAR_BACKPORTS:-$(sed -n 's/^\(deb .*\) trixie main.*/\1 trixie-ba
 printf '%s\n' "$backports" >/etc/apt/sources.list.d/backports.list
 apt-get update
 
-# By its image, which is signed some days after the headers appear.
-image=$(apt-cache search --names-only '^linux-image-7\.3.*[0-9]-amd64$' | cut -d ' ' -f 1 |
-	sort -V | tail -n 1)
-if [ -z "$image" ]; then
-	echo "no Linux 7.3 in: $backports" >&2
-	exit 1
-fi
-apt-get install --yes --no-install-recommends --target-release trixie-backports \
-	qemu-system-x86 "$image" "linux-headers-${image#linux-image-}"
-
-# Without KVM, a modprobe is mostly decompression, checking the signature, and ftrace's search of
-# the symbols for each function. So the modules that every guest loads lose those, and no code.
-for modules in /usr/lib/modules/*/kernel; do
-	release=$(basename "$(dirname "$modules")")
-	{
-		find "$modules/drivers/infiniband/core" -name '*.ko.xz'
-		modprobe --set-version "$release" --all --show-depends mlx5_ib virtio_blk \
-			virtio_console erofs overlay 9pnet_virtio 9p | awk '$1 == "insmod" { print $2 }'
-	} | xargs realpath | sort -u | while read -r packed; do
-		unxz "$packed"
-		objcopy --wildcard --strip-unneeded-symbol='__pfx_*' \
-			--strip-unneeded-symbol='__func__.*' --strip-unneeded-symbol='__UNIQUE_ID_*' \
-			"${packed%.xz}"
-	done
-	depmod "$release"
-done
+apt-get install --yes --no-install-recommends --target-release trixie-backports qemu-system-x86
 
 # A guest's driver is the lab's choice, and its adapters keep the kernel's names.
 echo 'blacklist mlx5_ib' >/etc/modprobe.d/planar-lab.conf
