@@ -6,7 +6,7 @@ import re
 import pytest
 from harness import NO_KEYS, SYSFS, booted, eventually, fields
 
-PARENT_GUID, MANAGER_GUID = "0202c90300a00000", "0202c90300a00100"
+PARENT_GUID, MANAGER_GUID = "0a02c90300a00000", "0a02c90300a00100"
 
 
 def switch_lid(guest):
@@ -104,7 +104,7 @@ def test_saquery(fabric):
     path = fabric.sh(
         f"saquery -C mlx5_0 --src-to-dst {fabric.lid('mlx5_0')}:{fabric.lid('mlx5_1')}"
     )
-    assert re.search(r"dgid\.+fe80::202:c903:a0:100\n", path)
+    assert re.search(r"dgid\.+fe80::a02:c903:a0:100\n", path)
 
 
 def test_ibping(fabric):

@@ -76,7 +76,7 @@ def test_adapter_without_ib_virt_is_asked_with_smps(odd):
     files = ["state", "lid", "sm_lid", "gids/0", "pkeys/0", "pkeys/127"]
     state, lid, sm_lid, gid, first, last = odd.read(*(f"mlx5_4/ports/1/{name}" for name in files))
     assert (state, first, last) == ("4: ACTIVE", "0xffff", "0x0000")
-    assert gid == "fe80:0000:0000:0000:0202:c903:00a0:0400" and int(sm_lid, 16) == odd.lid("mlx5_6")
+    assert gid == "fe80:0000:0000:0000:0a02:c903:00a0:0400" and int(sm_lid, 16) == odd.lid("mlx5_6")
     assert odd.sh(f"smpquery -C mlx5_6 nodedesc {lid}").endswith("lab mlx5_4\n")
     mask = odd.sh(f"exec 3<>$({MAD} mlx5_4 1 issm); cat {SYSFS}/mlx5_4/ports/1/cap_mask")
     assert int(mask, 16) & 2

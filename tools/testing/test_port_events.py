@@ -15,7 +15,7 @@ def on_every_port(guest, name):
 def restart_opensm(guest, options=""):
     guest.sh(
         f"""pkill -KILL opensm; while pgrep opensm >/dev/null; do sleep 0.1; done
-        opensm --guid 0x0202c90300a00100 --daemon --pidfile /run/opensm.pid {options}"""
+        opensm --guid 0x0a02c90300a00100 --daemon --pidfile /run/opensm.pid {options}"""
     )
 
 
@@ -70,11 +70,11 @@ def test_lid_follows_the_subnet_manager(fabric):
     def assign(lid):
         fabric.sh(
             f"""pkill -KILL opensm
-            sed -i '/0x0202c90300a00000/s/ .*/ {lid:#06x} {lid:#06x}/' /var/cache/opensm/guid2lid
+            sed -i '/0x0a02c90300a00000/s/ .*/ {lid:#06x} {lid:#06x}/' /var/cache/opensm/guid2lid
             ibportstate -C smi1 -P 1 -D 0 1 lid {lid} >/dev/null"""
         )
         assert on_every_port(fabric, "lid") == [hex(lid)] * 5
-        fabric.sh("opensm --guid 0x0202c90300a00100 --daemon --pidfile /run/opensm.pid")
+        fabric.sh("opensm --guid 0x0a02c90300a00100 --daemon --pidfile /run/opensm.pid")
         eventually(lambda: "mlx5_0" in fabric.attempt(f"smpquery -C mlx5_1 -t 100 nd {lid}").stdout)
 
     usual = fabric.lid("mlx5_0")

@@ -39,6 +39,14 @@ TEST(Hardware, EthernetKeysMustFitTogether) {
                 HasSubstr("only one end of this cable"));
 }
 
+TEST(Hardware, MadeUpGuidsAreLocalAndCanBeServiceIds) {
+    const Hardware hardware = read(file);
+    for (const u64 guid : {hardware.adapters.at(0).node.guid, hardware.switches.at(0).node.guid}) {
+        EXPECT_EQ(guid >> 56 & 3, 2) << "locally administered, and no group";
+        EXPECT_NE(guid >> 56, 0x02) << "ib_cm refuses to listen on such a service ID";
+    }
+}
+
 TEST(Hardware, ReadsAsSavedOnWindowsAndInAnyCase) {
     const std::string changed = replaced(replaced(file, "planes", "Planes"), "XDR", "xdr");
     for (const std::string& text : {file, "\xef\xbb\xbf" + replaced(changed, "\n", "\r\n")}) {
@@ -78,7 +86,7 @@ TEST(Hardware, FaultsGetTheirLineAndCause) {
         {replaced(file, "XDR", "GDR"), "f:6: 'speed' must be"},
         {replaced(file, "port = 2", "port = 1"), "f:7: port 1 of \"a\" already has a cable"},
         {replaced(file, "switch = \"a\"", "switch = \"b\""), "f:7: no earlier [[switch]]"},
-        {file + "guid = \"0202:c903:00b0:0000\"\n", "f:8: duplicate GUID"},
+        {file + "guid = \"0a02:c903:00b0:0000\"\n", "f:8: duplicate GUID"},
         {file + "capabilities.teapot = 1\n", "f:8: mlx5_ifc.h has no capability 'teapot'"},
         {file + "latency_us.brew = 1\n", "f:8: mlx5_ifc.h has no command 'brew'"},
         {file + "latency_us.default = -1\n", "f:8: 'default' must be a whole number from 0"},

@@ -10,8 +10,9 @@ namespace sim {
 namespace {
 
 constexpr u64 format_version = 1;
-// Locally administered, so that none belongs to a real device.
-constexpr u64 first_adapter_guid = 0x0202'c903'00a0'0000, first_switch_guid = 0x0202'c903'00b0'0000;
+// Locally administered, so that none belongs to a real device. They cannot start with 0x02: ib_srpt
+// listens on a GUID as its service ID, and ib_cm keeps that range for IDs that it assigns itself.
+constexpr u64 first_adapter_guid = 0x0a02'c903'00a0'0000, first_switch_guid = 0x0a02'c903'00b0'0000;
 constexpr u16 connectx8 = 0x1023, quantum3 = 0xd2f4;
 
 class Reader {
