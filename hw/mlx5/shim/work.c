@@ -126,13 +126,15 @@ static int shim_arm_cq(struct ib_cq *cq, enum ib_cq_notify_flags flags)
 	return 0;
 }
 
+/* Callers read `*bad_wr` after a success too, so only a failure may write it. */
 static int shim_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 			  const struct ib_send_wr **bad_wr)
 {
 	const void *chain = wr;
 	int err = pmlx_qp_post_send(behind(qp, qp), &chain);
 
-	*bad_wr = chain;
+	if (err)
+		*bad_wr = chain;
 	return err;
 }
 
@@ -142,7 +144,8 @@ static int shim_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr,
 	const void *chain = wr;
 	int err = pmlx_qp_post_receive(behind(qp, qp), &chain);
 
-	*bad_wr = chain;
+	if (err)
+		*bad_wr = chain;
 	return err;
 }
 
@@ -152,7 +155,8 @@ static int shim_post_srq_recv(struct ib_srq *srq, const struct ib_recv_wr *wr,
 	const void *chain = wr;
 	int err = pmlx_srq_post(behind(srq, srq), &chain);
 
-	*bad_wr = chain;
+	if (err)
+		*bad_wr = chain;
 	return err;
 }
 
