@@ -16,14 +16,15 @@ from .report import LabError, say, show
 from .root import Root
 
 MODULE_SOURCES = ("Kbuild", "include", "shim", "core", "hw", "kunit", "scripts")
-TOOL_SOURCES = (
-    "tools/CMakeLists.txt",
-    "tools/sim",
-    "tools/guest",
-    "tools/testing/probe",
-    "tools/testing/actor",
-    "scripts/mlx5-ifc.sh",
-)
+SIM_SOURCES = ("tools/sim/CMakeLists.txt", "tools/sim/src", "scripts/mlx5-ifc.sh")
+SOURCES_OF = {
+    "planar-sim": SIM_SOURCES,
+    "planar-sim-tests": (*SIM_SOURCES, "tools/sim/tests"),
+    "planar-guest": ("tools/guest",),
+    "planar-probe": ("tools/testing/probe",),
+    "planar-actor": ("tools/testing/probe", "tools/testing/actor"),
+}
+TOOL_SOURCES = ("tools/CMakeLists.txt", *dict.fromkeys(sum(SOURCES_OF.values(), ())))
 SOURCE = re.compile(r"(?!.*\.mod\.c$)(Kbuild|CMakeLists\.txt|[^.].*\.(c|cpp|h|hpp|sh|mk))")
 PROGRAMS = {"planar-sim": "sim/planar-sim", "planar-guest": "planar-guest"}
 TEST_PROGRAMS = {"planar-sim-tests": "sim/planar-sim-tests"}
@@ -31,6 +32,7 @@ PROBE = {"planar-probe": "testing/probe/planar-probe"}
 ACTOR = {"planar-actor": "testing/actor/planar-actor"}
 WITH_SYMBOLS = "symbols"  # beside the modules that a guest loads
 CHECKOUT = "checkout"  # in a workspace, a link to its owner
+VERSIONS_KEPT = 16  # of each program
 JOBS = f"-j{os.cpu_count()}"
 
 
@@ -47,10 +49,6 @@ def source_files(names: Iterable[str]) -> list[Path]:
 
 def _digest(files: list[Path]) -> str:
     return cache.key([(file, (cache.PROJECT / file).read_bytes()) for file in files])
-
-
-def _stamp(what: str, inputs: object, digest: str) -> str:
-    return f"{cache.key(what, inputs, digest)}.built"
 
 
 class Workspace:
@@ -81,7 +79,7 @@ class Workspace:
 
     def build(self, what: str, command: Argv, inputs: object = None) -> str:
         """Runs `command` unless it succeeded since the sources and `inputs` last changed."""
-        stamp = self.path / _stamp(what, inputs, self._digest)
+        stamp = self.path / f"{cache.key(what, inputs, self._digest)}.built"
         if stamp.exists():
             return ""
         say(f"building {what}")
@@ -145,23 +143,37 @@ def build_tools(root: Root, space: Workspace, programs: Iterable[str]) -> None:
     space.build(" and ".join(programs), command, root.entry.name)
 
 
+def _program(root: Root, name: str, path: str) -> Path:
+    """Few checkouts change these programs, so all that have the same sources share one build."""
+
+    def version() -> str:
+        sources = source_files(["tools/CMakeLists.txt", *SOURCES_OF[name]])
+        return f"{name}-{cache.key(root.entry.name, _digest(sources))}"
+
+    def make(entry: Path) -> None:
+        with tools_workspace(root) as space:
+            if version() != entry.name:
+                raise LabError(f"the sources of {name} changed meanwhile; try again")
+            build_tools(root, space, [name])
+            shutil.copy(space.path / "out" / path, entry / name)
+        _forget_unused(name)
+
+    entry = cache.entry(version(), make)
+    os.utime(entry)
+    return entry / name
+
+
+def _forget_unused(program: str) -> None:
+    entries = cache.directory().glob(f"{program}-{'?' * 12}")
+    for entry in sorted(entries, key=os.path.getmtime)[:-VERSIONS_KEPT]:
+        cache.remove(entry)
+
+
 def tools(root: Root, into: Path, programs: dict[str, str] = PROGRAMS) -> None:
     """Hands out copies, so that the next build cannot disturb a running guest."""
-
-    def hand_out(built: Path) -> None:
-        for name, path in programs.items():
-            (into / name).unlink(missing_ok=True)
-            shutil.copy(built / "out" / path, into / name)
-
-    # Few checkouts change these programs, and any that built the same sources will do.
-    stamp = _stamp(" and ".join(programs), root.entry.name, _digest(source_files(TOOL_SOURCES)))
-    for found in cache.directory().glob(f"tools-*/{stamp}"):
-        with cache.lock(found.parent.name):
-            if found.exists():
-                return hand_out(found.parent)
-    with tools_workspace(root) as space:
-        build_tools(root, space, programs)
-        return hand_out(space.path)
+    for name, path in programs.items():
+        (into / name).unlink(missing_ok=True)
+        shutil.copy(_program(root, name, path), into / name)
 
 
 def kbuild(kernel: Kernel, space: Workspace, *arguments: str) -> Argv:
