@@ -72,9 +72,11 @@ void boot() {
     mount_at("/dev/pts", "devpts", "devpts");
     for (const char* scratch : {"/dev/shm", "/run", "/tmp"})
         mount_at(scratch, "tmpfs", "tmpfs");
+    mount_at("/run/lock", "tmpfs", "tmpfs");
     ::mkdir("/run/planar", 0755);
     mount_at("/run/planar/host", "9p", "host", MS_RDONLY, "trans=virtio,msize=512000");
     // Not every kernel has these.
+    ::mount("configfs", "/sys/kernel/config", "configfs", 0, nullptr);
     ::mount("debugfs", "/sys/kernel/debug", "debugfs", 0, nullptr);
     ::mount("tracefs", "/sys/kernel/tracing", "tracefs", 0, nullptr);
     const char* links[][2] = {{"/proc/self/fd", "/dev/fd"},

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The first file system of a guest: its agent, and the modules needed to mount the real one."""
+"""The first file system of a guest: its agent, and the modules needed to mount the others."""
 
 import lzma
 import stat
@@ -14,6 +14,7 @@ BOOT_MODULES = (
     "overlay",
     "9pnet_virtio",
     "9p",
+    "configfs",
 )
 # A soft dependency of erofs through libcrc32c, which modules.dep does not list.
 CRYPTO_MODULES = ("crc32c_generic",)

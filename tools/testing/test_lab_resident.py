@@ -18,6 +18,11 @@ def test_state_stays_between_commands(planar):
     assert "already up" in one_line(planar.lab("up"))
 
 
+def test_guest_has_a_lock_directory_and_configfs(planar):
+    planar.sh("setpriv --reuid 1000 flock /var/lock/mine true")
+    assert planar.sh("stat --file-system --format %T /sys/kernel/config") == "configfs\n"
+
+
 def test_commands_run_at_once(planar):
     planar.sh("mkfifo /root/pipe")
     with ThreadPoolExecutor() as pool:
