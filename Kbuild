@@ -10,11 +10,13 @@ ifdef PLANAR_KUNIT
 # The cases lie between first.o and last.o, where the bridge finds them.
 obj-m += planar_kunit.o
 planar_kunit-y := kunit/shim/first.o $(call objects,kunit/*.cpp) kunit/shim/suites.o \
-	kunit/shim/bridge.o kunit/shim/fake_verbs.o kunit/shim/ib_core.o kunit/shim/netdev.o \
-	$(patsubst hw/%,kunit/%,$(call objects,hw/mlx5/*.cpp))
+	kunit/shim/bridge.o kunit/shim/fake_verbs.o kunit/shim/ib_core.o kunit/shim/listener.o \
+	kunit/shim/netdev.o $(patsubst hw/%,kunit/%,$(call objects,hw/mlx5/*.cpp))
 endif
 
 ccflags-y := -I$(src)/include -I$(obj)/generated
+# A provider and the core share a vtable, so registration compares the headers that each was built of.
+ccflags-y += -DPLANAR_ABI=$(firstword $(shell cat $(sort $(wildcard $(src)/include/planar/*.h*)) | cksum))U
 # Posting and polling clear small structures, and x86's "rep stos" is slow to start.
 ccflags-y += $(call cc-option,-mmemset-strategy=unrolled_loop:256:noalign$(comma)libcall:-1:noalign)
 clean-files := generated

@@ -29,11 +29,20 @@ Result<> Adapter::start() {
     if (identity.ports < 1 || identity.ports > Port::max_planes)
         return Error::invalid;
     ports_ = TRY(Array<Box<Port>>::create(identity.ports));
-    for (u32 index = 0; index < identity.ports; ++index)
+    bool has_mads = false;
+    for (u32 index = 0; index < identity.ports; ++index) {
         ports_[index] = TRY(Port::create(provider_, *this, index + 1));
+        has_mads |= ports_[index]->gating(0).qp1;
+    }
+    if (planar_ib_log_missing_verbs(&registration_, has_mads) != 0)
+        return Error::invalid;
     __builtin_memcpy(description_.lock()->text, identity.description, sizeof(identity.description));
     provider_.send_events_to(this);
     parent_ = TRY(publish(nullptr, registration_.name));
+    if (const DeviceName lost = LostChildren::take(identity.node_guid)) {
+        family_.lock()->lost = lost;
+        restore_child(*parent_);
+    }
     return {};
 }
 
@@ -42,6 +51,10 @@ Adapter::~Adapter() {
         is_unbinding_.store(true);
         drop_child(*parent_, "parent");
         parent_->withdraw("unbind");
+        const DeviceName lost = family_.lock()->lost;
+        if (lost && will_return_.load() &&
+            !LostChildren::remember(provider_.identity().node_guid, lost))
+            planar_warn(registration_.device, "%s will not come back: out of memory", lost.text);
     }
     provider_.send_events_to(nullptr);
 }
@@ -76,7 +89,16 @@ Result<ib_device*> Adapter::add_child(const Device& parent, bool is_smi, const c
     if (family->child) // a second one would corrupt ib_core's list
         return Error::exists;
     family->child = TRY(publish(&parent, name));
+    family->lost = {};
     return family->child->ib();
+}
+
+// If the parent is on the move again, or another child has come, there is nothing to tell.
+void Adapter::restore_child(const Device& parent) {
+    const DeviceName lost = family_.lock()->lost;
+    const int status = lost ? planar_ib_add_child(parent.ib(), lost.text) : 0;
+    if (status != 0 && !is_moving_.load() && !is_unbinding_.load() && family_.lock()->lost)
+        planar_warn(registration_.device, "%s could not come back: error %d", lost.text, status);
 }
 
 void Adapter::withdraw_child(Family& family, const char* cause) {
@@ -96,17 +118,23 @@ void Adapter::delete_child() {
 // finish the job, and no other can start.
 void Adapter::drop_child(const Device& parent, const char* cause) {
     // An add is linked only after `add_child` returns, and a delete is unlinked before it calls.
+    // No add can start now, so a child that was linked a moment ago is still the same child.
+    DeviceName name{};
     const auto settled = [&] {
+        const bool is_linked = planar_ib_has_linked_child(parent.ib());
         auto family = family_.lock();
-        if (family->child && !planar_ib_has_linked_child(parent.ib()))
-            return false;
-        if (family->child)
+        if (!family->child)
+            return true;
+        if (is_linked) {
             withdraw_child(*family, cause);
-        return true;
+            name = DeviceName::of(planar_ib_name(family->child->ib()));
+        }
+        return is_linked;
     };
     while (!settled())
         planar_sleep_ms(1);
-    planar_ib_delete_linked_child(parent.ib());
+    if (planar_ib_delete_linked_child(parent.ib()))
+        family_.lock()->lost = name;
 }
 
 // A child holds its parent, so ib_core would wait for ever to move that to another namespace.
@@ -117,9 +145,12 @@ void Adapter::disabling(const Device& device) {
     drop_child(device, "namespace");
 }
 
+// ib_core holds locks here that registering the child needs.
 void Adapter::enabled(const Device& device) {
-    if (!device.is_child())
-        is_moving_.store(false);
+    if (device.is_child() || !is_moving_.load())
+        return;
+    is_moving_.store(false);
+    planar_ib_restore_child_soon(device.ib());
 }
 
 Result<> Adapter::set_description(std::span<const char, PLANAR_DESCRIPTION_SIZE> text) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "device.hpp"
+#include "lost_children.hpp"
 
 struct planar_adapter {};
 
@@ -24,6 +25,9 @@ public:
 
     Result<ib_device*> add_child(const Device& parent, bool is_smi, const char* name);
     void delete_child();
+    // Adds the sub-device again that went with its parent, if one did.
+    void restore_child(const Device& parent);
+    void expect_return() { will_return_.store(true); }
     void enabled(const Device& device);
     void disabling(const Device& device);
     Result<> set_description(std::span<const char, PLANAR_DESCRIPTION_SIZE> text);
@@ -32,6 +36,7 @@ private:
     struct Family {
         Box<Device> child;
         bool child_is_withdrawn;
+        DeviceName lost; // of a child that its user never deleted
     };
     // The devices that hear of events and of a new description: the parent, then the child.
     struct Audience {
@@ -56,6 +61,7 @@ private:
     SpinLocked<Audience> audience_{"planar_audience"};
     Locked<Description> description_{"planar_description"};
     Published<bool> is_unbinding_, is_moving_; // set before family_ is taken
+    Published<bool> will_return_;
     Locked<Family> family_{"planar_family"};
     Box<Device> parent_;
 };

@@ -66,6 +66,8 @@ void Device::withdraw(const char* cause) {
     each_netdev([](NetdevTracker& netdev) { netdev.withdraw(); });
     inbox_.lock()->open = false;
     planar_ib_unregister(ib());
+    if (!is_child_)
+        planar_ib_stop_restoring(ib());
     planar_trace_lifecycle(planar_ib_name(ib()), "unregistered", cause, 0);
     for (u32 number = 1; number <= ports_; ++number)
         port(number).drop_subnet_manager(path(number).plane);
@@ -126,7 +128,7 @@ void Device::deliver(u8 adapter_port, planar_event event) {
         if (inbox->open)
             planar_ib_dispatch(ib(), number, event);
         else
-            inbox->missed[number] |= 1U << event;
+            inbox->missed[number].add(event);
     }
 }
 
@@ -135,8 +137,8 @@ void Device::open_inbox() {
     auto inbox = inbox_.lock();
     inbox->open = true;
     for (u32 number = 1; number <= ports_; ++number)
-        for (u32& missed = inbox->missed[number]; missed != 0; missed &= missed - 1)
-            planar_ib_dispatch(ib(), number, static_cast<planar_event>(std::countr_zero(missed)));
+        while (const auto missed = inbox->missed[number].take())
+            planar_ib_dispatch(ib(), number, static_cast<planar_event>(*missed));
 }
 
 } // namespace planar

@@ -6,6 +6,7 @@
 #include "qp_types.hpp"
 
 #include <planar/internal/core.h>
+#include <planar/pending.hpp>
 
 struct planar_device {};
 
@@ -52,7 +53,7 @@ private:
     // ib_core takes events only while a device is registered.
     struct Inbox {
         bool open;
-        u32 missed[Port::max_planes + 1]; // by port, a bit for each event
+        PendingEvents missed[Port::max_planes + 1]; // by port
     };
 
     Result<> start(const char* name);

@@ -11,9 +11,17 @@ Device& as_device(planar_device* device) { return *static_cast<Device*>(device);
 
 } // namespace
 
+int planar_core_start() { return to_errno(LostChildren::start()); }
+
+void planar_core_stop() { LostChildren::stop(); }
+
 int planar_core_register(planar_provider* provider, const planar_registration* how,
                          planar_adapter** adapter) {
     return hand_over(Adapter::create(*static_cast<Provider*>(provider), *how), adapter);
+}
+
+void planar_core_expect_return(planar_adapter* adapter) {
+    static_cast<Adapter*>(adapter)->expect_return();
 }
 
 void planar_core_unregister(planar_adapter* adapter) { destroy(static_cast<Adapter*>(adapter)); }
@@ -40,6 +48,10 @@ void planar_core_delete_sub_device(planar_device* child) {
     as_device(child).adapter().delete_child();
 }
 
+void planar_core_restore_child(planar_device* parent) {
+    as_device(parent).adapter().restore_child(as_device(parent));
+}
+
 void planar_core_enabled(planar_device* device) {
     as_device(device).adapter().enabled(as_device(device));
 }
@@ -62,7 +74,10 @@ planar_port_services planar_core_services(planar_device* device, u32 port) {
             .roce_v1 = on_ethernet(roce_v1),
             .roce_v2 = on_ethernet(roce_v2),
             .raw_packet = on_ethernet(raw_packet),
+            .iwarp = on_ethernet(iwarp),
+            .usnic = on_ethernet(usnic),
             .is_ethernet = facts.is_ethernet(),
+            .is_bond = facts.is_bond,
             .grh_required = facts.grh_required,
             .pkeys = facts.pkeys,
             .gids = facts.gids};

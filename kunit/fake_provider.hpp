@@ -16,6 +16,8 @@ inline constexpr PortFacts ordinary{.pkeys = 4, .gids = 2};
 inline constexpr PortFacts four_planes{.planes = 4, .planes_have_qp0 = true, .pkeys = 4, .gids = 2};
 inline constexpr Error injected{110}; // ETIMEDOUT, which nothing else here gives
 
+using Netdev = Unique<net_device, test_netdev_destroy>;
+
 class FakeProvider final : public Provider {
 public:
     explicit FakeProvider(PortFacts facts) : facts_{facts} {}
@@ -39,6 +41,7 @@ public:
         return steps_to_failure_-- == 0 ? injected : Result<>{};
     }
 
+    Netdev uplink;
     int live_objects = 0;
     u32 capabilities = PLANAR_PORT_CM_SUP;
     u16 pkeys[4] = {0xffff};
@@ -53,7 +56,11 @@ public:
 
     const Identity& identity() const override { return identity_; }
     PortFacts facts(u8 port) const override { return port == 1 ? facts_ : second_facts_; }
-    void send_events_to(EventSink* sink) override { sink_ = sink; }
+    void send_events_to(EventSink* sink) override {
+        sink_ = sink;
+        if (sink && uplink)
+            sink->uplink_changed(1, uplink.get());
+    }
 
     Result<PortStatus> status(Path path) override {
         TRY(step());

@@ -18,7 +18,7 @@ struct test_device {
 
 struct test_port {
 	int error;
-	bool has_smi, has_cm, has_sa, has_mad;
+	bool has_smi, has_cm, has_sa, has_mad, is_iwarp;
 	u32 capabilities;
 	u16 speed;
 	u8 mtu, cached_state;
@@ -47,6 +47,10 @@ int test_query_pkey(const char *device, u32 port, u16 index);
 int test_cached_pkey(const char *device, u32 port, u16 index);
 int test_cached_gid_last_byte(const char *device, u32 port);
 
+/* Hears the events of every device that registers in between. The second returns the last one. */
+int test_listen(void);
+int test_stop_listening(void);
+
 /* A registered netdev that is down, or NULL. */
 struct net_device *test_netdev_create(void);
 void test_netdev_open(struct net_device *netdev, u32 mtu);
@@ -54,6 +58,8 @@ void test_netdev_destroy(struct net_device *netdev);
 
 /* Verbs that hold no hardware. They ask the provider whether to succeed. */
 extern const struct ib_device_ops *const fake_verbs[];
+/* The same less one member, until the next call; or NULL, past the last member. */
+const struct ib_device_ops *const *fake_verbs_without(u32 index);
 int fake_verb_runs(struct planar_provider *provider, int objects_made);
 
 PLANAR_C_END

@@ -10,8 +10,6 @@ namespace {
 constexpr PortFacts roce{.pkeys = 1, .gids = 8, .protocols = roce_v1 | roce_v2 | raw_packet};
 constexpr u8 down = 1, active = 4;
 
-using Netdev = Unique<net_device, test_netdev_destroy>;
-
 // The netdevs as the kernel has them, and what a reader of the monitor would believe.
 struct World {
     static constexpr u32 count = 3;
@@ -134,6 +132,12 @@ TEST(core_gating, roce_port_has_qp1_and_the_cm_but_no_sa) {
     EXPECT_EQ(test_register_agent(parent, 1, PLANAR_QPT_GSI), 0);
     EXPECT(test_register_agent(parent, 1, PLANAR_QPT_SMI) < 0);
     EXPECT_EQ(test_change_capabilities(parent, 1, PLANAR_PORT_SM, 0), -PLANAR_EOPNOTSUPP);
+}
+
+TEST(core_gating, ib_core_knows_an_iwarp_port_for_one) {
+    const auto adapter = MUST(plug({.pkeys = 1, .gids = 1, .protocols = iwarp}));
+    const test_port port = test_query_port(parent, 1);
+    EXPECT(port.is_iwarp && !port.has_mad);
 }
 
 TEST(core_gating, ethernet_without_roce_has_no_management) {

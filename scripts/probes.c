@@ -34,6 +34,8 @@ HAVE(RDMA_ITER_H, rdma_iter_h);
 HAVE(IB_UMEM_GET_VA, ib_umem_get_va);
 HAVE(RESIZE_USER_CQ, ops.resize_user_cq);
 HAVE(REPORT_PORT_EVENT, ops.report_port_event);
+HAVE(QUERY_PORT_SPEED, ops.query_port_speed);
+HAVE(PRE_DESTROY_CQ, ops.pre_destroy_cq);
 HAVE(MLX5_LAG_DEMUX_INIT, mlx5_lag_demux_init);
 
 /* If the compiler has nothing to say of this line, it gave up before the others. */

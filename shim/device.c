@@ -134,12 +134,17 @@ static int describe_statistics(struct shim_device *shim, const struct planar_dev
 	return 0;
 }
 
+static void restore_child(struct work_struct *work)
+{
+	planar_core_restore_child(container_of(work, struct shim_device, restoring)->core);
+}
+
 struct ib_device *planar_ib_allocate(struct planar_device *owner,
 				     const struct planar_registration *how,
 				     const struct planar_device_shape *shape)
 {
 	struct net *net = shape->parent ? read_pnet(&shape->parent->coredev.rdma_net) :
-					  &init_net;
+					  how->net ?: &init_net;
 	struct shim_device *shim = compat_alloc_device(shim_device, ib, net);
 
 	if (!shim)
@@ -147,6 +152,8 @@ struct ib_device *planar_ib_allocate(struct planar_device *owner,
 	shim->core = owner;
 	shim->identity = shape->identity;
 	shim->verbs = how->verbs;
+	shim->dma_device = how->dma_device ?: how->device;
+	INIT_WORK(&shim->restoring, restore_child);
 	shim->ib.phys_port_cnt = shape->ports;
 	shim->ib.node_type = RDMA_NODE_IB_CA;
 	shim->ib.node_guid = cpu_to_be64(shape->identity->node_guid);
@@ -183,7 +190,9 @@ void planar_ib_free(struct ib_device *device)
 
 int planar_ib_register(struct ib_device *device, const char *name)
 {
-	return ib_register_device(device, name, device->dev.parent);
+	if (planar_core_services(to_core(device), 1).iwarp)
+		device->node_type = RDMA_NODE_RNIC;
+	return ib_register_device(device, name, to_shim(device)->dma_device);
 }
 
 void planar_ib_unregister(struct ib_device *device)
@@ -198,10 +207,11 @@ const char *planar_ib_name(const struct ib_device *device)
 
 bool planar_ib_has_linked_child(struct ib_device *device)
 {
+	guard(mutex)(&device->subdev_lock);
 	return !list_empty(&device->subdev_list_head);
 }
 
-void planar_ib_delete_linked_child(struct ib_device *device)
+bool planar_ib_delete_linked_child(struct ib_device *device)
 {
 	struct ib_device *child;
 
@@ -211,9 +221,25 @@ void planar_ib_delete_linked_child(struct ib_device *device)
 		list_del(&child->subdev_list);
 	mutex_unlock(&device->subdev_lock);
 	if (!child)
-		return;
+		return false;
 	shim_del_sub_dev(child);
 	ib_device_put(device);
+	return true;
+}
+
+int planar_ib_add_child(struct ib_device *parent, const char *name)
+{
+	return ib_add_sub_device(parent, RDMA_DEVICE_TYPE_SMI, name);
+}
+
+void planar_ib_restore_child_soon(struct ib_device *parent)
+{
+	queue_work(system_long_wq, &to_shim(parent)->restoring);
+}
+
+void planar_ib_stop_restoring(struct ib_device *parent)
+{
+	cancel_work_sync(&to_shim(parent)->restoring);
 }
 
 void planar_ib_dispatch(struct ib_device *device, u32 port, enum planar_event event)

@@ -13,6 +13,8 @@ struct shim_device {
 	const struct ib_device_ops *const *verbs;	/* the provider's */
 	struct rdma_stat_desc *statistics;
 	u32 statistic_count;
+	struct device *dma_device;
+	struct work_struct restoring;
 };
 
 static inline struct shim_device *to_shim(struct ib_device *device)
@@ -30,8 +32,10 @@ static inline struct planar_device *to_core(struct ib_device *device)
 	const struct ib_device_ops *const *_table = (shim)->verbs;	\
 	while (*_table && !(*_table)->verb)				\
 		_table++;						\
-	*_table ? (*_table)->verb : NULL;				\
+	*_table ? (*_table)->verb : 0;				\
 })
+
+int planar_read_bond_speed(struct ib_device *device, u32 port, u64 *speed);
 
 extern struct notifier_block planar_netdev_notifier;
 extern struct ib_client planar_own_client;

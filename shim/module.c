@@ -7,13 +7,19 @@
 
 static int __init planar_init(void)
 {
-	int err = register_netdevice_notifier(&planar_netdev_notifier);
+	int err = planar_core_start();
 
 	if (err)
 		return err;
-	err = ib_register_client(&planar_own_client);
+	err = register_netdevice_notifier(&planar_netdev_notifier);
 	if (err)
-		unregister_netdevice_notifier(&planar_netdev_notifier);
+		goto stop;
+	err = ib_register_client(&planar_own_client);
+	if (!err)
+		return 0;
+	unregister_netdevice_notifier(&planar_netdev_notifier);
+stop:
+	planar_core_stop();
 	return err;
 }
 module_init(planar_init);
@@ -22,6 +28,7 @@ static void __exit planar_exit(void)
 {
 	ib_unregister_client(&planar_own_client);
 	unregister_netdevice_notifier(&planar_netdev_notifier);
+	planar_core_stop();
 }
 module_exit(planar_exit);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Netdevs: hearing of them, reading them, and telling ib_core which one a port has. */
+#include <linux/ethtool.h>
 #include <linux/netdevice.h>
 #include <net/bonding.h>
 
@@ -96,6 +97,24 @@ struct planar_link planar_ib_read_link(struct ib_device *device, u32 port, bool 
 	rcu_read_unlock();
 	dev_put(own);
 	return link;
+}
+
+/* In units of 100 Mb/s. */
+int planar_read_bond_speed(struct ib_device *device, u32 port, u64 *speed)
+{
+	struct ethtool_link_ksettings settings;
+	struct net_device *own, *bond;
+	int err;
+
+	rtnl_lock();
+	own = ib_device_get_netdev(device, port);
+	bond = own ? netdev_master_upper_dev_get(own) : NULL;
+	err = bond ? __ethtool_get_link_ksettings(bond, &settings) : -ENODEV;
+	dev_put(own);
+	rtnl_unlock();
+	if (!err && settings.base.speed != SPEED_UNKNOWN)
+		*speed = settings.base.speed / 100;
+	return err;
 }
 
 /* It can only fail to allocate the port data, which registering then does. */

@@ -22,6 +22,10 @@ static int shim_port_immutable(struct ib_device *device, u32 port,
 				    (services.roce_v1 ? RDMA_CORE_PORT_IBA_ROCE : 0) |
 				    (services.roce_v2 ? RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP : 0) |
 				    (services.raw_packet ? RDMA_CORE_PORT_RAW_PACKET : 0) |
+				    (services.iwarp ? RDMA_CORE_CAP_PROT_IWARP : 0) |
+				    (services.iwarp && device->ops.iw_connect ?
+				     RDMA_CORE_CAP_IW_CM : 0) |
+				    (services.usnic ? RDMA_CORE_PORT_USNIC : 0) |
 				    (services.grh_required ? RDMA_CORE_CAP_IB_GRH_REQUIRED : 0);
 	return 0;
 }
@@ -60,6 +64,26 @@ static int shim_query_port(struct ib_device *device, u32 port, struct ib_port_at
 	};
 	return 0;
 }
+
+#ifdef HAVE_QUERY_PORT_SPEED
+/* In units of 100 Mb/s. A bond's is that of the members which carry traffic. */
+static int shim_query_port_speed(struct ib_device *device, u32 port, u64 *speed)
+{
+	struct ib_port_speed_info info;
+	struct ib_port_attr attr;
+	int err = shim_query_port(device, port, &attr);
+
+	*speed = 0;
+	if (err || attr.state == IB_PORT_DOWN)
+		return err;
+	if (planar_core_services(to_core(device), port).is_bond)
+		return planar_read_bond_speed(device, port, speed);
+	err = ib_port_attr_to_speed_info(&attr, &info);
+	if (!err)
+		*speed = info.rate;
+	return err;
+}
+#endif
 
 static enum rdma_link_layer shim_link_layer(struct ib_device *device, u32 port)
 {
@@ -110,6 +134,9 @@ static void shim_report_port_event(struct ib_device *device, struct net_device *
 const struct ib_device_ops planar_port_ops = {
 #ifdef HAVE_REPORT_PORT_EVENT
 	.report_port_event = shim_report_port_event,
+#endif
+#ifdef HAVE_QUERY_PORT_SPEED
+	.query_port_speed = shim_query_port_speed,
 #endif
 	.get_port_immutable = shim_port_immutable,
 	.get_link_layer = shim_link_layer,

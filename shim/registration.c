@@ -4,12 +4,24 @@
 
 #include "device.h"
 
-int planar_register(struct planar_provider *provider, const struct planar_registration *how,
-		    struct planar_adapter **adapter)
+int planar_register(u32 abi, struct planar_provider *provider,
+		    const struct planar_registration *how, struct planar_adapter **adapter)
 {
+	/* Until this holds, even the other arguments may be of another form. */
+	if (abi != PLANAR_ABI) {
+		pr_err("planar: the provider has ABI %#x and the core %#x; build them together\n",
+		       abi, PLANAR_ABI);
+		return -ENOEXEC;
+	}
 	return planar_core_register(provider, how, adapter);
 }
 EXPORT_SYMBOL_GPL(planar_register);
+
+void planar_expect_return(struct planar_adapter *adapter)
+{
+	planar_core_expect_return(adapter);
+}
+EXPORT_SYMBOL_GPL(planar_expect_return);
 
 void planar_unregister(struct planar_adapter *adapter)
 {

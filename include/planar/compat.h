@@ -14,7 +14,13 @@
 #ifdef ib_alloc_device_with_net
 #define compat_alloc_device(type, member, net) ib_alloc_device_with_net(type, member, net)
 #else
-#define compat_alloc_device(type, member, net) ((void)(net), ib_alloc_device(type, member))
+/* As later kernels do it: where namespaces share their devices, all stay in the first. */
+#define compat_alloc_device(type, member, net) ({			\
+	struct type *_made = ib_alloc_device(type, member);		\
+	if (_made && !rdma_dev_access_netns(&_made->member, net))	\
+		write_pnet(&_made->member.coredev.rdma_net, net);	\
+	_made;								\
+})
 #endif
 
 /* reg_user_mr gained a DMA handle after 6.12. A kernel with a third form fails to compile. */

@@ -116,10 +116,12 @@ protected:
 
 using Registration = Unique<planar_adapter, planar_unregister>;
 
+#ifdef PLANAR_ABI
 inline Result<Registration> register_adapter(Provider& provider, const planar_registration& how) {
     planar_adapter* adapter = nullptr;
-    TRY(from_errno(planar_register(&provider, &how, &adapter)));
+    TRY(from_errno(planar_register(PLANAR_ABI, &provider, &how, &adapter)));
     return Registration{adapter};
 }
+#endif
 
 } // namespace planar

@@ -14,6 +14,7 @@ enum class Error : int {
     not_permitted = PLANAR_EPERM,
     io = PLANAR_EIO,
     no_memory = PLANAR_ENOMEM,
+    no_access = PLANAR_EACCES,
     exists = PLANAR_EEXIST,
     no_device = PLANAR_ENODEV,
     invalid = PLANAR_EINVAL,

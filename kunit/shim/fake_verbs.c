@@ -134,3 +134,20 @@ static const struct ib_device_ops verbs = {
 };
 
 const struct ib_device_ops *const fake_verbs[] = { &verbs, NULL };
+
+const struct ib_device_ops *const *fake_verbs_without(u32 index)
+{
+	static struct ib_device_ops fewer;
+	static const struct ib_device_ops *const tables[] = { &fewer, NULL };
+	unsigned long *member = (unsigned long *)&fewer;
+
+	fewer = verbs;
+	fewer.owner = NULL;
+	for (size_t at = 0; at < sizeof(fewer) / sizeof(*member); at++) {
+		if (member[at] && index-- == 0) {
+			member[at] = 0;
+			return tables;
+		}
+	}
+	return NULL;
+}

@@ -42,6 +42,7 @@ struct test_port test_query_port(const char *name, u32 port)
 		.has_cm = rdma_cap_ib_cm(device, port),
 		.has_sa = rdma_cap_ib_sa(device, port),
 		.has_mad = rdma_cap_ib_mad(device, port),
+		.is_iwarp = rdma_protocol_iwarp(device, port),
 		.capabilities = attr.port_cap_flags,
 		.speed = attr.active_speed,
 		.mtu = attr.active_mtu,

@@ -15,6 +15,7 @@ struct planar_case planar_after_cases __section(PLANAR_CASE_SECTION) __aligned(8
 __kunit_test_suites(suites,
 		    SUITE(core_gating),
 		    SUITE(core_sub_device),
+		    SUITE(core_registration),
 		    SUITE(core_port),
 		    SUITE(core_qp_types),
 		    SUITE(core_counters),
@@ -24,6 +25,8 @@ __kunit_test_suites(suites,
 		    SUITE(mlx5_adapter),
 		    SUITE(mlx5_queues),
 		    SUITE(mlx5_connected),
+		    SUITE(mlx5_destroying),
+		    SUITE(mlx5_events),
 		    SUITE(mlx5_ethernet),
 		    SUITE(mlx5_user));
 

@@ -8,6 +8,7 @@
 PLANAR_C_BEGIN
 
 #define PLANAR_LINE_SIZE 64
+#define PLANAR_NAME_SIZE 64
 
 struct net_device;
 struct planar_device;
@@ -19,8 +20,8 @@ struct planar_port_services {
 	bool mad;
 	bool smi;
 	bool cm, sa;
-	bool infiniband, roce_v1, roce_v2, raw_packet;
-	bool is_ethernet;
+	bool infiniband, roce_v1, roce_v2, raw_packet, iwarp, usnic;
+	bool is_ethernet, is_bond;
 	bool grh_required;
 	u16 pkeys;
 	u16 gids;
@@ -58,12 +59,20 @@ enum planar_netdev_news { PLANAR_NETDEV_CAME, PLANAR_NETDEV_LEFT, PLANAR_NETDEV_
 struct ib_device *planar_ib_allocate(struct planar_device *owner,
 				     const struct planar_registration *how,
 				     const struct planar_device_shape *shape);
+/* Returns how many there are. */
+u32 planar_ib_log_missing_verbs(const struct planar_registration *how, bool has_mads);
 void planar_ib_free(struct ib_device *device);
 int planar_ib_register(struct ib_device *device, const char *name);
 void planar_ib_unregister(struct ib_device *device);
 const char *planar_ib_name(const struct ib_device *device);
 bool planar_ib_has_linked_child(struct ib_device *device);
-void planar_ib_delete_linked_child(struct ib_device *device);
+/* Returns whether there was one. */
+bool planar_ib_delete_linked_child(struct ib_device *device);
+/* As `rdma dev add` does. */
+int planar_ib_add_child(struct ib_device *parent, const char *name);
+/* Has a worker call planar_core_restore_child. After the second, none runs until the next. */
+void planar_ib_restore_child_soon(struct ib_device *parent);
+void planar_ib_stop_restoring(struct ib_device *parent);
 void planar_ib_dispatch(struct ib_device *device, u32 port, enum planar_event event);
 void planar_ib_set_description(struct ib_device *device, const char *text);
 
@@ -83,8 +92,11 @@ void planar_trace_netdev(struct ib_device *device, u32 port, const struct net_de
 			 const char *cause);
 
 /* core/. `port` is the device's own number; ib_core has checked it, except for a new QP. */
+int planar_core_start(void);
+void planar_core_stop(void);
 int planar_core_register(struct planar_provider *provider, const struct planar_registration *how,
 			 struct planar_adapter **adapter);
+void planar_core_expect_return(struct planar_adapter *adapter);
 void planar_core_unregister(struct planar_adapter *adapter);
 void planar_core_netdev_news(struct planar_netdev_tracker *tracker, struct net_device *netdev,
 			     enum planar_netdev_news news);
@@ -94,6 +106,7 @@ struct planar_path planar_core_path(struct planar_device *device, u32 port);
 int planar_core_add_sub_device(struct planar_device *parent, bool is_smi, const char *name,
 			       struct ib_device **child);
 void planar_core_delete_sub_device(struct planar_device *child);
+void planar_core_restore_child(struct planar_device *parent);
 /* ib_core offers the device to its clients; or takes it from them, to move or to remove it. */
 void planar_core_enabled(struct planar_device *device);
 void planar_core_disabling(struct planar_device *device);
