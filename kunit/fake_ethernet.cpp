@@ -30,6 +30,12 @@ int pmlx_roce_disable(mlx5_core_dev* function) {
 
 int pmlx_bond_join(mlx5_core_dev* function) { return open(function, &function); }
 int pmlx_bond_leave(mlx5_core_dev* function) { return pmlx_roce_disable(function); }
+
+pmlx_member pmlx_bond_member(mlx5_core_dev* function, u32 index) {
+    mlx5_core_dev* member = index == 0 ? function : function->second_member;
+    return {member, member && member->carries_traffic};
+}
+
 int pmlx_demux_create(mlx5_core_dev* function, pmlx_demux** demux) { return open(function, demux); }
 void pmlx_demux_destroy(pmlx_demux* demux) { close(demux); }
 

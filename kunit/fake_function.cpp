@@ -61,6 +61,7 @@ int objects_made_by(u16 opcode) {
     case MLX5_CMD_OP_CREATE_SQ:
     case MLX5_CMD_OP_CREATE_RQ:
     case MLX5_CMD_OP_CREATE_TIR:
+    case MLX5_CMD_OP_ATTACH_TO_MCG:
         return 1;
     case MLX5_CMD_OP_DEALLOC_PD:
     case MLX5_CMD_OP_DEALLOC_Q_COUNTER:
@@ -76,6 +77,7 @@ int objects_made_by(u16 opcode) {
     case MLX5_CMD_OP_DESTROY_SQ:
     case MLX5_CMD_OP_DESTROY_RQ:
     case MLX5_CMD_OP_DESTROY_TIR:
+    case MLX5_CMD_OP_DETACH_FROM_MCG:
         return -1;
     default:
         return 0;
@@ -122,14 +124,10 @@ void mlx5_core_dev::make_ethernet() {
     has_roce = true;
 }
 
-// What the driver abandoned is the device's until it is reset.
+// A driver that binds after a reset frees what the last one left in quarantine.
 mlx5_core_dev::~mlx5_core_dev() {
-    for (const Queue& queue : queues) {
-        if (queue.buffer)
-            pmlx_buffer_free(queue.buffer);
-        if (queue.record)
-            pmlx_record_free(queue.record);
-    }
+    ++starts;
+    const Quarantine next{this, nullptr};
 }
 
 pmlx_function_facts pmlx_describe(mlx5_core_dev* function) {
@@ -146,6 +144,18 @@ pmlx_function_facts pmlx_describe(mlx5_core_dev* function) {
             .is_virtual = function->is_virtual,
             .has_roce = function->has_roce,
             .bond_ports = function->bond_ports};
+}
+
+bool pmlx_is_down(mlx5_core_dev* function) { return function->is_down; }
+u64 pmlx_count_starts(mlx5_core_dev* function) { return function->starts; }
+
+int pmlx_quarantine_keep(mlx5_core_dev* function, pmlx_quarantined* list) {
+    function->kept = list;
+    return 0;
+}
+
+pmlx_quarantined* pmlx_quarantine_resume(mlx5_core_dev* function) {
+    return std::exchange(function->kept, nullptr);
 }
 
 bool pmlx_combines_writes(mlx5_core_dev*) { return false; }
@@ -176,7 +186,11 @@ int pmlx_execute(mlx5_core_dev* function, void* in, size_t in_size, void* out, s
         const Writer<LAYOUT(hca_vport_context)> context{&reply[4], outcome};
         context.set(IFC(hca_vport_context, num_port_plane), function->planes);
         context.set(IFC(hca_vport_context, vport_state), 1);
+        context.set(IFC(hca_vport_context, has_smi), function->has_smi);
     }
+    if (opcode == MLX5_CMD_OP_QUERY_QP)
+        Writer<LAYOUT(query_qp_out)>{out, outcome}.set(IFC(query_qp_out, qpc.state),
+                                                       function->qp_state);
     return opcode == MLX5_CMD_OP_QUERY_HCA_VPORT_PKEY ? answer_pkeys(*function, reply) : 0;
 }
 

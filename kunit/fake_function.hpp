@@ -35,8 +35,14 @@ struct mlx5_core_dev : planar::Pinned {
     u32 capabilities[256]{};
     u32 capabilities2[256]{};
     u32 roce_capabilities[64]{};
-    bool has_roce = false, is_virtual = false;
+    bool has_roce = false, is_virtual = false, has_smi = true;
+    bool is_down = false;
+    u64 starts = 1;
+    pmlx_quarantined* kept = nullptr;
     u8 bond_ports = 0;
+    mlx5_core_dev* second_member = nullptr;
+    bool carries_traffic = true;
+    u8 qp_state = 0; // by firmware's number, as a query gives it
     u8 planes = 4;
     bool gives_whole_tables = true;
     bool cuts_next_reply_short = false;
@@ -56,6 +62,13 @@ struct mlx5_core_dev : planar::Pinned {
     u32 wakes = 0;
     u32 rings = 0;
     u32 last_ring_offset = 0;
+
+    struct Pin : pmlx_pinned {
+        u32 holders;
+        u32 process;
+        const u32* caller;
+    } pins[16]{};
+    u32 caller = 0; // which of the processes that share a context is running
 
     // The queues, in the order of their making, so that a case can play the hardware.
     struct Queue {

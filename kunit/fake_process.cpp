@@ -56,10 +56,12 @@ int pmlx_user_write(const pmlx_user* user, const void*, size_t) {
 int pmlx_pin(ib_device* process, pmlx_span span, u32 access, u64, pmlx_pinned** pinned) {
     if (const int status = process->function.step())
         return status;
-    for (auto& pin : process->pins) {
-        if (!pin.in_use) {
-            *pinned =
-                &(pin = {{(span.size + 4095) / 4096, 12, (access & writing_access) != 0}, true});
+    const u64 pages = (span.size + 4095) / 4096;
+    const u32& caller = process->function.caller;
+    for (auto& pin : process->function.pins) {
+        if (pin.holders == 0) {
+            pin = {{pages, pages, 12, (access & writing_access) != 0}, 1, caller, &caller};
+            *pinned = &pin;
             return 0;
         }
     }
@@ -71,7 +73,15 @@ void pmlx_pinned_list(pmlx_pinned* pinned, void* list, u32 count, u64 low_bits) 
     for (Be64& address : std::span{static_cast<Be64*>(list), count})
         address = pmlx_pinned_next(pinned) | low_bits;
 }
-void pmlx_unpin(pmlx_pinned* pinned) { static_cast<ib_device::Pin*>(pinned)->in_use = false; }
+pmlx_pinned* pmlx_pinned_share(pmlx_pinned* pinned) {
+    ++static_cast<mlx5_core_dev::Pin*>(pinned)->holders;
+    return pinned;
+}
+bool pmlx_pinned_is_callers(const pmlx_pinned* pinned) {
+    const auto& pin = *static_cast<const mlx5_core_dev::Pin*>(pinned);
+    return pin.process == *pin.caller;
+}
+void pmlx_unpin(pmlx_pinned* pinned) { --static_cast<mlx5_core_dev::Pin*>(pinned)->holders; }
 
 int pmlx_driver_qp_create(ib_device* process, u32 type, u32 depth, pmlx_driver_qp** qp) {
     return hand_over(make_driver_qp(*process, type, depth), qp);

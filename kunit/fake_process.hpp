@@ -21,15 +21,11 @@ struct ib_device : planar::Pinned {
     pmlx_context* context = nullptr;
     pmlx_user user{};
     u8 input[64]{};
-    // Not allocated, so that one that is rightly never unpinned is no leak.
-    struct Pin : pmlx_pinned {
-        bool in_use;
-    } pins[16]{};
 
     int pinned() const {
         int count = 0;
-        for (const Pin& pin : pins)
-            count += pin.in_use;
+        for (const auto& pin : function.pins)
+            count += pin.holders != 0;
         return count;
     }
 };

@@ -115,16 +115,35 @@ TEST(mlx5_connected, shared_receives_complete_in_any_order_and_none_is_lost) {
     EXPECT(post(0));
 }
 
-TEST(mlx5_connected, event_reaches_its_own_queue_while_that_lives) {
-    const Rig rig = MUST(Rig::create(PLANAR_QPT_RC));
-    pmlx_event heard{};
-    const u32 number = rig.function->next_number;
-    auto qp = MUST(rig.make_qp({4, 2, 4, 2}, nullptr, &heard));
-    rig.adapter->events().deliver(0x14, number); // of a shared queue with the same number
-    rig.adapter->events().deliver(0x11, number + 256);
-    EXPECT_EQ(heard, 0);
-    rig.adapter->events().deliver(0x11, number);
-    qp = {};
-    rig.adapter->events().deliver(0x05, number);
-    EXPECT_EQ(heard, PMLX_EVENT_QP_ACCESS_ERR);
+TEST(mlx5_connected, qp_leaves_the_state_that_a_query_found_it_in) {
+    constexpr u8 sq_error = 4, error = 6;
+    const Rig rig = MUST(Rig::ready());
+    rig.function->qp_state = sq_error;
+    EXPECT_EQ(MUST(rig.qp->query()).state, PLANAR_QPS_SQE);
+    MUST(rig.qp->modify({.mask = PMLX_QP_STATE, .state = PLANAR_QPS_RTS}));
+    EXPECT_EQ(rig.function->last_word(0) >> 16, MLX5_CMD_OP_SQERR2RTS_QP);
+    rig.function->qp_state = error;
+    EXPECT_EQ(MUST(rig.qp->query()).state, PLANAR_QPS_ERR);
+    EXPECT_ERROR(rig.qp->modify({.mask = PMLX_QP_STATE, .state = PLANAR_QPS_RTS}), Error::invalid);
+}
+
+TEST(mlx5_connected, firmware_hears_of_a_group_once_however_often_it_is_joined) {
+    Rig rig = MUST(Rig::create(PLANAR_QPT_UD));
+    const int before = rig.function->live_objects;
+    Random random{11};
+    u32 joins[3]{};
+    for (int round = 0; round < 200; ++round) {
+        const u8 group = random.below(3);
+        const bool joins_now = random.below(2);
+        const bool is_right = joins_now || joins[group] > 0;
+        REQUIRE(rig.qp->set_membership({{0xff, group}}, joins_now).has_value() == is_right);
+        joins[group] += is_right ? (joins_now ? 1 : -1) : 0;
+        REQUIRE(rig.function->live_objects == before + !!joins[0] + !!joins[1] + !!joins[2]);
+    }
+    MUST(rig.qp->set_membership({{0xff, 3}}, true));
+    rig.function->refused_opcode = MLX5_CMD_OP_DETACH_FROM_MCG;
+    MUST(rig.qp->set_membership({{0xff, 3}}, false));
+    rig.function->refused_opcode = 0;
+    rig.qp = {};
+    EXPECT_EQ(rig.function->live_objects, before - 1);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "../hw/mlx5/address.hpp"
+#include "../hw/mlx5/link.hpp"
 #include "../hw/mlx5/raw_qp.hpp"
 #include "session.hpp"
 
@@ -88,7 +89,7 @@ TEST(mlx5_ethernet, raw_queue_that_firmware_keeps_keeps_its_memory) {
         const int before = session->process->pinned();
         function->refused_opcode = opcode;
         MUST(make_raw_qp(*session, *cq));
-        EXPECT_EQ(session->process->pinned(), before + 3);
+        EXPECT_EQ(session->process->pinned(), before + 2); // the CQ shares their records' page
     }
 }
 
@@ -101,6 +102,22 @@ TEST(mlx5_ethernet, virtual_function_never_asks_for_the_ports_errors) {
         MUST(adapter->errors({1, 0}));
         EXPECT_EQ(function->commands == before, is_virtual);
     }
+}
+
+TEST(mlx5_ethernet, bond_has_a_working_members_rate_and_the_errors_of_all) {
+    const auto first = MUST(ethernet_function()), second = MUST(ethernet_function());
+    first->bond_ports = 2;
+    first->second_member = second.get();
+    const auto adapter = MUST(Adapter::create(first.get()));
+    PortStatus status{};
+    MUST(read_ethernet_rate(adapter->firmware(), status));
+    EXPECT_EQ(second->commands, 0);
+    first->carries_traffic = false;
+    first->commands = 0;
+    MUST(read_ethernet_rate(adapter->firmware(), status));
+    EXPECT(first->commands == 0 && second->commands == 1);
+    MUST(adapter->errors({1, 0}));
+    EXPECT(first->commands == 2 && second->commands == 3);
 }
 
 TEST(mlx5_ethernet, flow_specifications_become_one_match) {

@@ -66,4 +66,6 @@ TEST(mlx5_fields, address_has_its_route_and_a_rate_that_the_adapter_knows) {
     EXPECT_EQ(word(7), 0x40212345);
     EXPECT_EQ(word(11), 0x77);
     EXPECT_ERROR(encode_address(firmware, {.rate = 200}), Error::invalid);
+    const pmlx_address fastest = MUST(encode_address(firmware, {.rate = 25, .rate_mbps = 1600000}));
+    EXPECT_EQ(std::bit_cast<Be32>(fastest.words[3]), 0);
 }

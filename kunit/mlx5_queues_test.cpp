@@ -75,6 +75,26 @@ TEST(mlx5_queues, send_is_laid_out_as_the_hardware_reads_it) {
     EXPECT(rig.function->rings == 2 && rig.function->last_ring_offset == 256);
 }
 
+TEST(mlx5_queues, qp0_of_a_port_without_smi_sends_nothing) {
+    Rig rig = MUST(Rig::create());
+    rig.qp = {};
+    rig.cq = {};
+    rig.pd = {};
+    rig.function->has_smi = false;
+    rig.function->planes = 0;
+    rig.adapter = MUST(Adapter::create(rig.function.get()));
+    rig.pd = MUST(Pd::create(rig.adapter->firmware()));
+    rig.cq = MUST(Cq::create(rig.adapter->firmware(), {.entries = 1}));
+    rig.qp = MUST(Qp::create(rig.adapter->qp_resources(), {.path = {1, 0},
+                                                           .pd = rig.pd.get(),
+                                                           .send_cq = rig.cq.get(),
+                                                           .receive_cq = rig.cq.get(),
+                                                           .sizes = {4, 2, 4, 2}}));
+    MUST(rig.start(*rig.qp));
+    EXPECT_ERROR(rig.send(plain_send), Error::not_permitted);
+    EXPECT_EQ(rig.function->rings, 0);
+}
+
 TEST(mlx5_queues, chain_stops_at_the_request_that_does_not_fit) {
     const Rig rig = MUST(Rig::ready());
     const auto works = MUST(Array<pmlx_work>::create(5));

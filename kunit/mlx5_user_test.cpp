@@ -68,7 +68,7 @@ TEST(mlx5_user, region_that_firmware_keeps_stays_pinned) {
     EXPECT_EQ(session->process->pinned(), 1);
 }
 
-TEST(mlx5_user, region_pinned_for_reading_is_replaced_to_allow_writing) {
+TEST(mlx5_user, change_of_rights_keeps_the_pages_that_were_pinned) {
     const auto function = MUST(make_box<mlx5_core_dev>());
     const auto session = MUST(Session::open(*function));
     const auto key = MUST(session->make_region(small));
@@ -78,8 +78,41 @@ TEST(mlx5_user, region_pinned_for_reading_is_replaced_to_allow_writing) {
             {.flags = PMLX_MR_REREG_ACCESS, .access = access});
     };
     EXPECT(!MUST(change_to(PMLX_ACCESS_REMOTE_READ)));
-    EXPECT(MUST(change_to(PMLX_ACCESS_LOCAL_WRITE))->memory().is_writable);
+    EXPECT_ERROR(change_to(PMLX_ACCESS_LOCAL_WRITE), Error::no_access);
     EXPECT_EQ(key->access(), PMLX_ACCESS_REMOTE_READ);
+    const pmlx_pinned* pages = &key->memory();
+    const auto successor = MUST(change_to(PMLX_ACCESS_RELAXED_ORDERING));
+    REQUIRE(successor);
+    EXPECT(&successor->memory() == pages && !key->has_memory());
+    EXPECT_EQ(session->adapter->keys().registered_pages(), 1);
+}
+
+TEST(mlx5_user, registered_pages_are_counted) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*function));
+    KeyLoader& keys = session->adapter->keys();
+    auto first = MUST(session->make_region(large));
+    session->process->context = nullptr; // so that this one is destroyed, and not kept
+    auto second = MUST(session->make_region(small));
+    EXPECT_EQ(keys.registered_pages(), 601);
+    session->free_region(std::move(first));
+    EXPECT_EQ(keys.registered_pages(), 1);
+    session->free_region(std::move(second));
+    EXPECT_EQ(keys.registered_pages(), 0);
+}
+
+TEST(mlx5_user, queues_of_one_process_share_the_page_of_their_doorbell_records) {
+    const auto function = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*function));
+    auto first = MUST(session->make_cq()), second = MUST(session->make_cq());
+    EXPECT_EQ(session->process->pinned(), 2 + 1);
+    ++function->caller;
+    const auto of_a_child = MUST(session->make_cq());
+    EXPECT_EQ(session->process->pinned(), 3 + 2);
+    first = {};
+    EXPECT_EQ(session->process->pinned(), 2 + 2);
+    second = {};
+    EXPECT_EQ(session->process->pinned(), 1 + 1);
 }
 
 TEST(mlx5_user, update_that_fails_costs_the_qp_and_the_next_one_works) {

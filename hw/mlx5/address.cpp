@@ -13,7 +13,10 @@ constexpr u8 rate_codes[] = {
 };
 
 // A rate that the adapter cannot limit to gives way to the nearest before it that it can.
-Result<u8> rate_code(const Firmware& firmware, u8 rate) {
+Result<u8> rate_code(const Firmware& firmware, const pmlx_destination& to) {
+    u8 rate = to.rate;
+    if (rate >= sizeof(rate_codes) && to.rate_mbps != 0) // a later kernel's, faster than any code
+        return 0;
     if (rate == 1 || rate >= sizeof(rate_codes))
         return Error::invalid;
     const u32 supported = firmware.capability(CAPABILITY(stat_rate_support)) | 1;
@@ -48,10 +51,10 @@ void put_on_ethernet(const Firmware& firmware, const pmlx_destination& to, Addre
 } // namespace
 
 Result<pmlx_address> encode_address(const Firmware& firmware, const pmlx_destination& to) {
-    AddressVector vector{
-        .rate_and_sl = static_cast<u8>(TRY(rate_code(firmware, to.rate)) << 4 | (to.sl & 0xf)),
-        .path_bits = static_cast<u8>(to.path_bits & 0x7f),
-        .lid = to.lid};
+    AddressVector vector{.rate_and_sl =
+                             static_cast<u8>(TRY(rate_code(firmware, to)) << 4 | (to.sl & 0xf)),
+                         .path_bits = static_cast<u8>(to.path_bits & 0x7f),
+                         .lid = to.lid};
     if (to.has_grh) {
         vector.traffic_class = to.traffic_class;
         vector.hop_limit = to.hop_limit;
@@ -89,7 +92,7 @@ Result<> encode_path(const Firmware& firmware, const pmlx_destination& to, u32 o
                  udp_port_for((to.flow_label & label_bits) ?: label_between(own_qp, remote_qp)));
         path.set(IFC(ads, dscp), to.traffic_class >> 2);
     }
-    path.set(IFC(ads, stat_rate), TRY(rate_code(firmware, to.rate)));
+    path.set(IFC(ads, stat_rate), TRY(rate_code(firmware, to)));
     if (!to.has_grh)
         return {};
     path.set(IFC(ads, src_addr_index), to.gid_index);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pd.hpp"
+#include "record_pages.hpp"
 #include "spare_keys.hpp"
 #include "user_request.hpp"
 #include "verbs.h"
@@ -52,6 +53,9 @@ public:
     Result<HeldPage> hold_page(u32 index);
     // Of the raw QPs, which do not hear each other. It is made for the first.
     Result<u32> transport_domain();
+    Result<RecordPages::Held> hold_record(const pmlx_user& user, u64 record) {
+        return record_pages_.hold(user, record, firmware_.facts().page_shift);
+    }
     SpareKeys& spare_keys() { return spare_keys_; }
 
 private:
@@ -65,6 +69,7 @@ private:
     u8 cqe_version_;
     Locked<Pages> pages_{"planar_mlx5_pages"};
     Locked<Box<TransportDomain>> domain_{"planar_mlx5_transport_domain"};
+    RecordPages record_pages_;
     SpareKeys spare_keys_;
 };
 

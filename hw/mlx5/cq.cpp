@@ -77,25 +77,40 @@ Result<> Cq::start(const pmlx_cq_request& request, u32 uar) {
     context.set(IFC(cqc, dbr_addr), memory_.record_address());
     memory_.list_pages(command.in(), IFC(create_cq_in, pas));
     const std::span<u8> in = TRY(command.finished_input());
-    TRY(memory_.abandon_if_late(
-        from_errno(pmlx_core_cq_create(firmware_.function(), in.data(), in.size(),
-                                       memory_.counters(), request.consumer, &core_))));
-    watcher_ = {number(), core_};
+    TRY(memory_.quarantine_if_late(
+        firmware_, from_errno(pmlx_core_cq_create(firmware_.function(), in.data(), in.size(),
+                                                  memory_.counters(), request.consumer, &core_))));
+    watcher_ = {core_->number, core_};
     return {};
 }
 
-Cq::~Cq() {
+// mlx5_core forgets the CQ whatever firmware says, so each further try is ours to make.
+void Cq::silence() {
+    if (!core_)
+        return;
+    consumer_.lock()->is_silenced = true;
+    was_armed_.store(false);
     firmware_.health().unwatch(watcher_);
-    if (core_ && !give_up())
-        memory_.abandon();
+    destroyed_ = from_errno(pmlx_core_cq_destroy(std::exchange(core_, nullptr)));
 }
 
-// mlx5_core forgets the CQ whatever firmware says, so a second try is ours to make.
-Result<> Cq::give_up() {
-    COMMAND(destroy_cq, DESTROY_CQ) again;
-    again.in().set(IFC(destroy_cq_in, cqn), number());
-    const Result<> outcome = from_errno(pmlx_core_cq_destroy(core_));
-    return !outcome && may_pass(outcome.error()) ? again.insist(firmware_) : outcome;
+Result<> Cq::destroy_again() const {
+    COMMAND(destroy_cq, DESTROY_CQ) command;
+    command.in().set(IFC(destroy_cq_in, cqn), number());
+    return command.give_back(firmware_, number());
+}
+
+Result<> Cq::try_destroy() {
+    const auto is_refused = [&] { return !destroyed_ && destroyed_.error() != Error::timed_out; };
+    silence();
+    if (is_refused() || (!destroyed_ && pmlx_is_down(firmware_.function())))
+        destroyed_ = destroy_again();
+    return is_refused() ? destroyed_ : Result<>{};
+}
+
+Cq::~Cq() {
+    if (!try_destroy() || !destroyed_)
+        memory_.quarantine(firmware_);
 }
 
 // The process then moves the entries that it has not read.
@@ -122,7 +137,7 @@ Result<> Cq::resize(u32 entries, const pmlx_user& user) {
         size_offset_and_page);
     describe_size(command.in().at(IFC(modify_cq_in, cq_context)), memory, slots, given.cqe_size);
     memory.list_pages(command.in(), IFC(modify_cq_in, pas));
-    TRY(memory.abandon_if_late(command.Mailbox::run(firmware_)));
+    TRY(memory.quarantine_if_late(firmware_, command.Mailbox::run(firmware_)));
     memory_.swap_entries(memory);
     slots_ = slots;
     stride_ = given.cqe_size;

@@ -42,7 +42,12 @@ public:
     Cq(const Firmware& firmware, u32 slots) : firmware_{firmware}, slots_{slots} {}
     ~Cq();
 
-    u32 number() const { return core_->number; }
+    // From here on its consumer is never called, though it may still poll and arm.
+    void silence();
+    // Fails only if the CQ is still there to be polled.
+    Result<> try_destroy();
+
+    u32 number() const { return watcher_.number; }
     u32 capacity() const { return slots_ - 1; }
     bool wants_timestamps() const { return wants_timestamps_; }
     Result<> resize(u32 entries, const pmlx_user& user);
@@ -64,6 +69,7 @@ public:
 private:
     struct Consumer {
         u32 consumed;
+        bool is_silenced;
         NumberTable<Completable, 16> queues[2]; // sends, then receives
     };
     struct Resizing {};
@@ -71,7 +77,7 @@ private:
     Result<u32> take_kernel_memory();
     Result<u32> take_user_memory(const pmlx_cq_request& request);
     Result<> start(const pmlx_cq_request& request, u32 uar);
-    Result<> give_up();
+    Result<> destroy_again() const;
     CompletionEntry& entry(u32 index) const;
     bool is_ours(u32 index) const;
     void give_back(const Consumer& consumer) const;
@@ -87,6 +93,7 @@ private:
     SpinLocked<Consumer> consumer_{"planar_mlx5_cq"};
     Locked<Resizing> resizing_{"planar_mlx5_cq_resize"};
     pmlx_core_cq* core_ = nullptr;
+    Result<> destroyed_; // once mlx5_core has let go of it
     Health::Watcher watcher_;
     Published<bool> was_armed_; // a consumer that only polls must never be woken
 };

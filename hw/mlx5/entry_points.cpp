@@ -28,8 +28,8 @@ Result<Box<pmlx_binding>> bind(mlx5_core_dev* function, const ib_device_ops* con
     binding->adapter = TRY(Adapter::create(function));
     const pmlx_function_facts& facts = binding->adapter->firmware().facts();
     const char* name = facts.bond_ports ? "mlx5_bond_%d" : "mlx5_%d";
-    binding->registration =
-        TRY(register_adapter(*binding->adapter, {name, facts.device, verbs, user_methods}));
+    binding->registration = TRY(register_adapter(
+        *binding->adapter, {name, facts.device, verbs, user_methods, facts.dma_device, facts.net}));
     return binding;
 }
 
@@ -40,6 +40,13 @@ int refuse_extras(const pmlx_user* user) {
 
 template <typename Use> auto with_qp(pmlx_qp* qp, Use use) {
     return qp->is_raw ? use(*static_cast<RawQp*>(qp)) : use(*static_cast<Qp*>(qp));
+}
+
+template <typename Object> Result<> finish(Object& object, bool may_fail) {
+    if (may_fail)
+        TRY(object.try_destroy());
+    destroy(&object);
+    return {};
 }
 
 Result<Box<Flow>> create_flow(Adapter& adapter, const pmlx_qp& qp,
@@ -67,9 +74,21 @@ int pmlx_bind(mlx5_core_dev* function, const ib_device_ops* const* verbs,
               const uapi_definition* user_methods, pmlx_binding** binding) {
     return hand_over(bind(function, verbs, user_methods), binding);
 }
+void pmlx_expect_return(pmlx_binding* binding) {
+    planar_expect_return(binding->registration.get());
+}
 void pmlx_unbind(pmlx_binding* binding) { destroy(binding); }
 mlx5_core_dev* pmlx_function_of(planar_provider* provider) {
     return firmware_of(provider).function();
+}
+u64 pmlx_registered_pages(planar_provider* provider) {
+    return as_adapter(provider).keys().registered_pages();
+}
+u64 pmlx_quarantined_pages(planar_provider* provider) {
+    return firmware_of(provider).quarantine().pages();
+}
+void pmlx_quarantine_give_up(pmlx_quarantined* list, const device* log, bool is_reset) {
+    Quarantine::give_up(list, log, is_reset);
 }
 int pmlx_query_device(const pmlx_user* user) {
     return user ? refuse_extras(user) ?: to_errno(write_empty_reply(*user)) : 0;
@@ -89,8 +108,11 @@ void pmlx_active_member_changed(pmlx_ethernet_port* port, net_device* netdev) {
 void pmlx_firmware_died(planar_provider* provider) { as_adapter(provider).firmware_died(); }
 
 bool pmlx_is_queue_event(u64 type) { return QueueEvents::knows(type); }
-void pmlx_queue_changed(planar_provider* provider, u8 type, u32 number) {
-    as_adapter(provider).events().deliver(type, number);
+bool pmlx_note_queue_event(planar_provider* provider, u8 type, u8 kind, u32 number) {
+    return as_adapter(provider).events().note(type, kind, number);
+}
+void pmlx_deliver_queue_events(planar_provider* provider) {
+    as_adapter(provider).events().deliver();
 }
 
 int pmlx_context_create(planar_provider* provider, const pmlx_user* user, pmlx_context** context) {
@@ -115,11 +137,15 @@ int pmlx_pd_create(planar_provider* provider, const pmlx_user* user, pmlx_pd** p
     return hand_over(create_pd(firmware_of(provider), user), pd);
 }
 u32 pmlx_pd_number(const pmlx_pd* pd) { return static_cast<const Pd*>(pd)->number(); }
-void pmlx_pd_destroy(pmlx_pd* pd) { destroy(static_cast<Pd*>(pd)); }
+int pmlx_pd_destroy(pmlx_pd* pd, bool may_fail) {
+    return to_errno(finish(*static_cast<Pd*>(pd), may_fail));
+}
 int pmlx_xrcd_create(planar_provider* provider, pmlx_xrcd** xrcd) {
     return hand_over(Xrcd::create(firmware_of(provider)), xrcd);
 }
-void pmlx_xrcd_destroy(pmlx_xrcd* xrcd) { destroy(static_cast<Xrcd*>(xrcd)); }
+int pmlx_xrcd_destroy(pmlx_xrcd* xrcd, bool may_fail) {
+    return to_errno(finish(*static_cast<Xrcd*>(xrcd), may_fail));
+}
 
 int pmlx_key_create_physical(planar_provider* provider, pmlx_pd* pd, u32 access, pmlx_key** key) {
     return hand_over(Mkey::create_physical(key_owner(provider, pd), access), key);
@@ -153,8 +179,12 @@ void pmlx_key_clear_pages(pmlx_key* key) { static_cast<Mkey*>(key)->clear_pages(
 int pmlx_key_add_page(pmlx_key* key, u64 address) {
     return to_errno(static_cast<Mkey*>(key)->add_page(address));
 }
-void pmlx_key_deregister(planar_provider* provider, pmlx_key* key) {
-    as_adapter(provider).keys().deregister(Box<Mkey>{static_cast<Mkey*>(key)});
+int pmlx_key_deregister(planar_provider* provider, pmlx_key* key, bool may_fail) {
+    KeyLoader& keys = as_adapter(provider).keys();
+    if (const int status = may_fail ? to_errno(keys.disable(*static_cast<Mkey*>(key))) : 0)
+        return status;
+    keys.deregister(Box<Mkey>{static_cast<Mkey*>(key)});
+    return 0;
 }
 void pmlx_key_destroy(pmlx_key* key) { destroy(static_cast<Mkey*>(key)); }
 
@@ -187,7 +217,10 @@ u32 pmlx_cq_poll(pmlx_cq* cq, u32 most, void* array) {
     return static_cast<Cq*>(cq)->poll(most, array);
 }
 void pmlx_cq_arm(pmlx_cq* cq, bool solicited_only) { static_cast<Cq*>(cq)->arm(solicited_only); }
-void pmlx_cq_destroy(pmlx_cq* cq) { destroy(static_cast<Cq*>(cq)); }
+void pmlx_cq_silence(pmlx_cq* cq) { static_cast<Cq*>(cq)->silence(); }
+int pmlx_cq_destroy(pmlx_cq* cq, bool may_fail) {
+    return to_errno(finish(*static_cast<Cq*>(cq), may_fail));
+}
 
 int pmlx_srq_create(planar_provider* provider, const pmlx_srq_request* request, pmlx_srq** srq) {
     return hand_over(Srq::create(firmware_of(provider), as_adapter(provider).events(), *request),
@@ -206,7 +239,9 @@ int pmlx_srq_limit(const pmlx_srq* srq, u32* limit) {
 int pmlx_srq_post(pmlx_srq* srq, const void** chain) {
     return to_errno(static_cast<Srq*>(srq)->post(*chain));
 }
-void pmlx_srq_destroy(pmlx_srq* srq) { destroy(static_cast<Srq*>(srq)); }
+int pmlx_srq_destroy(pmlx_srq* srq, bool may_fail) {
+    return to_errno(finish(*static_cast<Srq*>(srq), may_fail));
+}
 
 int pmlx_qp_create(planar_provider* provider, const pmlx_qp_request* request, pmlx_qp** qp) {
     const QpResources resources = as_adapter(provider).qp_resources();
@@ -233,6 +268,6 @@ int pmlx_qp_post_send(pmlx_qp* qp, const void** chain) {
 int pmlx_qp_post_receive(pmlx_qp* qp, const void** chain) {
     return to_errno(static_cast<Qp*>(qp)->post_receive(*chain));
 }
-void pmlx_qp_destroy(pmlx_qp* qp) {
-    with_qp(qp, [](auto& each) { destroy(&each); });
+int pmlx_qp_destroy(pmlx_qp* qp, bool may_fail) {
+    return to_errno(with_qp(qp, [&](auto& each) { return finish(each, may_fail); }));
 }

@@ -18,6 +18,14 @@ int pmlx_roce_disable(struct mlx5_core_dev *function);
 int pmlx_bond_join(struct mlx5_core_dev *function);
 int pmlx_bond_leave(struct mlx5_core_dev *function);
 
+/* Member 0 is `function` itself, bonded or not. They outlast the bond's binding. */
+struct pmlx_member {
+	struct mlx5_core_dev *function;	/* NULL past the last */
+	bool carries_traffic;
+};
+
+struct pmlx_member pmlx_bond_member(struct mlx5_core_dev *function, u32 index);
+
 /* While it lasts, what comes by either port of the bond is this function's. */
 struct pmlx_demux;
 int pmlx_demux_create(struct mlx5_core_dev *function, struct pmlx_demux **demux);

@@ -68,6 +68,10 @@ void EthernetPort::active_member_changed(net_device* netdev) {
 Result<> set_roce_address(const Firmware& firmware, u32 index, const pmlx_roce_address& address) {
     constexpr u8 version_2 = 2;
     constexpr auto vlan = IFC(roce_addr_layout, vlan_id);
+    if (address.is_over_macsec) {
+        planar_warn(firmware.facts().device, "no RoCE over MACsec: it would leave unencrypted");
+        return Error::unsupported;
+    }
     COMMAND(set_roce_address, SET_ROCE_ADDRESS) command;
     command.in().set(IFC(set_roce_address_in, roce_address_index), index);
     if (firmware.capability(CAPABILITY(num_vhca_ports)))

@@ -20,13 +20,20 @@ Result<std::span<u8>> Mailbox::finished_input() {
     return std::span{input(), in_size_};
 }
 
-Result<> Mailbox::run(const Firmware& firmware) {
+Result<> Mailbox::run(mlx5_core_dev* function) {
     const std::span<u8> in = TRY(finished_input());
-    return from_errno(pmlx_execute(firmware.function(), in.data(), in.size(), output(), out_size_));
+    return from_errno(pmlx_execute(function, in.data(), in.size(), output(), out_size_));
 }
 
-Result<> Mailbox::insist(const Firmware& firmware) {
-    return with_retries([&] { return run(firmware); });
+// Dead firmware holds nothing, even if its death came while the command waited.
+Result<> Mailbox::give_back(const Firmware& firmware, u32 number) {
+    const Result<> outcome = with_retries([&] { return run(firmware); });
+    if (outcome || pmlx_is_down(firmware.function()))
+        return {};
+    planar_warn(firmware.facts().device, "firmware keeps object %#x: command %#x gave error %d",
+                number, Reader<LAYOUT(nop_in)>{input()}.get(IFC(nop_in, opcode)),
+                to_errno(outcome));
+    return outcome;
 }
 
 } // namespace planar::mlx5

@@ -5,6 +5,7 @@
 #include "health.hpp"
 #include "ifc.hpp"
 #include "mlx5_core.h"
+#include "quarantine.hpp"
 
 #define COMMAND(layout, opcode)                                                                    \
     ::planar::mlx5::Command<LAYOUT(layout##_in), LAYOUT(layout##_out), MLX5_CMD_OP_##opcode>
@@ -16,11 +17,13 @@ namespace planar::mlx5 {
 class Firmware : Pinned {
 public:
     explicit Firmware(mlx5_core_dev* function)
-        : function_{function}, facts_{pmlx_describe(function)} {}
+        : function_{function}, facts_{pmlx_describe(function)},
+          quarantine_{function, facts_.device} {}
 
     mlx5_core_dev* function() const { return function_; }
     const pmlx_function_facts& facts() const { return facts_; }
     Health& health() const { return health_; }
+    Quarantine& quarantine() const { return quarantine_; }
 
     template <typename Layout, typename Member, size_t Offset>
     auto capability(Field<Layout, Member, Offset> field) const {
@@ -47,15 +50,17 @@ private:
     mlx5_core_dev* function_;
     pmlx_function_facts facts_;
     mutable Health health_;
+    mutable Quarantine quarantine_;
 };
 
 // A command's two buffers. Small ones need no allocation, so that destroying never lacks memory.
 class Mailbox : Pinned {
 public:
     Mailbox(u16 opcode, size_t in_size, size_t out_size);
-    Result<> run(const Firmware& firmware);
-    // For a command that gives something back, and that nobody will be left to ask for again.
-    Result<> insist(const Firmware& firmware);
+    Result<> run(const Firmware& firmware) { return run(firmware.function()); }
+    Result<> run(mlx5_core_dev* function);
+    // For a command that gives up the object `number`. It insists, and logs a failure.
+    Result<> give_back(const Firmware& firmware, u32 number);
     // For a command that mlx5_core sends on our behalf.
     Result<std::span<u8>> finished_input();
 
@@ -80,8 +85,9 @@ public:
 
     Writer<In> in() { return {input(), outcome_}; }
     // The reply lives as long as the command.
-    Result<Reader<Out>> run(const Firmware& firmware) {
-        TRY(Mailbox::run(firmware));
+    Result<Reader<Out>> run(const Firmware& firmware) { return run(firmware.function()); }
+    Result<Reader<Out>> run(mlx5_core_dev* function) {
+        TRY(Mailbox::run(function));
         return Reader<Out>{output()};
     }
 };
@@ -110,10 +116,11 @@ public:
     Writer<Layout> in() {
         return command_.in().template as<Layout>(IFC(access_register_in, register_data));
     }
-    Result<Reader<Layout>> read(const Firmware& firmware) {
+    Result<Reader<Layout>> read(const Firmware& firmware) { return read(firmware.function()); }
+    Result<Reader<Layout>> read(mlx5_core_dev* function) {
         command_.in().set(IFC(access_register_in, op_mod), MLX5_ACCESS_REGISTER_IN_OP_MOD_READ);
         return Reader<Layout>{
-            TRY(command_.run(firmware)).raw(IFC(access_register_out, register_data))};
+            TRY(command_.run(function)).raw(IFC(access_register_out, register_data))};
     }
     Result<> write(const Firmware& firmware) {
         command_.in().set(IFC(access_register_in, op_mod), MLX5_ACCESS_REGISTER_IN_OP_MOD_WRITE);
@@ -151,7 +158,7 @@ public:
         std::swap(is_lost_, other.is_lost_);
         return *this;
     }
-    ~Owned() { static_cast<void>(destroy()); }
+    ~Owned() { static_cast<void>(give_up()); }
 
     template <typename Create, typename Number>
     Result<> create(const Firmware& firmware, Create& command, Number number_in_reply) {
@@ -163,19 +170,37 @@ public:
     }
     u32 number() const { return number_; }
 
-    // For an owner that must know whether the hardware has let go of its memory.
+    bool exists() const { return firmware_; }
+
+    // After a refusal the object is still ours. After a time-out it is not, but firmware may have
+    // it.
     Result<> destroy() {
         if (!firmware_)
             return is_lost_ ? Error::timed_out : Result<>{};
         Destroy command;
         command.in().set(number_field, number_);
-        return command.insist(*std::exchange(firmware_, nullptr));
+        const Result<> outcome = command.give_back(*firmware_, number_);
+        is_lost_ = !outcome && outcome.error() == Error::timed_out;
+        if (outcome || is_lost_)
+            firmware_ = nullptr;
+        return outcome;
+    }
+    // Fails only if the object is still there to be used.
+    Result<> try_destroy() {
+        const Result<> outcome = destroy();
+        return exists() ? outcome : Result<>{};
+    }
+    // The last try. Unless it succeeds, the hardware may not have let go of the object's memory.
+    Result<> give_up() {
+        const Result<> outcome = destroy();
+        firmware_ = nullptr;
+        return outcome;
     }
 
 private:
     const Firmware* firmware_ = nullptr;
     u32 number_ = 0;
-    bool is_lost_ = false; // firmware may yet make it, and we will never learn its number
+    bool is_lost_ = false; // a command timed out, so firmware may have it under a number unknown
 };
 
 } // namespace planar::mlx5

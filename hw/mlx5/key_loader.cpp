@@ -53,6 +53,8 @@ void KeyLoader::stop() { tools_.lock()->qp = {}; }
 
 // A failure leaves the QP in error, so the next user makes a new one.
 Result<> KeyLoader::post(Tools& tools, const Mkey& key, const KeyUpdate& update, bool wait) {
+    if (!key.exists()) // its index may be another's by now
+        return Error::invalid;
     Result<> outcome = static_cast<Qp*>(tools.qp->qp)->post_update(key.value(), update, wait);
     if (outcome && wait)
         outcome = wait_for_completion(*static_cast<Cq*>(tools.qp->cq));
@@ -121,27 +123,51 @@ Result<Box<Mkey>> KeyLoader::register_region(const Mkey::Owner& owner, const pml
         return Error::unsupported;
     PinnedMemory memory;
     TRY(adopt(memory, pmlx_pin, user.device, span, access, page_sizes));
+    return register_pinned(owner, user, std::move(memory), span, access);
+}
+
+Result<Box<Mkey>> KeyLoader::register_pinned(const Mkey::Owner& owner, const pmlx_user& user,
+                                             PinnedMemory memory, pmlx_span span, u32 access) {
     const u64 pages = memory->page_count;
     auto key = TRY(make_region(owner, user, std::move(memory), span, access));
     if (pages <= SpareKeys::max_pages && umr_reaches(owner.firmware, pages))
         key->home = spares_of(user);
+    count_.lock()->pages += key->memory().host_pages;
     return key;
 }
 
-Result<> KeyLoader::revoke(const Mkey& key) {
+// A region's key that has no memory is revoked.
+Result<> KeyLoader::revoke(Mkey& key) {
     auto tools = tools_.lock();
     if (!tools->qp)
         return Error::io;
-    return post(*tools, key, Mkey::revocation(*tools->workshop), true);
+    TRY(post(*tools, key, Mkey::revocation(*tools->workshop), true));
+    count_.lock()->pages -= key.memory().host_pages;
+    key.empty();
+    return {};
+}
+
+Result<> KeyLoader::disable(Mkey& key) {
+    const bool is_revoked = key.span().size != 0 && !key.has_memory();
+    return is_revoked || (key.home && revoke(key)) ? Result<>{} : key.destroy();
 }
 
 // A key that cannot be revoked is destroyed, which frees its memory only if firmware agrees.
 void KeyLoader::deregister(Box<Mkey> key) {
     SpareKeys* home = key->home;
-    if (home && revoke(*key)) {
-        key->empty();
+    if (home && (!key->has_memory() || revoke(*key)))
         home->keep(key.release());
-    }
+    else if (key->has_memory())
+        count_.lock()->pages -= key->memory().host_pages;
+}
+
+// ib_core frees the old key next, and would tell nobody if firmware refused.
+Result<Box<Mkey>> KeyLoader::replace(Mkey& key, Box<Mkey> successor) {
+    const Result<> revoked = revoke(key);
+    if (revoked)
+        return successor;
+    deregister(std::move(successor));
+    return revoked.error();
 }
 
 Result<Box<Mkey>> KeyLoader::reregister(const Mkey::Owner& owner, const pmlx_user& user, Mkey& key,
@@ -150,10 +176,17 @@ Result<Box<Mkey>> KeyLoader::reregister(const Mkey::Owner& owner, const pmlx_use
         return Error::unsupported;
     const u32 access = change.flags & PMLX_MR_REREG_ACCESS ? change.access : key.access();
     if (change.flags & PMLX_MR_REREG_TRANS)
-        return register_region(owner, user, change.span, access);
+        return replace(key, TRY(register_region(owner, user, change.span, access)));
+    // The region keeps the pages that were pinned, whatever is mapped at their address now.
+    if (access & PMLX_ACCESS_ON_DEMAND)
+        return Error::unsupported;
+    if (access & writing_access && !key.memory().is_writable)
+        return Error::no_access;
     const auto update = key.reassignment(owner.firmware, owner.pd, access);
-    if (!update)
-        return register_region(owner, user, key.span(), access);
+    if (!update) {
+        PinnedMemory same{pmlx_pinned_share(&key.memory())};
+        return replace(key, TRY(register_pinned(owner, user, std::move(same), key.span(), access)));
+    }
     auto tools = tools_.lock();
     TRY(prepare(*tools, owner.firmware, user));
     TRY(post(*tools, key, *update, true));

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "link.hpp"
 
+#include "ethernet.h"
+
 namespace planar::mlx5 {
 namespace {
 
@@ -57,6 +59,14 @@ constexpr struct {
     {modes(23), 0, 8, xdr}, // 1,600
 };
 
+mlx5_core_dev* working_member(const Firmware& firmware) {
+    for (u32 index = 0; index < firmware.facts().bond_ports; ++index)
+        if (const auto member = pmlx_bond_member(firmware.function(), index);
+            member.carries_traffic)
+            return member.function;
+    return firmware.function();
+}
+
 } // namespace
 
 // The register counts lanes; PortStatus has 1 for one lane, 2 for two, 3 for four, and so on.
@@ -90,7 +100,7 @@ Result<> read_ethernet_rate(const Firmware& firmware, PortStatus& status) {
     Register<LAYOUT(ptys_reg)> ptys{RegisterId::ptys};
     ptys.in().set(IFC(ptys_reg, local_port), 1);
     ptys.in().set(IFC(ptys_reg, proto_mask), ethernet);
-    const auto link = TRY(ptys.read(firmware));
+    const auto link = TRY(ptys.read(working_member(firmware)));
     const bool is_extended = link.get(IFC(ptys_reg, ext_eth_proto_capability));
     status.speed = qdr; // what mlx5_ib shows for a link that is down
     status.width = width_of(0);

@@ -15,7 +15,7 @@ inline constexpr u8 max_planes = (IFC(ptys_reg, plane_ind)).max;
 Result<u8> read_max_vls(const Firmware& firmware, u8 port);
 // Fills in speed, width and both MTUs.
 Result<> read_link(const Firmware& firmware, Path path, PortStatus& status);
-// Fills in the speed and width that make the same rate.
+// Fills in the speed and width that make the same rate. A bond's is that of a working member.
 Result<> read_ethernet_rate(const Firmware& firmware, PortStatus& status);
 
 } // namespace planar::mlx5

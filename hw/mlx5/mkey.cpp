@@ -36,6 +36,7 @@ u64 rights_mask(const Firmware& firmware) {
 template <typename Describe>
 Result<> Mkey::start(const Owner& owner, u32 access, size_t list_size, Describe describe) {
     const Firmware& firmware = owner.firmware;
+    firmware_ = &firmware;
     COMMAND(create_mkey, CREATE_MKEY) command{list_size};
     const auto context = command.in().at(IFC(create_mkey_in, memory_key_mkey_entry));
     describe_rights(context, access);
@@ -135,8 +136,8 @@ Result<Box<Mkey>> Mkey::create_region(const Owner& owner, PinnedMemory memory, p
 
 // While firmware keeps the key, a peer can still reach its pages.
 Mkey::~Mkey() {
-    if (!index_.destroy() && memory_)
-        memory_.abandon();
+    if (!index_.give_up())
+        firmware_->quarantine().add({.pinned = {std::move(memory_)}});
 }
 
 Result<> Mkey::add_page(u64 address) {

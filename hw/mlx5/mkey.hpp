@@ -36,6 +36,9 @@ public:
     static Result<Box<Mkey>> create_region(const Owner& owner, PinnedMemory memory, pmlx_span span,
                                            u32 access, bool complete);
     ~Mkey();
+    // After a time-out it fails for ever, and the key takes no more updates.
+    Result<> destroy() { return index_.destroy(); }
+    bool exists() const { return index_.exists(); }
 
     u32 value() const { return index_.number() << 8 | variant_; }
     const pmlx_span& span() const { return span_; }
@@ -54,6 +57,7 @@ public:
     // A region's key is revoked, emptied, refilled and activated to serve another region.
     static KeyUpdate revocation(const Pd& keeper);
     void empty() { memory_ = {}; }
+    bool has_memory() const { return static_cast<bool>(memory_); }
     bool fits(const pmlx_pinned& memory, u32 access) const;
     void refill(PinnedMemory memory, pmlx_span span, u32 access);
     Result<KeyUpdate> activation(const Firmware& firmware, const Pd& pd) const;
@@ -65,6 +69,7 @@ private:
     template <typename Describe>
     Result<> start(const Owner& owner, u32 access, size_t list_size, Describe describe);
 
+    const Firmware* firmware_ = nullptr;
     PinnedMemory memory_;
     pmlx_span span_{};
     u32 access_ = 0;

@@ -9,9 +9,11 @@ PLANAR_C_BEGIN
 
 struct device;
 struct mlx5_core_dev;
+struct net;
 
 struct pmlx_function_facts {
-	struct device *device;
+	struct device *device, *dma_device;	/* they differ for a subfunction */
+	struct net *net;
 	const void *capabilities;	/* cmd_hca_cap */
 	const void *capabilities2;	/* cmd_hca_cap_2 */
 	const void *atomics;		/* atomic_caps */
@@ -32,6 +34,10 @@ struct pmlx_function_facts {
 };
 
 struct pmlx_function_facts pmlx_describe(struct mlx5_core_dev *function);
+/* Any context. mlx5_core has found the firmware dead, or the slot cut off. */
+bool pmlx_is_down(struct mlx5_core_dev *function);
+/* It grows with each reset. */
+u64 pmlx_count_starts(struct mlx5_core_dev *function);
 /* Whether BlueFlame works on this host. The first call tests it, and sleeps. */
 bool pmlx_combines_writes(struct mlx5_core_dev *function);
 
@@ -98,7 +104,17 @@ void pmlx_stop_listening(struct pmlx_listener *listener);
 void pmlx_port_changed(struct planar_provider *provider, u8 port, u8 subtype);
 void pmlx_firmware_died(struct planar_provider *provider);
 bool pmlx_is_queue_event(u64 type);
-void pmlx_queue_changed(struct planar_provider *provider, u8 type, u32 number);
+/* Returns whether the worker has something to deliver. */
+bool pmlx_note_queue_event(struct planar_provider *provider, u8 type, u8 kind, u32 number);
+void pmlx_deliver_queue_events(struct planar_provider *provider);
+
+/* The shim keeps a function's list from an unbind to the next bind, or else calls the last. */
+struct pmlx_quarantined;
+
+int pmlx_quarantine_keep(struct mlx5_core_dev *function, struct pmlx_quarantined *list);
+struct pmlx_quarantined *pmlx_quarantine_resume(struct mlx5_core_dev *function);
+void pmlx_quarantine_give_up(struct pmlx_quarantined *list, const struct device *log,
+			     bool is_reset);
 
 PLANAR_C_END
 

@@ -20,6 +20,7 @@ public:
     }
 
     u32 number() const { return object_.number(); }
+    Result<> try_destroy() { return object_.try_destroy(); }
 
 private:
     Object object_;

@@ -141,6 +141,8 @@ Result<pmlx_completion> Cq::poll_one() {
 
 void Cq::arm(bool solicited_only) {
     auto consumer = consumer_.lock();
+    if (consumer->is_silenced)
+        return;
     if (!was_armed_.load()) {
         firmware_.health().watch(watcher_);
         was_armed_.store(true);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "port_counters.hpp"
 
+#include "ethernet.h"
 #include "port_source.hpp"
 
 namespace planar::mlx5 {
@@ -15,18 +16,18 @@ constexpr u8 interface_group = 0x01, physical_group = 0x12, error_group = 0x20,
              traffic_group = 0x21;
 
 template <typename Group>
-Result<Reader<Group>> read_group(const Firmware& firmware, Register<LAYOUT(ppcnt_reg)>& ppcnt,
+Result<Reader<Group>> read_group(mlx5_core_dev* function, Register<LAYOUT(ppcnt_reg)>& ppcnt,
                                  Path path, u8 group) {
     ppcnt.in().set(IFC(ppcnt_reg, local_port), path.port);
     ppcnt.in().set(IFC(ppcnt_reg, plane_ind), path.plane);
     ppcnt.in().set(IFC(ppcnt_reg, grp), group);
-    return Reader<Group>{TRY(ppcnt.read(firmware)).raw(IFC(ppcnt_reg, counter_set))};
+    return Reader<Group>{TRY(ppcnt.read(function)).raw(IFC(ppcnt_reg, counter_set))};
 }
 
 Result<TrafficCounts> link_traffic(const Firmware& firmware, Path path) {
     Register<LAYOUT(ppcnt_reg)> ppcnt{RegisterId::ppcnt};
     const auto group = TRY(read_group<LAYOUT(ib_ext_port_cntrs_grp_data_layout)>(
-        firmware, ppcnt, path, traffic_group));
+        firmware.function(), ppcnt, path, traffic_group));
     return TrafficCounts{
         .sent = {WIDE(group, port_xmit_data), WIDE(group, port_xmit_pkts),
                  WIDE(group, port_unicast_xmit_pkts), WIDE(group, port_multicast_xmit_pkts)},
@@ -56,18 +57,26 @@ Result<TrafficCounts> vport_traffic(const Firmware& firmware, u8 port) {
 }
 
 // Ethernet has a like of some of InfiniBand's errors.
-Result<ErrorCounts> ethernet_errors(const Firmware& firmware, Path path) {
+Result<> add_ethernet_errors(mlx5_core_dev* function, Path path, ErrorCounts& errors) {
     Register<LAYOUT(ppcnt_reg)> ppcnt{RegisterId::ppcnt};
     const auto physical =
-        TRY(read_group<LAYOUT(phys_layer_cntrs)>(firmware, ppcnt, path, physical_group));
-    ErrorCounts errors{.symbol_errors = WIDE_IN(phys_layer_cntrs, physical, symbol_errors),
-                       .link_recoveries =
-                           physical.get(IFC(phys_layer_cntrs, successful_recovery_events)),
-                       .link_downs = physical.get(IFC(phys_layer_cntrs, link_down_events))};
+        TRY(read_group<LAYOUT(phys_layer_cntrs)>(function, ppcnt, path, physical_group));
+    errors.symbol_errors += WIDE_IN(phys_layer_cntrs, physical, symbol_errors);
+    errors.link_recoveries += physical.get(IFC(phys_layer_cntrs, successful_recovery_events));
+    errors.link_downs += physical.get(IFC(phys_layer_cntrs, link_down_events));
     const auto interface = TRY(
-        read_group<LAYOUT(eth_2863_cntrs_grp_data_layout)>(firmware, ppcnt, path, interface_group));
-    errors.receive_errors = WIDE_IN(eth_2863_cntrs_grp_data_layout, interface, if_in_errors);
-    errors.send_discards = WIDE_IN(eth_2863_cntrs_grp_data_layout, interface, if_out_discards);
+        read_group<LAYOUT(eth_2863_cntrs_grp_data_layout)>(function, ppcnt, path, interface_group));
+    errors.receive_errors += WIDE_IN(eth_2863_cntrs_grp_data_layout, interface, if_in_errors);
+    errors.send_discards += WIDE_IN(eth_2863_cntrs_grp_data_layout, interface, if_out_discards);
+    return {};
+}
+
+// A bond's are those of all its members.
+Result<ErrorCounts> ethernet_errors(const Firmware& firmware, Path path) {
+    ErrorCounts errors{};
+    for (u32 index = 0; index < at_least(firmware.facts().bond_ports, 1); ++index)
+        if (mlx5_core_dev* member = pmlx_bond_member(firmware.function(), index).function)
+            TRY(add_ethernet_errors(member, path, errors));
     return errors;
 }
 
@@ -87,8 +96,8 @@ Result<ErrorCounts> read_errors(const Firmware& firmware, Path path) {
     if (firmware.is_ethernet())
         return ethernet_errors(firmware, path);
     Register<LAYOUT(ppcnt_reg)> ppcnt{RegisterId::ppcnt};
-    const auto group =
-        TRY(read_group<LAYOUT(ib_port_cntrs_grp_data_layout)>(firmware, ppcnt, path, error_group));
+    const auto group = TRY(read_group<LAYOUT(ib_port_cntrs_grp_data_layout)>(
+        firmware.function(), ppcnt, path, error_group));
     const u64 two_counters = group.get(ERRORS(link_overrun_errors));
     return ErrorCounts{.symbol_errors = group.get(ERRORS(symbol_error_counter)),
                        .link_recoveries = group.get(ERRORS(link_error_recovery_counter)),

@@ -178,7 +178,8 @@ Result<> Qp::start(const pmlx_qp_request& request, const Poster& poster) {
     memory_.list_pages(command.in(), IFC(create_qp_in, pas));
     TRY(object_.create(firmware, command, IFC(create_qp_out, qpn)));
 
-    resources_.events.subscribe(subscription_, false, object_.number(), request.owner);
+    resources_.events.subscribe(subscription_, QueueEvents::Kind::qp, object_.number(),
+                                request.owner);
     if (queues_) {
         queues_->sends.number = queues_->receives.number = object_.number();
         queues_->sends.owner = queues_->receives.owner = request.owner;
@@ -190,11 +191,23 @@ Result<> Qp::start(const pmlx_qp_request& request, const Poster& poster) {
     return {};
 }
 
+// Should this fail, destroying may still stop the QP.
+Result<> Qp::wind_down() {
+    if (!object_.exists())
+        return {};
+    memberships_.leave_all(resources_.firmware, object_.number());
+    return modify({.mask = PMLX_QP_STATE, .state = PLANAR_QPS_RESET});
+}
+
+Result<> Qp::try_destroy() {
+    static_cast<void>(wind_down());
+    return object_.try_destroy();
+}
+
 Qp::~Qp() {
-    // Should this fail, destroying may still stop the QP.
-    const Result<> reset = modify({.mask = PMLX_QP_STATE, .state = PLANAR_QPS_RESET});
-    if (!object_.destroy())
-        memory_.abandon();
+    const Result<> reset = wind_down();
+    if (!object_.give_up())
+        memory_.quarantine(resources_.firmware);
     if (queues_ && !reset) // or a later QP of this number would get its completions
         purge_completions();
     if (queues_) {
@@ -211,13 +224,9 @@ pmlx_qp_facts Qp::facts() const {
             .signal_all = signal_all_};
 }
 
-// Both commands have one layout.
-Result<> Qp::set_membership(const Gid& group, bool is_member) const {
-    SharedLayout<LAYOUT(attach_to_mcg_in)> command{is_member ? MLX5_CMD_OP_ATTACH_TO_MCG
-                                                             : MLX5_CMD_OP_DETACH_FROM_MCG};
-    command.in().set(IFC(attach_to_mcg_in, qpn), object_.number());
-    command.in().copy(IFC(attach_to_mcg_in, multicast_gid), &group, sizeof(group));
-    return is_member ? command.run(resources_.firmware) : command.insist(resources_.firmware);
+Result<> Qp::set_membership(const Gid& group, bool is_member) {
+    return is_member ? memberships_.join(resources_.firmware, object_.number(), group)
+                     : memberships_.leave(resources_.firmware, object_.number(), group);
 }
 
 } // namespace planar::mlx5

@@ -2,6 +2,7 @@
 // Queue pairs. qp.cpp makes and destroys them, and qp_states.cpp takes them through their states.
 #pragma once
 
+#include "memberships.hpp"
 #include "placeholders.hpp"
 #include "q_counter.hpp"
 #include "receive_queue.hpp"
@@ -52,14 +53,19 @@ public:
     static Result<Box<Qp>> create(const QpResources& resources, const pmlx_qp_request& request);
     Qp(const QpResources& resources, const pmlx_qp_request& request);
     ~Qp();
+    // Fails only if the QP is still there, by then in RESET.
+    Result<> try_destroy();
 
     pmlx_qp_facts facts() const;
     Result<> modify(const pmlx_qp_change& change);
-    Result<pmlx_qp_change> query() const;
-    Result<> set_membership(const Gid& group, bool is_member) const;
+    // Also learns of a state that the hardware has entered by itself.
+    Result<pmlx_qp_change> query();
+    Result<> set_membership(const Gid& group, bool is_member);
 
     // Only ib_core's own callers reach these, and only with a QP of theirs.
     Result<> post_send(const void*& chain) {
+        if (type_ == PLANAR_QPT_SMI && !may_send_smps()) [[unlikely]]
+            return Error::not_permitted;
         const Result<> outcome = queues_->sends.post(chain);
         send_cq_->wake_if_dead();
         return outcome;
@@ -93,6 +99,10 @@ private:
         u8 reads_in = 0;
     };
 
+    bool may_send_smps() const {
+        return path_.plane != 0 || resources_.ports[path_.port - 1].facts.has_smi;
+    }
+    Result<> wind_down();
     Result<> fill_in_xrc(pmlx_qp_request& request);
     Result<Poster> take_kernel_memory(const pmlx_qp_request& request);
     Result<Poster> take_user_memory(const pmlx_qp_request& request);
@@ -122,6 +132,7 @@ private:
     QueueMemory memory_;
     Box<KernelQueues> queues_;
     Locked<State> state_{"planar_mlx5_qp"};
+    Memberships memberships_;
     Owned<COMMAND(destroy_qp, DESTROY_QP), IFC(destroy_qp_in, qpn)> object_;
     QueueEvents::Subscription subscription_;
 };

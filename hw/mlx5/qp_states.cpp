@@ -52,7 +52,7 @@ u32 log_rounded_up(u8 count) { return count ? std::bit_width(count - 1U) : 0; }
 
 Result<> Qp::modify(const pmlx_qp_change& change) {
     auto state = state_.lock();
-    // Only its user knows that a send has failed and left the QP in SQE.
+    // Its user may know that a send has failed and left the QP in SQE.
     const u32 from = change.mask & PMLX_QP_CUR_STATE ? change.assumed_state : state->now;
     const State next{.now = change.mask & PMLX_QP_STATE ? change.state : from,
                      .access = change.mask & PMLX_QP_ACCESS_FLAGS ? change.access : state->access,
@@ -102,7 +102,9 @@ Result<> Qp::check(const pmlx_qp_change& change, u32 from, u32 to) const {
 Result<> Qp::stop(u16 opcode) const {
     SharedLayout<LAYOUT(qp_2rst_in)> command{opcode};
     command.in().set(IFC(qp_2rst_in, qpn), object_.number());
-    return command.run(resources_.firmware);
+    // Draining and destroying must go on if firmware died while the command waited.
+    const Result<> outcome = command.run(resources_.firmware);
+    return outcome || pmlx_is_down(resources_.firmware.function()) ? Result<>{} : outcome;
 }
 
 Result<> Qp::step(const pmlx_qp_change& change, u32 from, const State& next) const {
@@ -174,17 +176,21 @@ Result<> Qp::describe_change(Writer<LAYOUT(qpc)> context, const pmlx_qp_change& 
     return {};
 }
 
-Result<pmlx_qp_change> Qp::query() const {
+Result<pmlx_qp_change> Qp::query() {
     // By the firmware's number for each.
     constexpr planar_qp_state states[] = {PLANAR_QPS_RESET, PLANAR_QPS_INIT, PLANAR_QPS_RTR,
                                           PLANAR_QPS_RTS,   PLANAR_QPS_SQE,  PLANAR_QPS_SQD,
                                           PLANAR_QPS_ERR,   PLANAR_QPS_SQD};
+    auto state = state_.lock();
     COMMAND(query_qp, QUERY_QP) command;
     command.in().set(IFC(query_qp_in, qpn), object_.number());
     const auto context = TRY(command.run(resources_.firmware)).at(IFC(query_qp_out, qpc));
     const auto path = context.at(IFC(qpc, primary_address_path));
-    const u8 state = context.get(IFC(qpc, state));
-    return pmlx_qp_change{.state = state < std::size(states) ? states[state] : PLANAR_QPS_ERR,
+    const u8 code = context.get(IFC(qpc, state));
+    const u32 now = code < std::size(states) ? states[code] : PLANAR_QPS_ERR;
+    if ((now == PLANAR_QPS_SQE || now == PLANAR_QPS_ERR) && state->now != PLANAR_QPS_RESET)
+        adjust_queues(std::exchange(state->now, now), now);
+    return pmlx_qp_change{.state = now,
                           .port = path.get(IFC(ads, vhca_port_num)),
                           .pkey_index = path.get(IFC(ads, pkey_index)),
                           .qkey = context.get(IFC(qpc, q_key)),

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "queue_memory.hpp"
 
-#include "verbs.h"
+#include "context.hpp"
 
 namespace planar::mlx5 {
 namespace {
@@ -38,9 +38,8 @@ Result<QueueMemory> QueueMemory::pin(const pmlx_user& user, u64 entries, size_t 
     if (record % record_size != 0)
         return Error::invalid;
     QueueMemory memory = TRY(pin_entries(user, entries, size));
-    TRY(adopt(memory.user_record_, pmlx_pin, user.device, pmlx_span{record, record_size, record},
-              PMLX_ACCESS_LOCAL_WRITE, smallest_page));
-    memory.record_address_ = pmlx_pinned_next(memory.user_record_.get()) + record % smallest_page;
+    memory.user_record_ = TRY(Context::of(user).hold_record(user, record));
+    memory.record_address_ = memory.user_record_->dma_address(record);
     return memory;
 }
 
@@ -54,16 +53,16 @@ u32 QueueMemory::log_page_size() const {
     return (buffer_ ? buffer_->page_shift : user_entries_->page_shift) - smallest_page_shift;
 }
 
-void QueueMemory::abandon() {
-    buffer_.abandon();
-    record_.abandon();
-    user_entries_.abandon();
-    user_record_.abandon();
+void QueueMemory::quarantine(const Firmware& firmware) {
+    firmware.quarantine().add(
+        {std::move(buffer_),
+         std::move(record_),
+         {std::move(user_entries_), user_record_ ? user_record_->surrender() : PinnedMemory{}}});
 }
 
-Result<> QueueMemory::abandon_if_late(Result<> outcome) {
+Result<> QueueMemory::quarantine_if_late(const Firmware& firmware, Result<> outcome) {
     if (!outcome && outcome.error() == Error::timed_out)
-        abandon();
+        quarantine(firmware);
     return outcome;
 }
 

@@ -3,11 +3,9 @@
 #pragma once
 
 #include "firmware.hpp"
-#include "user_request.hpp"
+#include "record_pages.hpp"
 
 namespace planar::mlx5 {
-
-using Buffer = Unique<pmlx_buffer, pmlx_buffer_free>;
 
 // Fills the open array that ends a command, with what `next` gives.
 template <typename In, typename List, typename Next>
@@ -51,18 +49,18 @@ public:
         });
     }
 
-    // Firmware refused to destroy the queue and may still write here, so this is never reused.
-    void abandon();
+    // Firmware refused to destroy the queue and may still write here.
+    void quarantine(const Firmware& firmware);
     // The same, if the command that was to hand it over has timed out: it may yet be obeyed.
-    Result<> abandon_if_late(Result<> outcome);
+    Result<> quarantine_if_late(const Firmware& firmware, Result<> outcome);
 
 private:
     u64 page_count() const;
 
     Buffer buffer_;
-    Unique<pmlx_record, pmlx_record_free> record_;
+    Record record_;
     PinnedMemory user_entries_;
-    PinnedMemory user_record_;
+    RecordPages::Held user_record_;
     u64 record_address_ = 0;
     u32 page_offset_ = 0;
 };

@@ -76,7 +76,7 @@ Result<> RawQp::start_sending(const Common& common) {
     context.set(IFC(sqc, wq.uar_page), common.uar);
     describe(context.at(IFC(sqc, wq)), common, send_memory_, shape_.send_blocks, send_block_size);
     TRY(send_queue_.create(firmware, command, IFC(create_sq_out, sqn)));
-    resources_.events.subscribe(subscriptions_[0], false, send_queue_.number(),
+    resources_.events.subscribe(subscriptions_[0], QueueEvents::Kind::sq, send_queue_.number(),
                                 common.request.owner);
     return {};
 }
@@ -95,7 +95,7 @@ Result<> RawQp::start_receiving(const Common& common) {
     describe(context.at(IFC(rqc, wq)), common, receive_memory_, shape_.sizes.receives,
              shape_.receive_stride);
     TRY(receive_queue_.create(firmware, command, IFC(create_rq_out, rqn)));
-    resources_.events.subscribe(subscriptions_[1], false, receive_queue_.number(),
+    resources_.events.subscribe(subscriptions_[1], QueueEvents::Kind::rq, receive_queue_.number(),
                                 common.request.owner);
 
     COMMAND(create_tir, CREATE_TIR) tir;
@@ -105,13 +105,19 @@ Result<> RawQp::start_receiving(const Common& common) {
     return {};
 }
 
-RawQp::~RawQp() {
+Result<> RawQp::try_destroy() {
     static_cast<void>(modify({.mask = PMLX_QP_STATE, .state = PLANAR_QPS_RESET}));
-    static_cast<void>(tir_.destroy());
-    const bool receives_stopped = receive_queue_.destroy().has_value();
-    if (!send_queue_.destroy() || !receives_stopped) {
-        receive_memory_.abandon();
-        send_memory_.abandon();
+    return receives() ? tir_.try_destroy() : send_queue_.try_destroy();
+}
+
+RawQp::~RawQp() {
+    if (tir_.exists() || (!receives() && send_queue_.exists()))
+        static_cast<void>(modify({.mask = PMLX_QP_STATE, .state = PLANAR_QPS_RESET}));
+    static_cast<void>(tir_.give_up());
+    const bool receives_stopped = receive_queue_.give_up().has_value();
+    if (!send_queue_.give_up() || !receives_stopped) {
+        receive_memory_.quarantine(resources_.firmware);
+        send_memory_.quarantine(resources_.firmware);
     }
 }
 
@@ -136,6 +142,8 @@ Result<> RawQp::modify(const pmlx_qp_change& change) {
         TRY(move_receive_queue(state->receive_queue, next));
         state->receive_queue = next;
     }
+    if (sends() && state->send_queue == failed && to == PLANAR_QPS_RTS)
+        return Error::unsupported; // only a reset revives it, and that loses its place in the ring
     if (sends() && state->now == PLANAR_QPS_RESET && to == PLANAR_QPS_INIT)
         TRY(choose_port());
     if (const u8 next = queue_state(to, PLANAR_QPS_RTS); sends() && next != state->send_queue) {
@@ -182,21 +190,24 @@ Result<> RawQp::choose_port() const {
 // Either queue may have failed by itself.
 Result<pmlx_qp_change> RawQp::query() {
     const Firmware& firmware = resources_.firmware;
-    pmlx_qp_change now{.state = state_.lock()->now, .port = 1};
+    auto state = state_.lock();
     if (sends()) {
         COMMAND(query_sq, QUERY_SQ) command;
         command.in().set(IFC(query_sq_in, sqn), send_queue_.number());
-        if (TRY(command.run(firmware)).get(IFC(query_sq_out, sq_context.state)) == failed &&
-            now.state != PLANAR_QPS_ERR)
-            now.state = PLANAR_QPS_SQE;
+        if (TRY(command.run(firmware)).get(IFC(query_sq_out, sq_context.state)) == failed) {
+            state->send_queue = failed;
+            state->now = state->now == PLANAR_QPS_ERR ? PLANAR_QPS_ERR : PLANAR_QPS_SQE;
+        }
     }
     if (receives()) {
         COMMAND(query_rq, QUERY_RQ) command;
         command.in().set(IFC(query_rq_in, rqn), receive_queue_.number());
-        if (TRY(command.run(firmware)).get(IFC(query_rq_out, rq_context.state)) == failed)
-            now.state = PLANAR_QPS_ERR;
+        if (TRY(command.run(firmware)).get(IFC(query_rq_out, rq_context.state)) == failed) {
+            state->receive_queue = failed;
+            state->now = PLANAR_QPS_ERR;
+        }
     }
-    return now;
+    return pmlx_qp_change{.state = state->now, .port = 1};
 }
 
 } // namespace planar::mlx5

@@ -13,6 +13,8 @@ public:
     RawQp(const QpResources& resources, const pmlx_qp_request& request)
         : pmlx_qp{.is_raw = true}, resources_{resources}, signal_all_{request.signal_all} {}
     ~RawQp();
+    // Only its first part can be refused, since the QP is of no use without that.
+    Result<> try_destroy();
 
     pmlx_qp_facts facts() const;
     Result<> modify(const pmlx_qp_change& change);

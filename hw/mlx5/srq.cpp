@@ -31,15 +31,15 @@ Result<Box<Srq>> Srq::create(const Firmware& firmware, QueueEvents& events,
     const u32 user_index =
         TRY(request.user ? srq->take_user_memory(*request.user) : srq->take_kernel_memory());
     TRY(srq->is_xrc_ ? srq->start_xrc(request, user_index) : srq->start_plain(request));
-    events.subscribe(srq->subscription_, true, srq->number(), request.owner);
+    events.subscribe(srq->subscription_, QueueEvents::Kind::srq, srq->number(), request.owner);
     if (request.user)
         TRY(write_reply(*request.user, srq->number()));
     return srq;
 }
 
 Srq::~Srq() {
-    if (!plain_.destroy() || !xrc_.destroy())
-        memory_.abandon();
+    if (!plain_.give_up() || !xrc_.give_up())
+        memory_.quarantine(firmware_);
 }
 
 // Both return the index that the queue's completions are to carry.

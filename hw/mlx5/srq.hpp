@@ -18,6 +18,7 @@ public:
     Srq(const Firmware& firmware, bool is_xrc, u32 slots, u32 stride)
         : firmware_{firmware}, is_xrc_{is_xrc}, slots_{slots}, stride_{stride} {}
     ~Srq();
+    Result<> try_destroy() { return is_xrc_ ? xrc_.try_destroy() : plain_.try_destroy(); }
 
     u32 number() const { return is_xrc_ ? xrc_.number() : plain_.number(); }
     u32 capacity() const { return slots_ - 1; }

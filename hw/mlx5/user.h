@@ -29,7 +29,7 @@ struct pmlx_span {
 };
 
 struct pmlx_pinned {
-	u64 page_count;
+	u64 page_count, host_pages;
 	u32 page_shift;
 	bool is_writable;
 };
@@ -40,6 +40,9 @@ int pmlx_pin(struct ib_device *device, struct pmlx_span span, u32 access, u64 pa
 u64 pmlx_pinned_next(struct pmlx_pinned *pinned);
 /* The next `count` of them in one call: big-endian, each with `low_bits` set. */
 void pmlx_pinned_list(struct pmlx_pinned *pinned, void *list, u32 count, u64 low_bits);
+/* One more `pmlx_unpin` is now needed, and the addresses start again. */
+struct pmlx_pinned *pmlx_pinned_share(struct pmlx_pinned *pinned);
+bool pmlx_pinned_is_callers(const struct pmlx_pinned *pinned);
 void pmlx_unpin(struct pmlx_pinned *pinned);
 
 /* A QP in RESET with its PD and CQ, made through ib_core so that `rdma res` lists it. */

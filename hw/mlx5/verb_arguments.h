@@ -38,6 +38,7 @@ struct pmlx_region_change {
 struct pmlx_destination {
 	u16 lid;
 	u8 sl, path_bits, rate;
+	u32 rate_mbps;		/* 0 if this kernel knows no such rate */
 	bool has_grh;
 	u8 gid_index, hop_limit, traffic_class;
 	u32 flow_label;
@@ -51,6 +52,7 @@ struct pmlx_roce_address {
 	u8 mac[6];
 	u16 vlan;		/* above 4095: none */
 	bool is_v2;
+	bool is_over_macsec;
 };
 
 /* Each type of specification uses some of the fields. IPv4's addresses are the last four bytes. */

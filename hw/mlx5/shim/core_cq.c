@@ -84,8 +84,11 @@ int pmlx_core_cq_destroy(struct pmlx_core_cq *visible)
 	int err = mlx5_core_destroy_cq(core->function, &core->cq);
 
 	/* When firmware refuses, mlx5_core has unhooked the CQ but not waited for its handler. */
-	if (err)
+	if (err) {
 		synchronize_irq(core->cq.irqn);
+		mlx5_cq_put(&core->cq);
+		wait_for_completion(&core->cq.free);
+	}
 	cancel_work_sync(&core->waking);
 	kfree(core);
 	return err;

@@ -83,16 +83,44 @@ static int mention_if_held(struct device *function, void *unused)
 	return 0;
 }
 
+/* mlx5_core deletes the RDMA function to reset or reload an adapter. A user only unbinds it. */
+static int bus_notified(struct notifier_block *notifier, unsigned long action, void *data)
+{
+	struct device *device = data;
+
+	if (action == BUS_NOTIFY_UNBOUND_DRIVER)
+		pmlx_quarantine_end(device);
+	if (action == BUS_NOTIFY_DEL_DEVICE && READ_ONCE(device->driver) == &pmlx_driver.driver) {
+		device_lock(device);
+		if (device->driver == &pmlx_driver.driver)
+			pmlx_expect_return(dev_get_drvdata(device));
+		device_unlock(device);
+	}
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block pci_notifier = { .notifier_call = bus_notified };
+static struct notifier_block auxiliary_notifier = { .notifier_call = bus_notified };
+
+/* Registering a notifier fails only for a bus that does not exist. */
 static int __init pmlx_init(void)
 {
-	return auxiliary_driver_register(&pmlx_driver) ?:
-	       bus_for_each_dev(pmlx_driver.driver.bus, NULL, NULL, mention_if_held);
+	int err = auxiliary_driver_register(&pmlx_driver);
+
+	if (err)
+		return err;
+	bus_register_notifier(&pci_bus_type, &pci_notifier);
+	bus_register_notifier(pmlx_driver.driver.bus, &auxiliary_notifier);
+	return bus_for_each_dev(pmlx_driver.driver.bus, NULL, NULL, mention_if_held);
 }
 module_init(pmlx_init);
 
 static void __exit pmlx_exit(void)
 {
+	bus_unregister_notifier(pmlx_driver.driver.bus, &auxiliary_notifier);
+	bus_unregister_notifier(&pci_bus_type, &pci_notifier);
 	auxiliary_driver_unregister(&pmlx_driver);
+	pmlx_quarantine_end(NULL);
 }
 module_exit(pmlx_exit);
 

@@ -3,6 +3,7 @@
 #include <linux/mlx5/driver.h>
 #include <linux/mlx5/fs.h>
 #include <linux/mlx5/vport.h>
+#include <net/lag.h>
 #include <planar/compat.h>
 
 #include "../ethernet.h"
@@ -41,6 +42,26 @@ int pmlx_bond_join(struct mlx5_core_dev *function)
 int pmlx_bond_leave(struct mlx5_core_dev *function)
 {
 	return mlx5_cmd_destroy_vport_lag(function);
+}
+
+static bool carries_traffic(struct mlx5_core_dev *function)
+{
+	struct net_device *netdev;
+
+	guard(mutex)(&function->mlx5e_res.uplink_netdev_lock);
+	guard(rcu)();
+	netdev = function->mlx5e_res.uplink_netdev;
+	return netdev && netif_carrier_ok(netdev) && netif_is_lag_port(netdev) &&
+	       rcu_access_pointer(netdev->rx_handler_data) && net_lag_port_dev_txable(netdev);
+}
+
+struct pmlx_member pmlx_bond_member(struct mlx5_core_dev *function, u32 index)
+{
+	struct mlx5_core_dev *member = function;
+
+	for (int position = 0; member && index > 0; index--)
+		member = mlx5_lag_get_next_peer_mdev(function, &position);
+	return (struct pmlx_member){ member, member && carries_traffic(member) };
 }
 
 int pmlx_demux_create(struct mlx5_core_dev *function, struct pmlx_demux **result)

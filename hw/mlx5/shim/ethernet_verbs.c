@@ -6,10 +6,27 @@
 
 WRAPPER(flow, flow);
 
+static int is_macsec(struct net_device *netdev, struct netdev_nested_priv *unused)
+{
+	return netif_is_macsec(netdev);
+}
+
+static bool is_over_macsec(const struct ib_gid_attr *attr)
+{
+	struct netdev_nested_priv unused = {};
+	struct net_device *netdev;
+
+	guard(rcu)();
+	netdev = rcu_dereference(attr->ndev);
+	return netdev && (netif_is_macsec(netdev) ||
+			  netdev_walk_all_lower_dev_rcu(netdev, is_macsec, &unused));
+}
+
 static int shim_add_gid(const struct ib_gid_attr *attr, void **context)
 {
 	struct pmlx_roce_address address = {
 		.is_v2 = attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP,
+		.is_over_macsec = is_over_macsec(attr),
 	};
 
 	memcpy(&address.gid, &attr->gid, sizeof(address.gid));

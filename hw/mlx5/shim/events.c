@@ -8,35 +8,25 @@ struct pmlx_listener {
 	struct notifier_block notifier;
 	struct mlx5_core_dev *function;
 	struct planar_provider *provider;
-	struct workqueue_struct *worker;
-};
-
-struct queue_event {
-	struct work_struct work;
-	struct planar_provider *provider;
-	u8 type;
-	u32 number;
+	struct work_struct delivering;
+	struct delayed_work watching;
 };
 
 static void deliver(struct work_struct *work)
 {
-	struct queue_event *event = container_of(work, struct queue_event, work);
-
-	pmlx_queue_changed(event->provider, event->type, event->number);
-	kfree(event);
+	pmlx_deliver_queue_events(container_of(work, struct pmlx_listener, delivering)->provider);
 }
 
-static void defer(struct pmlx_listener *listener, const struct mlx5_eqe *eqe)
+/* SYS_ERROR comes from a worker that a reload or a removal holds up, or has stopped for good. */
+static void watch(struct work_struct *work)
 {
-	struct queue_event *event = kzalloc(sizeof(*event), GFP_ATOMIC);
+	struct pmlx_listener *listener = container_of(work, struct pmlx_listener, watching.work);
 
-	if (!event)
-		return;
-	INIT_WORK(&event->work, deliver);
-	event->provider = listener->provider;
-	event->type = eqe->type;
-	event->number = be32_to_cpu(eqe->data.qp_srq.qp_srq_n) & 0xffffff;
-	queue_work(listener->worker, &event->work);
+	if (pmlx_is_down(listener->function))
+		pmlx_firmware_died(listener->provider);
+	else
+		queue_delayed_work(system_power_efficient_wq, &listener->watching,
+				   round_jiffies_relative(HZ));
 }
 
 static int notified(struct notifier_block *notifier, unsigned long type, void *data)
@@ -48,8 +38,10 @@ static int notified(struct notifier_block *notifier, unsigned long type, void *d
 		pmlx_port_changed(listener->provider, eqe->data.port.port >> 4, eqe->sub_type);
 	else if (type == MLX5_DEV_EVENT_SYS_ERROR)
 		pmlx_firmware_died(listener->provider);
-	else if (pmlx_is_queue_event(type))
-		defer(listener, eqe);
+	else if (pmlx_is_queue_event(type) &&
+		 pmlx_note_queue_event(listener->provider, type, eqe->data.qp_srq.type,
+				       be32_to_cpu(eqe->data.qp_srq.qp_srq_n) & 0xffffff))
+		queue_work(system_long_wq, &listener->delivering);
 	return NOTIFY_OK;
 }
 
@@ -61,23 +53,23 @@ int pmlx_listen(struct mlx5_core_dev *function, struct planar_provider *provider
 
 	if (!listener)
 		return -ENOMEM;
-	listener->worker = alloc_ordered_workqueue("planar_mlx5", 0);
-	if (!listener->worker)
-		return -ENOMEM;
+	INIT_WORK(&listener->delivering, deliver);
+	INIT_DELAYED_WORK(&listener->watching, watch);
 	listener->notifier.notifier_call = notified;
 	listener->function = function;
 	listener->provider = provider;
 	err = mlx5_notifier_register(function, &listener->notifier);
 	if (err)
-		destroy_workqueue(listener->worker);
-	else
-		*result = no_free_ptr(listener);
-	return err;
+		return err;
+	queue_delayed_work(system_power_efficient_wq, &listener->watching, HZ);
+	*result = no_free_ptr(listener);
+	return 0;
 }
 
 void pmlx_stop_listening(struct pmlx_listener *listener)
 {
 	mlx5_notifier_unregister(listener->function, &listener->notifier);
-	destroy_workqueue(listener->worker);
+	cancel_delayed_work_sync(&listener->watching);
+	cancel_work_sync(&listener->delivering);
 	kfree(listener);
 }

@@ -5,9 +5,14 @@
 
 #include "objects.h"
 
+static struct planar_provider *provider_at(struct device *device)
+{
+	return planar_provider_of(container_of(device, struct ib_device, dev));
+}
+
 static struct mlx5_core_dev *function_of(struct device *device)
 {
-	return pmlx_function_of(planar_provider_of(container_of(device, struct ib_device, dev)));
+	return pmlx_function_of(provider_at(device));
 }
 
 static ssize_t hca_type_show(struct device *device, struct device_attribute *attr, char *buf)
@@ -18,7 +23,7 @@ static DEVICE_ATTR_RO(hca_type);
 
 static ssize_t hw_rev_show(struct device *device, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%x\n", function_of(device)->rev_id);
+	return sysfs_emit(buf, "%x\n", function_of(device)->pdev->revision);
 }
 static DEVICE_ATTR_RO(hw_rev);
 
@@ -36,9 +41,16 @@ static DEVICE_ATTR_RO(fw_pages);
 
 static ssize_t reg_pages_show(struct device *device, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%d\n", atomic_read(&function_of(device)->priv.reg_pages));
+	return sysfs_emit(buf, "%llu\n", pmlx_registered_pages(provider_at(device)));
 }
 static DEVICE_ATTR_RO(reg_pages);
+
+static ssize_t quarantined_pages_show(struct device *device, struct device_attribute *attr,
+				      char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", pmlx_quarantined_pages(provider_at(device)));
+}
+static DEVICE_ATTR_RO(quarantined_pages);
 
 static struct attribute *device_attributes[] = {
 	&dev_attr_hca_type.attr,
@@ -46,6 +58,7 @@ static struct attribute *device_attributes[] = {
 	&dev_attr_board_id.attr,
 	&dev_attr_fw_pages.attr,
 	&dev_attr_reg_pages.attr,
+	&dev_attr_quarantined_pages.attr,
 	NULL,
 };
 

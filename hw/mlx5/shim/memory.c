@@ -9,8 +9,7 @@ static int shim_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 
 static int shim_dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
-	pmlx_pd_destroy(behind(pd, pd));
-	return 0;
+	return pmlx_pd_destroy(behind(pd, pd), pmlx_is_requested(udata));
 }
 
 static int shim_alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
@@ -20,8 +19,7 @@ static int shim_alloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
 
 static int shim_dealloc_xrcd(struct ib_xrcd *xrcd, struct ib_udata *udata)
 {
-	pmlx_xrcd_destroy(behind(xrcd, xrcd));
-	return 0;
+	return pmlx_xrcd_destroy(behind(xrcd, xrcd), pmlx_is_requested(udata));
 }
 
 /* Takes the outcome of making `*key`, which may be NULL. */
@@ -102,9 +100,11 @@ static int shim_map_mr_sg(struct ib_mr *mr, struct scatterlist *list, int count,
 
 static int shim_dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
 {
-	pmlx_key_deregister(provider_of(mr), behind(mr, mr));
-	kfree(container_of(mr, struct shim_mr, ib));
-	return 0;
+	int err = pmlx_key_deregister(provider_of(mr), behind(mr, mr), pmlx_is_requested(udata));
+
+	if (!err)
+		kfree(container_of(mr, struct shim_mr, ib));
+	return err;
 }
 
 static int shim_alloc_mw(struct ib_mw *mw, struct ib_udata *udata)
@@ -118,10 +118,11 @@ static int shim_alloc_mw(struct ib_mw *mw, struct ib_udata *udata)
 	return err;
 }
 
+/* No request comes with this verb. One shows as a reference beside the handle's and the file's. */
 static int shim_dealloc_mw(struct ib_mw *mw)
 {
-	pmlx_key_destroy(behind(mw, mw));
-	return 0;
+	return pmlx_key_deregister(provider_of(mw), behind(mw, mw),
+				   kref_read(&mw->uobject->ref) > 2);
 }
 
 const struct ib_device_ops pmlx_memory_verbs = {

@@ -27,7 +27,9 @@ struct doorbell {
 struct pmlx_function_facts pmlx_describe(struct mlx5_core_dev *function)
 {
 	return (struct pmlx_function_facts){
-		.device = &function->pdev->dev,
+		.device = function->device,
+		.dma_device = &function->pdev->dev,
+		.net = devlink_net(priv_to_devlink(function)),
 		.capabilities = function->caps.hca[MLX5_CAP_GENERAL]->cur,
 		.capabilities2 = function->caps.hca[MLX5_CAP_GENERAL_2]->cur,
 		.atomics = function->caps.hca[MLX5_CAP_ATOMIC]->cur,
@@ -49,6 +51,20 @@ struct pmlx_function_facts pmlx_describe(struct mlx5_core_dev *function)
 		.can_bond = mlx5_lag_is_lacp_owner(function),
 		.bond_ports = mlx5_lag_is_roce(function) ? mlx5_lag_get_num_ports(function) : 0,
 	};
+}
+
+bool pmlx_is_down(struct mlx5_core_dev *function)
+{
+	return READ_ONCE(function->state) == MLX5_DEVICE_STATE_INTERNAL_ERROR ||
+	       pci_channel_offline(function->pdev);
+}
+
+/* mlx5_core tells nobody of a reset, but counts each command. Debugfs can only lower the count. */
+u64 pmlx_count_starts(struct mlx5_core_dev *function)
+{
+	struct mlx5_cmd_stats *stats = xa_load(&function->cmd.stats, MLX5_CMD_OP_INIT_HCA);
+
+	return stats ? READ_ONCE(stats->n) : 0;
 }
 
 bool pmlx_combines_writes(struct mlx5_core_dev *function)

@@ -42,6 +42,12 @@ struct shim_ah {
 const struct pmlx_user *pmlx_describe_user(struct pmlx_user *user, struct ib_device *device,
 					   struct ib_udata *udata);
 
+/* Whether a process asks for this destroy, and so can be told that it failed. */
+bool pmlx_is_requested(struct ib_udata *udata);
+
+/* For the function that mlx5_core has `left`, or with NULL for all. */
+void pmlx_quarantine_end(const struct device *left);
+
 extern const struct ib_device_ops pmlx_identity_verbs;
 extern const struct ib_device_ops pmlx_context_verbs;
 extern const struct ib_device_ops pmlx_page_verbs;

@@ -9,6 +9,7 @@ static struct pmlx_destination destination_of(const struct rdma_ah_attr *attr)
 		.sl = rdma_ah_get_sl(attr),
 		.path_bits = rdma_ah_get_path_bits(attr),
 		.rate = rdma_ah_get_static_rate(attr),
+		.rate_mbps = max(ib_rate_to_mbps(rdma_ah_get_static_rate(attr)), 0),
 		.has_grh = rdma_ah_get_ah_flags(attr) & IB_AH_GRH,
 		.gid_index = attr->grh.sgid_index,
 		.hop_limit = attr->grh.hop_limit,
@@ -197,8 +198,7 @@ static int shim_detach_mcast(struct ib_qp *qp, union ib_gid *gid, u16 lid)
 
 static int shim_destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 {
-	pmlx_qp_destroy(behind(qp, qp));
-	return 0;
+	return pmlx_qp_destroy(behind(qp, qp), pmlx_is_requested(udata));
 }
 
 void pmlx_report_qp_event(void *owner, enum pmlx_event type)

@@ -33,10 +33,34 @@ static int shim_resize_cq(struct ib_cq *cq, compat_cq_entries entries, struct ib
 	return err;
 }
 
+#ifdef HAVE_PRE_DESTROY_CQ
+static int shim_silence_cq(struct ib_cq *cq)
+{
+	pmlx_cq_silence(behind(cq, cq));
+	return 0;
+}
+
+static void shim_free_cq(struct ib_cq *cq)
+{
+	pmlx_cq_destroy(behind(cq, cq), false);
+}
+#else
+/* Here ib_free_cq stops its worker first, so an interrupt may have queued it again. */
+static void stop_polling(struct ib_cq *cq)
+{
+	if (cq->poll_ctx != IB_POLL_WORKQUEUE && cq->poll_ctx != IB_POLL_UNBOUND_WORKQUEUE)
+		return;
+	pmlx_cq_silence(behind(cq, cq));
+	cancel_work_sync(&cq->work);
+}
+#endif
+
 static int shim_destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
 {
-	pmlx_cq_destroy(behind(cq, cq));
-	return 0;
+#ifndef HAVE_PRE_DESTROY_CQ
+	stop_polling(cq);
+#endif
+	return pmlx_cq_destroy(behind(cq, cq), pmlx_is_requested(udata));
 }
 
 static int shim_create_srq(struct ib_srq *srq, struct ib_srq_init_attr *init,
@@ -83,8 +107,7 @@ static int shim_query_srq(struct ib_srq *srq, struct ib_srq_attr *attr)
 
 static int shim_destroy_srq(struct ib_srq *srq, struct ib_udata *udata)
 {
-	pmlx_srq_destroy(behind(srq, srq));
-	return 0;
+	return pmlx_srq_destroy(behind(srq, srq), pmlx_is_requested(udata));
 }
 
 void pmlx_report_srq_event(void *owner, enum pmlx_event type)
@@ -100,6 +123,10 @@ const struct ib_device_ops pmlx_queue_verbs = {
 	.create_cq = shim_create_cq,
 	.resize_user_cq = shim_resize_cq,
 	.destroy_cq = shim_destroy_cq,
+#ifdef HAVE_PRE_DESTROY_CQ
+	.pre_destroy_cq = shim_silence_cq,
+	.post_destroy_cq = shim_free_cq,
+#endif
 	.create_srq = shim_create_srq,
 	.modify_srq = shim_modify_srq,
 	.query_srq = shim_query_srq,

@@ -4,6 +4,7 @@
 
 struct pinned {
 	struct pmlx_pinned visible;
+	refcount_t holders;
 	struct ib_umem *umem;
 	struct ib_block_iter position;
 };
@@ -62,9 +63,12 @@ int pmlx_pin(struct ib_device *device, struct pmlx_span span, u32 access, u64 pa
 		return -EINVAL;
 	}
 	pinned->visible.page_count = ib_umem_num_dma_blocks(pinned->umem, page_size);
+	pinned->visible.host_pages = ib_umem_num_pages(pinned->umem);
 	pinned->visible.page_shift = ilog2(page_size);
 	pinned->visible.is_writable = pinned->umem->writable;
 	__rdma_umem_block_iter_start(&pinned->position, pinned->umem, page_size);
+	refcount_set(&pinned->holders, 1);
+	get_device(&device->dev); /* which unpinning needs, and a quarantine outlasts */
 	*result = &no_free_ptr(pinned)->visible;
 	return 0;
 }
@@ -84,10 +88,39 @@ void pmlx_pinned_list(struct pmlx_pinned *visible, void *list, u32 count, u64 lo
 		*next++ = cpu_to_be64(pmlx_pinned_next(visible) | low_bits);
 }
 
-void pmlx_unpin(struct pmlx_pinned *visible)
+struct pmlx_pinned *pmlx_pinned_share(struct pmlx_pinned *visible)
 {
 	struct pinned *pinned = container_of(visible, struct pinned, visible);
 
+	refcount_inc(&pinned->holders);
+	__rdma_umem_block_iter_start(&pinned->position, pinned->umem, BIT(visible->page_shift));
+	return visible;
+}
+
+bool pmlx_pinned_is_callers(const struct pmlx_pinned *visible)
+{
+	return container_of(visible, struct pinned, visible)->umem->owning_mm == current->mm;
+}
+
+void pmlx_unpin(struct pmlx_pinned *visible)
+{
+	struct pinned *pinned = container_of(visible, struct pinned, visible);
+	struct ib_device *device = pinned->umem->ibdev;
+
+	if (!refcount_dec_and_test(&pinned->holders))
+		return;
 	ib_umem_release(pinned->umem);
+	put_device(&device->dev);
 	kfree(pinned);
+}
+
+/* ib_uverbs also destroys what a process leaves, with an empty request, and warns of an error then. */
+bool pmlx_is_requested(struct ib_udata *udata)
+{
+	const struct uverbs_attr_bundle *attrs;
+
+	if (!udata)
+		return false;
+	attrs = rdma_udata_to_uverbs_attr_bundle(udata);
+	return attrs->ucore.inlen || !bitmap_empty(attrs->attr_present, UVERBS_API_ATTR_BKEY_LEN);
 }
