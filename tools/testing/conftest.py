@@ -20,16 +20,25 @@ GROUPS = {
     "checkouts": "installing lab_resident lab_run manual planarctl",
 }
 
+# The one file that `make test` also runs under mlx5_ib.
+REFEREED = "test_sub_devices"
+
 
 def group_of(item):
     name = item.path.stem.removeprefix("test_")
     return next((group for group, files in GROUPS.items() if name in files.split()), name)
 
 
+def runs_under_stock(item):
+    return hasattr(item, "callspec") and "stock" in item.callspec.params.values()
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
+        if runs_under_stock(item) and item.path.stem != REFEREED:
+            item.add_marker(pytest.mark.full)
 
 
 class Guests(contextlib.ExitStack):

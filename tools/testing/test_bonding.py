@@ -56,6 +56,9 @@ def test_active_backup_from_forming_to_dissolving(bonding):
     holders = bonding.sh("cat /sys/class/infiniband/mlx5_bond_0/ports/1/gid_attrs/ndevs/* || true")
     assert set(holders.split()) == {"bond0"}
     assert bonding.read("mlx5_bond_0/ports/1/lid") == ["0x0"]
+    # Stock asks the first member, which is down.
+    rate = "40 Gb/sec (4X QDR)" if bonding.is_stock else "100 Gb/sec (4X EDR)"
+    assert bonding.read("mlx5_bond_0/ports/1/rate") == [rate]
 
     steps = ["simctl link mlx5_1 down", "simctl link mlx5_1 up", "simctl link mlx5_0 up"]
     # Stock takes a new device's port to be down, whatever it is.
@@ -162,6 +165,7 @@ def replay(links, stream):
     return links
 
 
+@pytest.mark.full
 def test_stream_replays_to_rdma_link_after_random_steps():
     script = """
         netdev() { ls /sys/bus/pci/devices/0000:00:$1/net; }

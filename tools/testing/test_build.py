@@ -4,11 +4,13 @@
 import json
 import subprocess
 
+import pytest
 from develop import foreign_headers
 from harness import lab, ok, scratch_copy
 from lab import kernels, root
 
 
+@pytest.mark.full
 def test_plain_make_install_and_clean(tmp_path):
     copy = scratch_copy(tmp_path)
     before = set(copy.rglob("*"))
@@ -16,7 +18,11 @@ def test_plain_make_install_and_clean(tmp_path):
     kdir, build = f"KDIR={kernel.build}", ("build", "--kernel", "latest")
     ok(lab(*build, "--", "make", "-j2", kdir, cwd=copy))
     info = ok(lab("build", "--", "modinfo", "./planar_mlx5.ko", cwd=copy))
-    assert "planar_core" in info and f"vermagic:       {kernel.release}" in info and "alias:" not in info
+    assert (
+        "planar_core" in info
+        and f"vermagic:       {kernel.release}" in info
+        and "alias:" not in info
+    )
     staging = f"DESTDIR={tmp_path}/staging"
     ok(
         lab(
@@ -49,6 +55,7 @@ def refusal(kernel, copy, *variables):
     return [line for line in done.stderr.splitlines() if not line.startswith("make")]
 
 
+@pytest.mark.full
 def test_old_kernel_is_refused_in_one_sentence(tmp_path):
     [line] = refusal(foreign_headers.too_old(root.prepare()), scratch_copy(tmp_path))
     assert "for Linux 6.1." in line and "lacks RDMA sub-devices" in line
@@ -65,6 +72,7 @@ def test_kernel_without_mlx5_core_is_refused_in_one_sentence(tmp_path):
     assert "lacks mlx5_core (CONFIG_MLX5_CORE)." in line
 
 
+@pytest.mark.full
 def test_compile_commands_serve_clang_for_c_and_cxx(tmp_path):
     copy = scratch_copy(tmp_path)
     ok(subprocess.run(["make", "compile_commands.json"], cwd=copy, capture_output=True, text=True))

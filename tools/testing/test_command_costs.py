@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import ADD, DRIVERS, PROJECT, booted
 
+pytestmark = pytest.mark.full
+
 LOAD = {
     "stock": "modprobe mlx5_ib",
     "planar": "cd /run/planar/modules; insmod planar_core.ko; insmod planar_mlx5.ko",

@@ -71,7 +71,9 @@ def test_counters_follow_the_traffic_of_their_plane(smi):
 
 
 def test_failed_query_is_an_error_and_not_zero(xdr):
-    xdr.refusal(f"simctl fail mlx5_0 ACCESS_REG; cat {SYSFS}/mlx5_0/ports/1/counters/symbol_error")
+    read = f"cat {SYSFS}/mlx5_0/ports/1/counters/symbol_error"
+    assert xdr.sh(f"{read}; simctl fail mlx5_0 ACCESS_REG --times 100").strip().isdigit()
+    assert xdr.refusal(read).endswith("symbol_error: Invalid argument\n")
 
 
 def test_hw_counters_and_rdma_statistic(smi):

@@ -68,17 +68,25 @@ def test_ping_and_rping_between_namespaces_and_over_a_vlan(linked):
     linked.sh("ip link delete near7; ip -n far link delete far7")
 
 
+def test_address_over_macsec_gets_a_gid_only_under_stock(roce):
+    """Neither driver can encrypt for a netdev that is not offloaded, as this one is not."""
+    holders = roce.on_ethernet(
+        """modprobe --all macsec 8021q; ip link set eth0 up
+        ip link add link eth0 name secure type macsec; raise secure 10.1.8.1
+        ip link add link secure name above type vlan id 9; raise above 10.1.9.1
+        raise eth0 10.1.10.1; within gid mlx5_0 0a01:0a01 2 >/dev/null
+        cat $sysfs/mlx5_0/ports/1/gid_attrs/ndevs/* 2>/dev/null || true
+        ip link delete secure; ip address flush to 10.1.0.0/16"""
+    )
+    assert set(holders.split()) == ({"eth0", "secure", "above"} if roce.is_stock else {"eth0"})
+
+
 def test_flows_and_privileges(roce, probe, record_property):
     roce.on_ethernet(
         """ip link set eth0 up; ip link set eth2 up
         within is mlx5_0 ACTIVE; within is mlx5_2 ACTIVE"""
     )
-    cases = "Raw.*:Unprivileged.*"
-    if roce.is_later_stock:  # its create_leftovers_rule looks for the match in the wrong place
-        with pytest.raises(AssertionError, match="create_flow: Invalid argument"):
-            probe(roce, "Raw.DefaultFlow*")
-        cases += "-Raw.DefaultFlow*"
-    record_property("cases", probe(roce, cases))
+    record_property("cases", probe(roce, "Raw.*:Roce.*:Unprivileged.*"))
     assert roce.stats("mlx5_2")["live_objects"]["qp"] <= 2
 
 
@@ -104,6 +112,7 @@ def test_roce_off_and_on_again(roce, probe):
     assert "10 iters" in roce.on_ethernet("across mlx5_0 2 ibv_rc_pingpong -n 10 -g; disconnect")
 
 
+@pytest.mark.full
 def test_quiet_start_counters_and_capture(driver, tmp_path):
     """mlx5_2 reports as a virtual function here."""
     hardware = tmp_path / "vf.toml"

@@ -2,7 +2,7 @@
 """Adapters that are not quite xdr's, all in one guest."""
 
 import pytest
-from harness import DRIVERS, MAD, SYSFS, booted, fields, is_later_stock
+from harness import MAD, SYSFS, booted, fields
 
 ADAPTERS = [
     (2, ""),
@@ -13,8 +13,6 @@ ADAPTERS = [
     (0, 'performance_agent = "host"\nspeed = "HDR"\nwidth = 2'),
     (0, ""),
 ]
-# 7.3.4's mlx5_ib asks even an adapter without ib_virt for its vport, and so fails to take it.
-TAKE_ANY_ADAPTER = [each for each in DRIVERS if not is_later_stock(each)]
 
 
 def hardware(path, adapters):
@@ -29,12 +27,8 @@ def hardware(path, adapters):
 
 @pytest.fixture
 def odd(shared_guest, driver, tmp_path):
-    adapters = [
-        (0, "") if "ib_virt = 0" in extra and driver not in TAKE_ANY_ADAPTER else (planes, extra)
-        for planes, extra in ADAPTERS
-    ]
     return shared_guest(
-        "odd", driver, "--sm", "--hardware", hardware(tmp_path / "odd.toml", adapters)
+        "odd", driver, "--sm", "--hardware", hardware(tmp_path / "odd.toml", ADAPTERS)
     )
 
 
@@ -50,10 +44,7 @@ def test_two_planes(odd):
     assert output.startswith("1\n2\nNode") and output.endswith("plane 2\n")
 
 
-@pytest.mark.parametrize(
-    "driver, device",
-    [(each, "mlx5_1") for each in DRIVERS] + [(each, "mlx5_4") for each in TAKE_ANY_ADAPTER],
-)
+@pytest.mark.parametrize("device", ["mlx5_1", "mlx5_4"])
 def test_plane_count_without_its_capabilities_is_an_ordinary_port(odd, device):
     assert "not supported" in odd.refusal(add(device))
     assert odd.sh(f"{MAD} {device} 1 issm").startswith("/dev/infiniband/issm")
@@ -69,9 +60,10 @@ def test_smps_are_refused_without_has_smi(odd):
     before = odd.stats("mlx5_3")["by_opcode"].get("MAD_IFC")
     odd.refusal("smpquery -C mlx5_3 -D nodedesc 0")
     assert odd.stats("mlx5_3")["by_opcode"].get("MAD_IFC") == before
+    outbound = odd.sh(f"{MAD} mlx5_3 1 send 1; {MAD} mlx5_3 1 send 129; {MAD} mlx5_6 1 send 129")
+    assert outbound.split() == ["EPERM", "EPERM", "posted"]
 
 
-@pytest.mark.parametrize("driver", TAKE_ANY_ADAPTER)
 def test_adapter_without_ib_virt_is_asked_with_smps(odd):
     files = ["state", "lid", "sm_lid", "gids/0", "pkeys/0", "pkeys/127"]
     state, lid, sm_lid, gid, first, last = odd.read(*(f"mlx5_4/ports/1/{name}" for name in files))
@@ -99,6 +91,7 @@ def test_perfquery_reaches_the_host_agent(odd):
     assert fields(odd.sh(query))["SymbolErrorCounter"] == "9"
 
 
+@pytest.mark.full
 def test_nine_planes_work_and_sixteen_are_refused(tmp_path):
     """Not under stock, which writes out of bounds at nine."""
     path = hardware(tmp_path / "many.toml", [(9, ""), (2, "vport.num_port_plane = 16")])

@@ -12,7 +12,7 @@ PAIR = f"sh {GUEST}/pair.sh"
 UCX = "ucx_perftest -n 50 -w 5 -f </dev/ptmx"
 
 
-@pytest.fixture(params=["xdr", "ndr"])
+@pytest.fixture(params=["xdr", pytest.param("ndr", marks=pytest.mark.full)])
 def hosts(request, verbs_guest, driver):
     return verbs_guest(request.param, driver)
 
@@ -77,11 +77,17 @@ def test_ucx(hosts, transport, test):
 
 
 def test_data_errors_and_events(hosts, probe, record_property):
-    record_property("cases", probe(hosts, "Traffic.*"))
+    record_property("cases", probe(hosts, "Traffic.*:Attributes.*:Regions.*"))
+
+
+def test_key_that_firmware_keeps_is_not_called_freed(verbs_guest, driver, probe, record_property):
+    record_property("cases", probe(verbs_guest("xdr", driver), "Destroy.Window*:Destroy.Huge*"))
 
 
 def test_requests_are_checked(verbs_guest, probe, record_property):
-    record_property("cases", probe(verbs_guest("xdr", "planar"), "Requests.*:QpTypes.*"))
+    record_property(
+        "cases", probe(verbs_guest("xdr", "planar"), "Requests.*:QpTypes.*:Destroy.Each*")
+    )
 
 
 def test_stale_key_opens_the_next_region_only_under_stock(verbs_guest, driver, probe):

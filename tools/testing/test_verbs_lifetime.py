@@ -2,7 +2,17 @@
 """Kernel users, killed processes, dead firmware and unbinding. Ours runs on the debug kernel."""
 
 import pytest
-from harness import ADD, DRIVERS, FEW_RECEIVES, FOR_POLLING, GUEST, SYSFS, booted, eventually
+from harness import (
+    ADD,
+    DRIVERS,
+    FEW_RECEIVES,
+    FOR_POLLING,
+    GUEST,
+    NO_KEYS,
+    SYSFS,
+    booted,
+    eventually,
+)
 
 # Without these, stock makes keys and both post receives for as long as the tests take.
 QUICK = f"mlx5_core.prof_sel=1 {FEW_RECEIVES}"
@@ -32,14 +42,48 @@ def test_killed_process_leaves_nothing(guest, probe):
     assert after == before
 
 
-def test_parent_moves_to_another_namespace_without_its_child(guest):
+def test_group_that_was_joined_under_two_lids_is_left(guest, probe):
+    if guest.is_stock:  # it warns, which would spoil the shared guest
+        with booted("lids", "stock", *NO_KEYS, ends_with=None) as own:
+            with pytest.raises(AssertionError, match="WARNING.* uverbs_destroy_ufile_hw"):
+                probe(own, "Leaving.WithOneGroup*")
+    else:
+        before = objects(guest)
+        probe(guest, "Leaving.WithOneGroup*")
+        assert objects(guest) == before
+
+
+def test_parent_moves_to_another_namespace_with_its_child(guest):
     """Stock hangs if there is a child."""
+    expected = "mlx5_0" if guest.is_stock else "mlx5_0 smi1"
     guest.sh(
         f"""rdma system set netns exclusive; ip netns add away; {"" if guest.is_stock else ADD}
-        rdma dev set mlx5_0 netns away; [ "$(ls {SYSFS})" = mlx5_1 ]; ip netns delete away
+        rdma dev set mlx5_0 netns away
+        until [ "$(echo $(ip netns exec away ls {SYSFS}))" = "{expected}" ]; do sleep 0.2; done
+        [ "$(ls {SYSFS})" = mlx5_1 ]; ip netns delete away
         until rdma system set netns shared 2>/dev/null; do sleep 0.2; done"""
     )
+    eventually(lambda: guest.devices() == sorted(["mlx5_1", *expected.split()]))
+    guest.sh(f"[ ! -e {SYSFS}/smi1 ] || rdma dev del smi1")
+
+
+def test_child_that_is_added_in_a_namespace_is_with_its_parent(guest):
+    on_host = guest.sh(
+        f"""rdma system set netns exclusive; ip netns add away; rdma dev set mlx5_0 netns away
+        ip netns exec away {ADD}; ls {SYSFS}
+        rdma dev del smi1 || ip netns exec away rdma dev del smi1; ip netns delete away
+        until rdma system set netns shared 2>/dev/null; do sleep 0.2; done"""
+    )
+    assert on_host.split() == (["mlx5_1", "smi1"] if guest.is_stock else ["mlx5_1"])
     eventually(lambda: guest.devices() == ["mlx5_0", "mlx5_1"])
+
+
+def planes_answer_again(guest):
+    """Stock has lost its sub-device."""
+    assert guest.devices() == ["mlx5_0", "mlx5_1", *([] if guest.is_stock else ["smi1"])]
+    guest.wait_until_active()
+    query = "smpquery -C smi1 -P 2 -D nd 0,2; rdma dev del smi1"
+    return "plane 2" in guest.sh(f"{ADD}; {query}" if guest.is_stock else query)
 
 
 def test_firmware_crash_with_mads_and_user_traffic_in_flight(guest, probe):
@@ -47,10 +91,17 @@ def test_firmware_crash_with_mads_and_user_traffic_in_flight(guest, probe):
     asking = "while smpquery -C smi1 -P 2 -D nodedesc 0,2; do :; done >/dev/null 2>&1 &"
     probe(guest, "Lifetime.Hears*", asking)
     eventually(lambda: "health recovery succeeded" in guest.sh("dmesg"), 180)
-    assert guest.devices() == ["mlx5_0", "mlx5_1"]
-    guest.wait_until_active()
-    assert "plane 2" in guest.sh(f"{ADD}; smpquery -C smi1 -P 2 -D nd 0,2; rdma dev del smi1")
+    assert planes_answer_again(guest)
     probe(guest, "Traffic.Atomics*")
+
+
+def test_reload_ends_a_quarantine_and_keeps_the_child(guest, probe):
+    if not guest.is_stock:
+        probe(guest, "Leaving.WithAQp*")
+        assert int(guest.read("mlx5_0/quarantined_pages")[0]) > 0
+    guest.sh(f"{ADD}; devlink dev reload pci/0000:00:08.0")
+    assert planes_answer_again(guest)
+    assert guest.is_stock or guest.read("mlx5_0/quarantined_pages") == ["0"]
 
 
 def test_ipoib_in_connected_mode_then_nvme(guest):

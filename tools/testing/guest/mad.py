@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs in the guest: mad.py DEVICE PORT register QPN | issm | flood COUNT"""
+"""Runs in the guest: mad.py DEVICE PORT register QPN | issm | flood COUNT | send CLASS"""
 
 import errno
 import fcntl
@@ -27,6 +27,21 @@ def register(device, port, qpn):
     return "registered"
 
 
+def send(device, port, management_class):
+    """Posts one SMP that must leave the port: LID-routed for class 1, or directed for 129."""
+    umad = os.open(node("umad", device, port), os.O_RDWR)
+    fcntl.ioctl(umad, REGISTER_AGENT, bytearray(28))
+    hops = int(management_class == "129")
+    header = struct.pack("=5I", 0, 0, 0, 0, 0) + struct.pack(">IIH26x", 0, 0, 0xFFFF if hops else 1)
+    fields = (1, int(management_class), 1, 1, 0, 0, hops, 7, 0x10, 0xFFFF, 0xFFFF)
+    smp = struct.pack(">4BH2BQH6x8x2H92x", *fields) + bytes([0, 1]).ljust(128, b"\0")
+    try:
+        os.write(umad, header + smp)
+    except OSError as error:
+        return errno.errorcode[error.errno]
+    return "posted"
+
+
 def flood(device, port, count):
     """Asks the port's switch for its description so many times. Returns the right answers."""
     umad = os.open(node("umad", device, port), os.O_RDWR)
@@ -42,5 +57,6 @@ def flood(device, port, count):
 
 
 device, port, action, *rest = sys.argv[1:]
-actions = {"register": register, "flood": flood, "issm": lambda *where: node("issm", *where)}
+actions = {"register": register, "flood": flood, "send": send}
+actions["issm"] = lambda *where: node("issm", *where)
 print(actions[action](device, port, *rest))

@@ -3,6 +3,8 @@
 
 #include <chrono>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <poll.h>
 #include <random>
 #include <thread>
@@ -32,6 +34,14 @@ Owned<ibv_context> open_device(const std::string& name) {
         if (name == ibv_get_device_name(*each))
             return own(ibv_open_device(*each), ibv_close_device, "open_device");
     throw std::runtime_error{"no device " + name};
+}
+
+bool is_stock() { return std::filesystem::exists("/sys/module/mlx5_ib"); }
+
+long device_attribute(const std::string& name) {
+    long value = -1;
+    std::ifstream{"/sys/class/infiniband/mlx5_0/" + name} >> value;
+    return value;
 }
 
 void fill(std::vector<std::uint8_t>& memory, unsigned seed) {
@@ -105,6 +115,13 @@ void Endpoint::connect(const Endpoint& peer, bool to_send, std::uint8_t rnr_retr
 void Endpoint::move_to(ibv_qp_state state) {
     ibv_qp_attr attr{.qp_state = state};
     check(ibv_modify_qp(qp.get(), &attr, IBV_QP_STATE), "modify_qp");
+}
+
+ibv_qp_attr Endpoint::query() const {
+    ibv_qp_attr attr{};
+    ibv_qp_init_attr created{};
+    check(ibv_query_qp(qp.get(), &attr, IBV_QP_STATE | IBV_QP_AV, &created), "query_qp");
+    return attr;
 }
 
 ibv_sge Endpoint::part(std::size_t offset, std::size_t size) const {

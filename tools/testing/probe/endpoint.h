@@ -23,6 +23,10 @@ template <typename T> Owned<T> own(T* made, int (*destroy)(T*), const char* what
 }
 
 Owned<ibv_context> open_device(const std::string& name);
+// For the cases in which the drivers are meant to differ.
+bool is_stock();
+// A number in one of mlx5_0's sysfs files.
+long device_attribute(const std::string& name);
 
 struct Shape {
     ibv_qp_type type = IBV_QPT_RC;
@@ -36,6 +40,7 @@ struct Endpoint {
     ibv_qp_init_attr qp_attributes(ibv_qp_type type) const;
     void connect(const Endpoint& peer, bool to_send = true, std::uint8_t rnr_retries = 7);
     void move_to(ibv_qp_state state);
+    ibv_qp_attr query() const;
     ibv_sge part(std::size_t offset, std::size_t size) const;
     void post_receive(std::uint64_t id, std::size_t offset, std::size_t size);
     // A signaled request for the first `size` bytes, aimed at the start of `peer`'s memory.

@@ -136,10 +136,7 @@ TEST_F(Raw, DefaultFlowGetsWhatNobodyTook) {
 TEST_F(Raw, ErrorFlushesAndIsReported) {
     chosen.move_to(IBV_QPS_ERR);
     EXPECT_EQ(chosen.completion().status, IBV_WC_WR_FLUSH_ERR);
-    ibv_qp_attr attr{};
-    ibv_qp_init_attr created{};
-    check(ibv_query_qp(chosen.qp.get(), &attr, IBV_QP_STATE, &created), "query_qp");
-    EXPECT_EQ(attr.qp_state, IBV_QPS_ERR);
+    EXPECT_EQ(chosen.query().qp_state, IBV_QPS_ERR);
 }
 
 } // namespace probe

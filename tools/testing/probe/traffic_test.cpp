@@ -208,9 +208,7 @@ TEST(Traffic, MulticastReachesMembersUntilTheyLeave) {
 
 TEST(Traffic, QueryGivesBackWhatWasSet) {
     const Pair pair{{}, 3};
-    ibv_qp_attr attr{};
-    ibv_qp_init_attr init{};
-    check(ibv_query_qp(pair.near.qp.get(), &attr, IBV_QP_STATE | IBV_QP_AV, &init), "query_qp");
+    const ibv_qp_attr attr = pair.near.query();
     EXPECT_TRUE(attr.qp_state == IBV_QPS_RTS && attr.path_mtu == IBV_MTU_1024 &&
                 attr.port_num == 1);
     EXPECT_TRUE(attr.dest_qp_num == pair.far.qp->qp_num && attr.ah_attr.dlid == pair.far.lid);
