@@ -5,7 +5,7 @@ KBUILD = $(MAKE) -C $(KDIR) M=$(CURDIR)
 DEVELOP = @PYTHONPATH=tools python3 -m develop
 
 .PHONY: modules modules_install install deb clean demo test test-full lint format bench coverage \
-	soak fuzz compile_commands.json
+	soak mutate fuzz compile_commands.json
 
 modules:
 	@test -e $(KDIR)/Makefile || \
@@ -43,6 +43,10 @@ bench:
 # make soak SOAK='--driver planar --only Race'
 soak:
 	$(DEVELOP) soak $(SOAK)
+
+# make mutate MUTATE='--seed 2 --count 9'
+mutate:
+	$(DEVELOP) mutate $(MUTATE)
 
 FUZZ_SECONDS ?= 60
 fuzz:

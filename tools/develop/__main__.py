@@ -6,7 +6,7 @@ from bench import cli as bench
 from lab import report
 from soak import cli as soak
 
-from . import compile_commands, coverage, deb, fuzz, lint, suites
+from . import compile_commands, coverage, deb, fuzz, lint, mutate, suites
 
 ACTIONS = {
     "test": lambda: suites.run(sys.argv[2:], is_full=False),
@@ -14,6 +14,7 @@ ACTIONS = {
     "lint": lint.check,
     "format": lint.reformat,
     "soak": lambda: soak.run(sys.argv[2:]),
+    "mutate": lambda: mutate.run(sys.argv[2:]),
     "coverage": coverage.run,
     "deb": lambda: deb.build(Path(sys.argv[2])),
     "bench": lambda: bench.run(sys.argv[2:]),
