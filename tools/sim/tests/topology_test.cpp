@@ -53,6 +53,12 @@ TEST(Topology, ReadsNodesCablesAndRates) {
     EXPECT_EQ(read(dump).summary(), "1 switches, 2 adapters, 2 cables");
 }
 
+TEST(Topology, InventedGuidsAreLocalAndCanBeServiceIds) {
+    const u64 first_octet = read("Hca 1 \"a\"\n").nodes.at(0).guid >> 56;
+    EXPECT_EQ(first_octet & 3, 2) << "locally administered, and no group";
+    EXPECT_NE(first_octet, 0x02) << "ib_cm refuses to listen on such a service ID";
+}
+
 TEST(Topology, AnyMixOfTheWaysToSaveItGivesTheSameResult) {
     using Change = std::pair<const char*, const char*>;
     constexpr Change changes[] = {
