@@ -58,6 +58,21 @@ u32 Rig::create(u16 opcode, const Values& values) {
     return get(run(opcode, values), IFC(alloc_pd_out, pd));
 }
 
+u32 Rig::create_queue(u16 opcode, const Values& more) {
+#define QUEUE(member) IFC(create_sq_in, ctx.wq.member)
+    Values values{{IFC(create_sq_in, ctx.cqn), cq},
+                  {QUEUE(wq_type), 1},
+                  {QUEUE(pd), pd},
+                  {QUEUE(uar_page), uar},
+                  {QUEUE(dbr_addr), new_page()},
+                  {QUEUE(log_wq_sz), 4},
+                  {QUEUE(log_wq_stride), 6},
+                  {{QUEUE(pas).offset, 64}, new_page()}};
+#undef QUEUE
+    values.insert(values.end(), more.begin(), more.end());
+    return create(opcode, values);
+}
+
 std::string Rig::broken() {
     std::string names;
     for (const std::string& name : std::exchange(rules, {}))

@@ -31,6 +31,8 @@ struct Rig : testing::Test, Bus, Observer {
     // Returns the reply, in which a new object's number is always at the same place.
     Bytes run(u16 opcode, const Values& values = {}, std::size_t size = 1024);
     u32 create(u16 opcode, const Values& values = {});
+    // An Ethernet SQ or RQ of 16 entries, in RST.
+    u32 create_queue(u16 opcode, const Values& more = {});
     // The rules broken since the last call, with spaces between them.
     std::string broken();
     // Each new completion's opcode, with an error's syndrome.

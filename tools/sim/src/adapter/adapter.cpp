@@ -153,10 +153,10 @@ void Adapter::write_uar(const Uar& page, u64 offset, View data) {
         objects.cqs.at(get(data, uar::cqn))
             ->arm(page, get(data, uar::consumed), get(data, uar::solicited_only));
     else if (offset >= uar::first_send && offset % uar::send_stride == 0 && data.size() == 8)
-        if (const u64 number = get(data, wqe::qpn); number < Objects::first_send_queue)
-            objects.qps.at(number)->ring(page);
+        if (FrameSendQueue* queue = objects.send_queues.find(get(data, wqe::qpn)))
+            queue->ring(page);
         else
-            objects.send_queues.at(number)->ring(page);
+            objects.qps.at(get(data, wqe::qpn))->ring(page);
     else
         reject(rule::doorbell, "{} bytes at {:#x} of a UAR are no doorbell", data.size(), offset);
 }

@@ -19,6 +19,7 @@ struct Objects {
     // The pages below hold the initialisation segment and the MSI-X table.
     static constexpr u32 first_uar = 4;
     static constexpr u32 log_max = 18;
+    static constexpr u32 first_queue = 0x48;
 
     ObjectTable<Uar> uars{"uar", first_uar, PciFunction::bar_size / 4096};
     ObjectTable<Pd> pds{"pd", 0x11, 1U << log_max};
@@ -28,15 +29,15 @@ struct Objects {
     ObjectTable<CompletionQueue> cqs{"cq", 0x400, 1U << log_max};
     ObjectTable<MemoryKey> keys{"mkey", 0x800, 1U << log_max};
     ObjectTable<SharedQueue> shared_queues{"srq", 0x80, 1U << log_max};
-    ObjectTable<QueuePair> qps{"qp", 0x48, 1U << log_max};
+    ObjectTable<QueuePair> qps{"qp", first_queue, 1U << log_max};
 
     std::map<Bytes, std::set<std::shared_ptr<QueuePair>>> groups; // by multicast GID
-    // A doorbell tells an Ethernet queue from a QP by its number.
-    static constexpr u32 first_send_queue = 1U << log_max, first_receive_queue = 2U << log_max;
     ObjectTable<TransportDomain> domains{"transport_domain", 1, 1U << 16};
     ObjectTable<Tis> tises{"tis", 1, 1U << log_max};
-    ObjectTable<FrameSendQueue> send_queues{"sq", first_send_queue, first_receive_queue};
-    ObjectTable<FrameReceiveQueue> receive_queues{"rq", first_receive_queue, 3U << log_max};
+    // A doorbell has only the number to tell an SQ from a QP. An RQ has no doorbell, and events
+    // name their kind of queue, so its number may also be a QP's or an SQ's.
+    ObjectTable<FrameSendQueue> send_queues{"sq", qps};
+    ObjectTable<FrameReceiveQueue> receive_queues{"rq", first_queue, 1U << log_max};
     ObjectTable<QueueTable> queue_tables{"rqt", 1, 1U << 16};
     ObjectTable<Tir> tirs{"tir", 1, 1U << log_max};
     ObjectTable<FlowTable> flow_tables{"flow_table", 1, 1U << 12};

@@ -5,25 +5,45 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 namespace sim {
+
+// The lowest free number comes first. A destroyed object's number thus returns at once, which is
+// hardest on a driver that still has an event or a completion of the old object to deliver.
+class NumberPool {
+public:
+    NumberPool(u32 first, u32 limit) : fresh_{first}, limit_{limit} {}
+
+    u32 lowest_free() const {
+        if (returned_.empty() && fresh_ == limit_)
+            throw Refusal{Status::limit_exceeded};
+        return returned_.empty() ? fresh_ : *returned_.begin();
+    }
+    void take(u32 number) { fresh_ += returned_.erase(number) == 0; }
+    void give_back(u32 number) { returned_.insert(number); }
+
+private:
+    u32 fresh_; // none from here on was ever taken
+    u32 limit_;
+    std::set<u32> returned_;
+};
 
 // Firmware objects of one kind, by number. An object that refers to another holds its pointer,
 // which is what keeps that one from being destroyed.
 template <typename T> class ObjectTable {
 public:
     ObjectTable(const char* kind, u32 first, u32 limit)
-        : kind_{kind}, first_{first}, limit_{limit}, next_{first} {}
+        : kind_{kind}, numbers_{std::make_shared<NumberPool>(first, limit)} {}
+    // No number is in both tables at once.
+    template <typename Other>
+    ObjectTable(const char* kind, const ObjectTable<Other>& other)
+        : kind_{kind}, numbers_{other.numbers_} {}
 
-    // Numbers go round before they repeat, so that a stale one is noticed.
     template <typename... Args> u32 create(Args&&... args) {
-        if (objects_.size() >= limit_ - first_)
-            throw Refusal{Status::limit_exceeded};
-        while (objects_.contains(next_))
-            advance();
-        const u32 number = next_;
+        const u32 number = numbers_->lowest_free();
         objects_.emplace(number, std::make_shared<T>(number, std::forward<Args>(args)...));
-        advance();
+        numbers_->take(number);
         return number;
     }
 
@@ -43,6 +63,7 @@ public:
         require(at(number).use_count() == 1, rule::object_in_use, "{} {:#x} is still in use", kind_,
                 number);
         objects_.erase(number);
+        numbers_->give_back(number);
     }
 
     const char* kind() const { return kind_; }
@@ -51,12 +72,10 @@ public:
     auto end() const { return objects_.end(); }
 
 private:
-    void advance() { next_ = next_ + 1 < limit_ ? next_ + 1 : first_; }
+    template <typename> friend class ObjectTable;
 
     const char* kind_;
-    u32 first_;
-    u32 limit_;
-    u32 next_;
+    std::shared_ptr<NumberPool> numbers_;
     std::map<u32, std::shared_ptr<T>> objects_;
 };
 

@@ -33,7 +33,8 @@ QueuePair::QueuePair(u32 number, Hca& hca, const Command& create)
       type_{checked_type(hca, context_)},
       pd_{type_ == Type::umr ? nullptr : hca.objects->pds.at((*this)[IFC(qpc, pd)])},
       send_cq_{hca.objects->cqs.at((*this)[IFC(qpc, cqn_snd)])},
-      receive_cq_{hca.objects->cqs.at((*this)[IFC(qpc, cqn_rcv)])}, queues_{number, hca, create} {
+      receive_cq_{hca.objects->cqs.at((*this)[IFC(qpc, cqn_rcv)])}, queues_{number, hca, create},
+      epoch_{++hca.epochs} {
     if (has_shared_queue()) {
         shared_queue_ = hca.objects->shared_queues.at((*this)[IFC(qpc, srqn_rmpn_xrqn)]);
         require(shared_queue_->is_xrc() == (type_ == Type::xrc), rule::bad_field,

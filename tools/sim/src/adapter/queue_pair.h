@@ -35,7 +35,7 @@ public:
     WorkQueues& queues() { return queues_; }
     void set(Field field, u64 value) { sim::set(context_, field, value); }
     void enter(State state);
-    // Changes whenever work under way is given up.
+    // Changes whenever work under way is given up. No other QP of this number ever had it.
     u64 epoch() const { return epoch_; }
     Transport transport() const;
     bool is_reliable() const { return type_ == Type::rc || type_ == Type::xrc; }
@@ -81,7 +81,7 @@ private:
     Requester requester_{*this};
     Responder responder_{*this};
     State state_ = State::reset;
-    u64 epoch_ = 0;
+    u64 epoch_;
 };
 
 u8 syndrome_for(const Violation& violation);

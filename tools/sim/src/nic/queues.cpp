@@ -4,6 +4,8 @@
 namespace sim {
 namespace {
 
+// A window that is bound to a QP is not open to a queue that has the same number.
+constexpr u32 no_qp = 0;
 constexpr Field context_in{IFC(create_sq_in, ctx).offset, IFC(create_sq_in, ctx).bits};
 constexpr Field queue_and_pages{IFC(create_sq_in, ctx.wq).offset, 0};
 static_assert(IFC(create_rq_in, ctx.wq).offset == queue_and_pages.offset &&
@@ -30,7 +32,7 @@ FrameQueue::FrameQueue(u32 number, Hca& hca, const Command& create, bool is_send
 
 KeyUser FrameQueue::key_user() const {
     require(pd_ != nullptr, rule::key_access, "queue {:#x} has no PD", number_);
-    return {hca_, *pd_, number_};
+    return {hca_, *pd_, no_qp};
 }
 
 void FrameQueue::query(Command& command) const {

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0
+// Which numbers firmware gives to new objects.
+#include "rig.h"
+
+namespace sim::test {
+namespace {
+
+struct Numbers : Rig {
+    Numbers() : Rig{0, true} {}
+
+    // Every such command names its object in the same place.
+    void destroy(u16 opcode, u32 number) { run(opcode, {{IFC(destroy_qp_in, qpn), number}}); }
+    u32 new_qp() { return TestQp{*this, 2}.number; }
+};
+
+struct Successors : Rig {};
+
+} // namespace
+
+TEST_F(Numbers, LowestFreeOneComesFirst) {
+    const u32 first = new_qp(), second = new_qp(), third = new_qp();
+    destroy(MLX5_CMD_OP_DESTROY_QP, second);
+    destroy(MLX5_CMD_OP_DESTROY_QP, first);
+    EXPECT_THAT((std::array{new_qp(), new_qp(), new_qp()}), ElementsAre(first, second, third + 1));
+    destroy(MLX5_CMD_OP_DESTROY_MKEY, key >> 8);
+    EXPECT_EQ(
+        create(MLX5_CMD_OP_CREATE_MKEY, {{IFC(create_mkey_in, memory_key_mkey_entry.pd), pd}}),
+        key >> 8);
+    EXPECT_EQ(broken(), "");
+}
+
+TEST_F(Numbers, RefusedCommandNeitherTakesNorFreesOne) {
+    const u32 first = new_qp();
+    const TestQp without_pd{*this, 2, {{IFC(create_qp_in, qpc.pd), 0x777}}};
+    destroy(MLX5_CMD_OP_DEALLOC_PD, pd);
+    EXPECT_EQ(broken(), "unknown-object object-in-use");
+    EXPECT_EQ(new_qp(), first + 1);
+    EXPECT_EQ(create(MLX5_CMD_OP_ALLOC_PD), pd + 1);
+}
+
+TEST_F(Numbers, SqTakesAQpsOnlyOnceItIsFreeButAnRqAtAnyTime) {
+    const u32 qp = new_qp();
+    EXPECT_EQ(create_queue(MLX5_CMD_OP_CREATE_RQ), qp);
+    EXPECT_EQ(create_queue(MLX5_CMD_OP_CREATE_SQ), qp + 1);
+    destroy(MLX5_CMD_OP_DESTROY_QP, qp);
+    EXPECT_EQ(create_queue(MLX5_CMD_OP_CREATE_SQ), qp);
+    EXPECT_EQ(broken(), "");
+}
+
+TEST_F(Successors, RetryOfADestroyedQpLeavesTheNextOfItsNumberAlone) {
+    constexpr u8 rc = 0, send = 0x0a;
+    const auto sending_to_nobody = [&](u64 timeout) {
+        TestQp qp{*this, rc};
+        qp.start({{IFC(create_qp_in, qpc.primary_address_path.rlid), lid},
+                  {IFC(create_qp_in, qpc.primary_address_path.ack_timeout), timeout},
+                  {IFC(create_qp_in, qpc.remote_qpn), 0x777}});
+        qp.post_send(send, {});
+        return qp.number;
+    };
+    const u32 number = sending_to_nobody(1);
+    run(MLX5_CMD_OP_DESTROY_QP, {{IFC(destroy_qp_in, qpn), number}});
+    ASSERT_EQ(sending_to_nobody(0), number); // it waits for ever
+    fabric.timers().advance_to(fabric.timers().now() + std::chrono::seconds{9});
+    fabric.run();
+    EXPECT_EQ(outcomes() + broken(), "");
+}
+
+} // namespace sim::test
