@@ -5,6 +5,14 @@
 namespace sim {
 namespace {
 
+// A program decides when its UAR goes, and mlx5_ib cannot know that its queues still name it.
+void dealloc_uar(Hca& hca, Command& command) {
+    const auto& uar = hca.objects->uars.at(command.get(IFC(dealloc_uar_in, uar)));
+    if (!uar->is_kernels && uar.use_count() > 1)
+        throw Refusal{Status::resource_busy};
+    hca.objects->uars.destroy(uar->number);
+}
+
 void modify_qp(Hca& hca, Command& command) {
     hca.objects->qps.at(command.get(IFC(rst2init_qp_in, qpn)))->modify(command);
 }
@@ -87,7 +95,7 @@ void query_q_counter(Hca& hca, Command& command) {
 
 constexpr Handler handlers[] = {
     {MLX5_CMD_OP_ALLOC_UAR, allocate<&Objects::uars, IFC(alloc_uar_out, uar)>},
-    {MLX5_CMD_OP_DEALLOC_UAR, destroy<&Objects::uars, IFC(dealloc_uar_in, uar)>},
+    {MLX5_CMD_OP_DEALLOC_UAR, dealloc_uar},
     {MLX5_CMD_OP_ALLOC_PD, allocate<&Objects::pds, IFC(alloc_pd_out, pd)>},
     {MLX5_CMD_OP_DEALLOC_PD, destroy<&Objects::pds, IFC(dealloc_pd_in, pd)>},
     {MLX5_CMD_OP_ALLOC_XRCD, allocate<&Objects::xrcds, IFC(alloc_xrcd_out, xrcd)>},
@@ -124,6 +132,7 @@ constexpr Handler handlers[] = {
     {MLX5_CMD_OP_RTR2RTS_QP, modify_qp},
     {MLX5_CMD_OP_RTS2RTS_QP, modify_qp},
     {MLX5_CMD_OP_SQERR2RTS_QP, modify_qp},
+    {MLX5_CMD_OP_SQD_RTS_QP, modify_qp},
     {MLX5_CMD_OP_2ERR_QP, modify_qp},
     {MLX5_CMD_OP_2RST_QP, modify_qp},
 };

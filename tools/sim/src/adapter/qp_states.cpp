@@ -42,6 +42,7 @@ constexpr Transition transitions[] = {
     {MLX5_CMD_OP_RTR2RTS_QP, State::rtr, State::rts, always | rnr_timer | migration},
     {MLX5_CMD_OP_RTS2RTS_QP, State::rts, State::rts, always | rnr_timer | migration},
     {MLX5_CMD_OP_SQERR2RTS_QP, State::send_error, State::rts, always | rnr_timer},
+    {MLX5_CMD_OP_SQD_RTS_QP, State::drained, State::rts, 0}, // no QP here is ever drained
 };
 
 const char* name(State state) {
@@ -58,8 +59,9 @@ void QueuePair::modify(const Command& command) {
         return;
     }
     const Transition& step = *std::ranges::find(transitions, opcode, &Transition::opcode);
-    // A failed request changes the state unknown to the driver, whose command must just fail.
-    if (state_ > State::rts && state_ != step.from && step.to == State::rts)
+    // A failed request changes the state unknown to the driver, whose command must just fail. So
+    // must one that follows a program's cur_qp_state, which ib_core admits only on the way to RTS.
+    if (state_ != step.from && step.to == State::rts && (state_ > State::rts || !is_kernels()))
         throw Refusal{Status::bad_qp_state};
     require(state_ == step.from, rule::qp_transition, "QP {:#x} is in {}, not {}", number_,
             name(state_), name(step.from));

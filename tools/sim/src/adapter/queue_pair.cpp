@@ -44,7 +44,7 @@ QueuePair::QueuePair(u32 number, Hca& hca, const Command& create)
         xrcd_ = hca.objects->xrcds.at((*this)[IFC(qpc, xrcd)]);
     if (!(*this)[IFC(qpc, no_sq)]) {
         uar_ = hca.objects->uars.at((*this)[IFC(qpc, uar_page)]);
-        uar_->is_kernels |= (*this)[IFC(qpc, rlky)] != 0;
+        uar_->is_kernels |= is_kernels();
     }
 }
 
@@ -156,8 +156,6 @@ void QueuePair::count(Field counter, u32 amount) const {
         counter_->count(counter, amount);
 }
 
-void QueuePair::blame(const Violation& violation) const {
-    hca_.blame((*this)[IFC(qpc, rlky)] != 0, violation);
-}
+void QueuePair::blame(const Violation& violation) const { hca_.blame(is_kernels(), violation); }
 
 } // namespace sim

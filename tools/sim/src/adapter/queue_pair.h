@@ -11,7 +11,7 @@ namespace sim {
 class QueuePair {
 public:
     enum class Type : u8 { rc = 0, uc = 1, ud = 2, xrc = 3, qp0 = 7, qp1 = 8, umr = 12 };
-    enum class State : u8 { reset, init, rtr, rts, send_error, error = 6 };
+    enum class State : u8 { reset, init, rtr, rts, send_error, drained, error };
     static constexpr u8 own_receive_queue = 0, shared_receive_queue = 1, no_receive_queue = 3;
 
     QueuePair(u32 number, Hca& hca, const Command& create);
@@ -63,6 +63,7 @@ private:
     void take_path(View from);
     void check_limits(View from) const;
     void check_special_qp_is_free(unsigned plane) const;
+    bool is_kernels() const { return (*this)[IFC(qpc, rlky)] != 0; }
     u16 pkey() const;
 
     u32 number_;

@@ -40,16 +40,18 @@ void FrameQueue::query(Command& command) const {
     command.put(IFC(query_sq_out, sq_context.state), static_cast<u8>(state_));
 }
 
-void FrameQueue::change_state(const Command& modify) {
+void FrameQueue::change_state(const Command& modify, bool is_programs_choice) {
     const auto from = static_cast<State>(modify.get(IFC(modify_sq_in, sq_state))),
                to = static_cast<State>(modify.get(IFC(modify_sq_in, ctx.state)));
     // A failed request changes the state unknown to the driver.
     const bool failed_unseen = state_ == State::error && from == State::ready;
-    if (failed_unseen && to == State::ready)
+    const bool is_valid = (from == state_ || failed_unseen) &&
+                          (to <= State::ready || to == State::error) &&
+                          (from != State::error || to != State::ready);
+    if ((failed_unseen && to == State::ready) || (!is_valid && is_programs_choice))
         throw Refusal{Status::bad_qp_state};
-    require((from == state_ || failed_unseen) && (to <= State::ready || to == State::error) &&
-                (from != State::error || to != State::ready),
-            rule::qp_transition, "queue {:#x} is in state {}, and cannot go from {} to {}", number_,
+    require(is_valid, rule::qp_transition,
+            "queue {:#x} is in state {}, and cannot go from {} to {}", number_,
             static_cast<u8>(state_), static_cast<u8>(from), static_cast<u8>(to));
     if (to == State::reset)
         queues_.reset();

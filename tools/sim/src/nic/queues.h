@@ -32,7 +32,7 @@ public:
 protected:
     FrameQueue(u32 number, Hca& hca, const Command& create, bool is_send);
 
-    void change_state(const Command& modify);
+    void change_state(const Command& modify, bool is_programs_choice);
     KeyUser key_user() const;
     Completion completion(u8 opcode, u16 index) const;
     void complete_in_error(u8 opcode, u16 index, u8 syndrome);

@@ -37,7 +37,8 @@ void FrameReceiveQueue::modify(const Command& command) {
             rule::unmodelled_feature, "modify_bitmask {:#x}", changes);
     if (changes & MLX5_MODIFY_RQ_IN_MODIFY_BITMASK_RQ_COUNTER_SET_ID)
         counter_ = hca_.objects->counters.at(command.get(IFC(modify_rq_in, ctx.counter_set_id)));
-    change_state(command);
+    // ibv_modify_wq names both states, and mlx5_ib passes them on unchecked.
+    change_state(command, !cq_->is_kernels());
     if (changes & MLX5_MODIFY_RQ_IN_MODIFY_BITMASK_VSD)
         set(context_, IFC(rqc, vsd), command.get(IFC(modify_rq_in, ctx.vsd)));
     flush();

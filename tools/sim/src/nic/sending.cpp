@@ -19,7 +19,7 @@ FrameSendQueue::FrameSendQueue(u32 number, Hca& hca, const Command& create)
 void FrameSendQueue::modify(const Command& command) {
     require(!command.get(IFC(modify_sq_in, modify_bitmask)), rule::unmodelled_feature,
             "rate limits and queue groups");
-    change_state(command);
+    change_state(command, false);
     if (state_ == State::error)
         run();
 }
