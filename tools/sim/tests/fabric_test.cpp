@@ -55,6 +55,14 @@ struct Row : testing::Test {
         fabric.run();
     }
 
+    // As a subnet manager does it: the switch's port gets its neighbour's table, and enforces it.
+    void join(unsigned host, u16 pkey) {
+        PortSettings& at_switch = *ports[host]->peer->settings;
+        at_switch.pkeys = ports[host]->settings->pkeys = {pkey};
+        set(at_switch.info, port_info::enforce_inbound, 1);
+        set(at_switch.info, port_info::enforce_outbound, 1);
+    }
+
     Fabric fabric;
     std::vector<Node*> hubs;
     std::vector<Port*> ports;
@@ -141,6 +149,48 @@ TEST_F(Row, TwoLimitedMembersCannotTalk) {
         send(0, {.dlid = 2, .pkey = pkey, .dest_qp = 9});
     EXPECT_EQ(hosts[1].packets.size(), 1);
     EXPECT_EQ((*ports[1]->settings)[port_info::p_key_violations], 2);
+}
+
+TEST_F(Row, SwitchLetsInWhatAMemberMaySend) {
+    const auto arrives = [&](u16 own, u16 sent) {
+        join(0, own);
+        ports[1]->settings->pkeys = {0x8123, 0x8124};
+        send(0, {.dlid = 2, .pkey = sent, .dest_qp = 9});
+        return std::exchange(hosts[1].packets, {}).size() == 1;
+    };
+    EXPECT_TRUE(arrives(0x0123, 0x0123));
+    EXPECT_TRUE(arrives(0x8123, 0x0123));
+    EXPECT_TRUE(arrives(0x8123, 0x8123));
+    EXPECT_FALSE(arrives(0x0123, 0x8123));
+    EXPECT_FALSE(arrives(0x8123, 0x8124));
+    EXPECT_FALSE(arrives(0, 0));
+    EXPECT_EQ(hubs[0]->ports[1].counters[Counter::rcv_constraint_errors], 3);
+}
+
+TEST_F(Row, SwitchLetsOutWhatAMemberWouldAccept) {
+    join(1, 0x0123);
+    for (const u16 pkey : {0x0123, 0x8124, 0x8123})
+        send(0, {.dlid = 2, .pkey = pkey, .dest_qp = 9});
+    EXPECT_EQ(hosts[1].packets.size(), 1);
+    EXPECT_EQ(hubs[1]->ports[1].counters[Counter::xmit_constraint_errors], 2);
+}
+
+TEST_F(Row, PerformanceAgentAnswersWithItsOwnMembership) {
+    for (const auto& [asker, agent] : {std::pair<u16, u16>{0x7fff, 0xffff}, {0xffff, 0x7fff}}) {
+        join(0, asker);
+        join(1, agent);
+        send(0, {.slid = 1,
+                 .dlid = 2,
+                 .pkey = asker,
+                 .dest_qp = 1,
+
+                 .qkey = gsi_qkey,
+                 .source_qp = 1,
+                 .payload = request(mad::performance_class, mad::get_method, 0x12)});
+        const std::vector<Packet> answers = std::exchange(hosts[0].packets, {});
+        ASSERT_EQ(answers.size(), 1);
+        EXPECT_EQ(answers[0].pkey, agent);
+    }
 }
 
 TEST_F(Row, LostLinkTellsItsHostAndTheManagerAndComesBackInInit) {

@@ -54,8 +54,18 @@ bool pkeys_match(u16 one, u16 other) {
     return partition != 0 && partition == (other & ~full_member) && ((one | other) & full_member);
 }
 
-bool PortSettings::admits(u16 packet_pkey) const {
-    return std::ranges::any_of(pkeys, [&](u16 own) { return pkeys_match(own, packet_pkey); });
+std::optional<u16> PortSettings::pkey_matching(u16 packet_pkey) const {
+    std::optional<u16> best;
+    for (const u16 own : pkeys)
+        if (pkeys_match(own, packet_pkey))
+            best = std::max(own, best.value_or(0));
+    return best;
+}
+
+bool PortSettings::covers(u16 packet_pkey) const {
+    return (packet_pkey & ~full_member) != 0 && std::ranges::any_of(pkeys, [&](u16 own) {
+               return own == packet_pkey || own == (packet_pkey | full_member);
+           });
 }
 
 bool Port::link_up() const {

@@ -39,7 +39,10 @@ struct PortSettings {
     u16 lid() const { return get(info, port_info::lid); }
     bool owns(u16 dlid) const;
     u16 pkey(std::size_t index) const { return index < pkeys.size() ? pkeys[index] : 0; }
-    bool admits(u16 packet_pkey) const;
+    // The entry with which this port can talk to a packet's sender. A full member's comes first.
+    std::optional<u16> pkey_matching(u16 packet_pkey) const;
+    // Whether a sender with this table has the right to that P_Key.
+    bool covers(u16 packet_pkey) const;
     void count_violation(Field counter, u32 packets = 1) {
         set_saturated(info, counter, get(info, counter) + packets);
     }

@@ -18,9 +18,20 @@ bool is_directed(const Packet& packet) {
            get(packet.payload, mad::management_class) == mad::directed_class;
 }
 
-bool is_filtered(const Port& port, const Packet& packet, Field enforcement) {
-    return port.node->switching && !packet.is_smp() && (*port.settings)[enforcement] &&
-           !port.settings->admits(packet.pkey);
+bool enforces(const Port& port, const Packet& packet, Field enforcement) {
+    return port.node->switching && !packet.is_smp() && (*port.settings)[enforcement];
+}
+
+// A switch's port holds its neighbour's table. It lets out what that neighbour would accept.
+bool is_kept_in(const Port& port, const Packet& packet) {
+    return enforces(port, packet, port_info::enforce_outbound) &&
+           !port.settings->pkey_matching(packet.pkey);
+}
+
+// It lets in what that neighbour may send, so a limited member cannot pose as a full one.
+bool is_kept_out(const Port& port, const Packet& packet) {
+    return enforces(port, packet, port_info::enforce_inbound) &&
+           !port.settings->covers(packet.pkey);
 }
 
 bool is_for_subnet_agent(const Packet& packet) {
@@ -89,7 +100,7 @@ void Fabric::transmit(Port& from, Packet&& packet, unsigned hops) {
         from.counters[Counter::xmit_discards] += packet.count();
         return;
     }
-    if (is_filtered(from, packet, port_info::enforce_outbound)) {
+    if (is_kept_in(from, packet)) {
         from.counters[Counter::xmit_constraint_errors] += packet.count();
         return;
     }
@@ -99,7 +110,7 @@ void Fabric::transmit(Port& from, Packet&& packet, unsigned hops) {
     to.counters.count_received(octets, packet.is_multicast(), packet.count());
     if (tap_ && (from.host || to.host))
         show_each(tap_, from.host ? from : to, packet);
-    if (is_filtered(to, packet, port_info::enforce_inbound))
+    if (is_kept_out(to, packet))
         to.counters[Counter::rcv_constraint_errors] += packet.count();
     else if (packet.is_smp() || to.settings->state >= PortState::armed)
         in_flight_.emplace_back(&to, std::move(packet), hops + 1);
@@ -184,7 +195,8 @@ void Fabric::follow_directed_route(Arrival&& arrival) {
 // Firmware answers what it can, with or without a driver. The rest is the host's.
 void Fabric::deliver(Port& port, Packet&& packet) {
     PortSettings& settings = *port.end_port().settings;
-    if (!packet.is_smp() && !settings.admits(packet.pkey)) {
+    const std::optional<u16> own_pkey = settings.pkey_matching(packet.pkey);
+    if (!packet.is_smp() && !own_pkey) {
         settings.count_violation(port_info::p_key_violations, packet.count());
     } else if (is_mad(packet) && is_for_subnet_agent(packet)) {
         if (is_directed(packet))
@@ -193,6 +205,7 @@ void Fabric::deliver(Port& port, Packet&& packet) {
         send_reply(port, std::move(packet));
     } else if (is_mad(packet) && is_for_performance_agent(port, packet)) {
         answer_performance_request(port, packet.payload.own());
+        packet.pkey = *own_pkey;
         send_reply(port, std::move(packet));
     } else if (port.host) {
         port.host->receive(port, packet);
