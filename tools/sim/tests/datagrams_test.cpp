@@ -39,6 +39,20 @@ TEST_F(Datagrams, PayloadLandsAfterRoomForTheRouteHeader) {
     EXPECT_EQ(outcomes() + broken(), "0 2 ");
 }
 
+TEST_F(Datagrams, MemoryNeedsMappingOnlyInTheDirectionOfItsUse) {
+    for (const u64 page : {source, from.buffer, from.record, to.buffer, to.record, cq_record})
+        one_way_pages[page] = Dma::read;
+    one_way_pages[target] = Dma::write;
+    to.post_receive(target, 45, key);
+    send_bytes(source, 5, key);
+    EXPECT_EQ(outcomes() + broken(), "0 2 ");
+    to.post_receive(source, 45, key);
+    send_bytes(source, 5, key);
+    EXPECT_EQ(outcomes() + broken(), "0 e:4 dma-range");
+    send_bytes(target, 5, key);
+    EXPECT_EQ(outcomes() + broken(), "d:4 dma-range");
+}
+
 TEST_F(Datagrams, BufferMayBeReusedOnceItsSendCompletes) {
     copy(dma(source, 5), bytes_of("hello"));
     reuses_source = true;

@@ -37,6 +37,12 @@ Rig::Rig(unsigned planes, bool is_ethernet)
     EXPECT_EQ(broken(), "");
 }
 
+Span Rig::dma(u64 address, std::size_t size, Dma use) {
+    const auto page = one_way_pages.find(address - address % page_size);
+    require(page == one_way_pages.end() || page->second == use, rule::dma_range, "the wrong way");
+    return dma(address, size);
+}
+
 Span Rig::dma(u64 address, std::size_t size) {
     require(address <= memory.size() && size <= memory.size() - address, rule::dma_range,
             "outside");

@@ -15,7 +15,9 @@ struct Rig : testing::Test, Bus, Observer {
 
     explicit Rig(unsigned planes = 0, bool is_ethernet = false);
 
-    Span dma(u64 address, std::size_t size) override;
+    Span dma(u64 address, std::size_t size, Dma use) override;
+    // As the guest's processors see it.
+    Span dma(u64 address, std::size_t size);
     void interrupt(unsigned) override { ++interrupts; }
     void command(View, View) override {}
     void send_request(u32, Transport, u32, View) override {}
@@ -41,6 +43,7 @@ struct Rig : testing::Test, Bus, Observer {
     void write_doorbell(u64 offset, u64 value);
 
     Bytes memory = Bytes(pages * page_size);
+    std::map<u64, Dma> one_way_pages; // by address
     u64 next_page = 1;
     unsigned interrupts = 0, completed = 0;
     std::vector<std::string> rules;

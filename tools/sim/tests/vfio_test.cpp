@@ -3,13 +3,17 @@
 #include "vfio/protocol.h"
 
 #include <cstring>
+#include <linux/vfio.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 
 namespace sim::test {
 namespace {
 
-constexpr u16 dma_map = 2, dma_unmap = 3, region_read = 9, region_write = 10;
+constexpr u16 version = 1, dma_map = 2, dma_unmap = 3, set_irqs = 8, region_read = 9,
+              region_write = 10;
 constexpr u64 config_region = 7;
+constexpr u64 readable = 1, writable = 2;
 
 struct Vfio : testing::Test, PciFunction {
     PciIdentity identity() const override { return {0x1023}; }
@@ -19,7 +23,10 @@ struct Vfio : testing::Test, PciFunction {
 
     // The body is little-endian words. Returns the error number.
     u32 ask(u16 command, const std::vector<u64>& words, std::span<Descriptor> files = {}) {
-        const View body{reinterpret_cast<const u8*>(words.data()), 8 * words.size()};
+        return send(command, {reinterpret_cast<const u8*>(words.data()), 8 * words.size()}, files);
+    }
+
+    u32 send(u16 command, View body, std::span<Descriptor> files = {}) {
         reply = protocol.handle({.command = command}, body, files);
         VfioHeader header{};
         std::memcpy(&header, reply.data(), sizeof(header));
@@ -27,9 +34,59 @@ struct Vfio : testing::Test, PciFunction {
         return header.error;
     }
 
+    u32 map(u64 address, u64 size, u64 flags = readable | writable) {
+        std::array file{Descriptor{::memfd_create("guest", 0)}};
+        EXPECT_EQ(::ftruncate(file[0].get(), 0x4000), 0);
+        return ask(dma_map, {flags << 32, 0, address, size}, file);
+    }
+
+    bool reaches(u64 address, Dma use = Dma::both) {
+        try {
+            return bus.dma(address, 8, use).size() == 8;
+        } catch (const Violation&) {
+            return false;
+        }
+    }
+
+    // Returns the reply's JSON, or else the error number.
+    std::string propose(const std::string& text) {
+        const u32 error = send(version, bytes_of(std::string(4, '\0') + text + '\0'));
+        return error ? std::to_string(error) : std::string(reply.begin() + 20, reply.end() - 1);
+    }
+
     GuestBus bus;
     VfioProtocol protocol{*this, bus};
     Bytes reply;
+};
+
+struct Interrupts : Vfio {
+    static constexpr u64 none = VFIO_IRQ_SET_DATA_NONE, some = VFIO_IRQ_SET_DATA_BOOL,
+                         files = VFIO_IRQ_SET_DATA_EVENTFD, trigger = VFIO_IRQ_SET_ACTION_TRIGGER;
+
+    Interrupts() {
+        std::array<Descriptor, 3> sent;
+        for (std::size_t i = 0; i < sent.size(); ++i) {
+            events[i] = Descriptor{::eventfd(0, EFD_NONBLOCK)};
+            sent[i] = Descriptor{::dup(events[i].get())};
+        }
+        EXPECT_EQ(set(files | trigger, 0, 3, 0, sent), 0);
+    }
+
+    u32 set(u64 flags, u64 start, u64 count, u64 chosen = 0, std::span<Descriptor> sent = {}) {
+        return ask(set_irqs,
+                   {flags << 32, start << 32 | VFIO_PCI_MSIX_IRQ_INDEX, chosen << 32 | count},
+                   sent);
+    }
+
+    // A digit for each vector.
+    std::string raised() {
+        std::string digits;
+        for (eventfd_t count = 0; const Descriptor& event : events)
+            digits += ::eventfd_read(event.get(), &count) == 0 ? '1' : '0';
+        return digits;
+    }
+
+    std::array<Descriptor, 3> events;
 };
 
 } // namespace
@@ -41,15 +98,96 @@ TEST_F(Vfio, IdentityIsAConnectX8AndCannotBeWritten) {
 }
 
 TEST_F(Vfio, OnlyMappedMemoryCanBeReached) {
-    std::array file{Descriptor{::memfd_create("guest", 0)}};
-    ASSERT_EQ(::ftruncate(file[0].get(), 0x2000), 0);
-    EXPECT_EQ(ask(dma_map, {0, 0, 0x10000, 0x3000}, file), EINVAL);
-    EXPECT_EQ(ask(dma_map, {0, 0, 0x10000, 0x2000}, file), 0);
-    EXPECT_EQ(bus.dma(0x11ff8, 8).size(), 8);
+    EXPECT_EQ(map(0x10000, 0x5000), EINVAL);
+    EXPECT_EQ(map(0x10000, 0x2000), 0);
+    EXPECT_TRUE(reaches(0x11ff8));
     for (const u64 address : {0xfffcULL, 0x11ffcULL, ~0ULL})
-        EXPECT_THROW(bus.dma(address, 8), Violation);
+        EXPECT_FALSE(reaches(address));
     EXPECT_EQ(ask(dma_unmap, {0, 0x10000, 0x2000}), 0);
-    EXPECT_THROW(bus.dma(0x10000, 8), Violation);
+    EXPECT_FALSE(reaches(0x10000));
+}
+
+TEST_F(Vfio, MappingsCannotOverlap) {
+    ASSERT_EQ(map(0x10000, 0x2000), 0);
+    EXPECT_EQ(map(0x10000, 0x2000), EEXIST);
+    EXPECT_EQ(map(0x11000, 0x2000), EEXIST);
+    EXPECT_EQ(map(0xf000, 0x2000), EEXIST);
+    EXPECT_EQ(map(0xf000, 0x4000), EEXIST);
+    EXPECT_EQ(map(0xf000, 0x1000), 0);
+    EXPECT_EQ(map(0x12000, 0x1000), 0);
+}
+
+TEST_F(Vfio, RegionWithoutAFileIsKnownButOutOfReach) {
+    ASSERT_EQ(ask(dma_map, {readable << 32, 0, 0x10000, 0x1000}), 0);
+    EXPECT_FALSE(reaches(0x10000, Dma::read));
+    EXPECT_EQ(map(0x10000, 0x1000), EEXIST);
+    EXPECT_EQ(ask(dma_unmap, {0, 0x10000, 0x1000}), 0);
+}
+
+TEST_F(Vfio, UnmapNamesExactlyOneMappingOrAll) {
+    constexpr u64 all = u64{VFIO_DMA_UNMAP_FLAG_ALL} << 32;
+    ASSERT_EQ(map(0x10000, 0x2000), 0);
+    EXPECT_EQ(ask(dma_unmap, {0, 0x10000, 0x1000}), ENOENT);
+    EXPECT_EQ(ask(dma_unmap, {0, 0x11000, 0x1000}), ENOENT);
+    EXPECT_EQ(ask(dma_unmap, {0, 0xf000, 0x4000}), ENOENT);
+    EXPECT_EQ(ask(dma_unmap, {all, 0x10000, 0x2000}), EINVAL);
+    EXPECT_TRUE(reaches(0x10000));
+    EXPECT_EQ(ask(dma_unmap, {all, 0, 0}), 0);
+    EXPECT_FALSE(reaches(0x10000));
+}
+
+TEST_F(Vfio, MappingAllowsOnlyItsDirections) {
+    ASSERT_EQ(map(0x1000, 0x1000, readable), 0);
+    ASSERT_EQ(map(0x2000, 0x1000, writable), 0);
+    EXPECT_TRUE(reaches(0x1000, Dma::read) && reaches(0x2000, Dma::write));
+    EXPECT_FALSE(reaches(0x1000, Dma::write) || reaches(0x1000, Dma::both));
+    EXPECT_FALSE(reaches(0x2000, Dma::read) || reaches(0x2000, Dma::both));
+    EXPECT_EQ(map(0x3000, 0x1000, 0), EINVAL);
+    EXPECT_EQ(map(0x3000, 0x1000, 4 | readable), EINVAL);
+}
+
+TEST_F(Vfio, CapabilitiesAreThoseThatBothSidesHave) {
+    EXPECT_EQ(ask(version, {}), EINVAL);
+    EXPECT_EQ(send(version, Bytes(4)), 0);
+    EXPECT_EQ(propose("{}"), R"({"capabilities":{}})");
+    EXPECT_EQ(propose(R"({"capabilities":{"max_msg_fds":99,"write_multiple":true}})"),
+              R"({"capabilities":{"max_msg_fds":16}})");
+    for (const char* text :
+         {"{", "[]", R"({"capabilities":1})", R"({"capabilities":{"max_msg_fds":"a"}})"})
+        EXPECT_EQ(propose(text), std::to_string(EINVAL)) << text;
+    EXPECT_EQ(propose(R"({"capabilities":{"max_data_xfer_size":8}})"),
+              R"({"capabilities":{"max_data_xfer_size":8}})");
+    EXPECT_EQ(ask(region_read, {0, config_region | 8ULL << 32}), 0);
+    EXPECT_EQ(ask(region_read, {0, config_region | 9ULL << 32}), EINVAL);
+}
+
+TEST_F(Interrupts, TriggerWithoutFilesRaisesThem) {
+    EXPECT_EQ(set(none | trigger, 1, 2), 0);
+    EXPECT_EQ(raised(), "011");
+    EXPECT_EQ(set(some | trigger, 0, 3, 0x010001), 0);
+    EXPECT_EQ(raised(), "101");
+}
+
+TEST_F(Interrupts, OneOrAllCanBeDisabled) {
+    EXPECT_EQ(set(files | trigger, 1, 1), 0);
+    EXPECT_EQ(set(none | trigger, 0, 3), 0);
+    EXPECT_EQ(raised(), "101");
+    EXPECT_EQ(set(none | trigger, 0, 0), 0);
+    EXPECT_EQ(set(none | trigger, 0, 3), 0);
+    EXPECT_EQ(raised(), "000");
+}
+
+TEST_F(Interrupts, RequestThatIsNotObeyedIsRefusedAndChangesNothing) {
+    std::array one{Descriptor{::eventfd(0, 0)}};
+    EXPECT_EQ(set(files | trigger, 0, 2, 0, one), EINVAL);
+    EXPECT_EQ(set(none | files | trigger, 0, 1), EINVAL);
+    EXPECT_EQ(set(none | trigger, 1, 0), EINVAL);
+    EXPECT_EQ(set(none | trigger, 0, vectors + 1), EINVAL);
+    EXPECT_EQ(set(some | trigger, 0, 5, 1), EINVAL);
+    EXPECT_EQ(set(none | VFIO_IRQ_SET_ACTION_MASK, 0, 1), ENOTSUP);
+    EXPECT_EQ(raised(), "000");
+    EXPECT_EQ(set(none | trigger, 0, 3), 0);
+    EXPECT_EQ(raised(), "111");
 }
 
 TEST_F(Vfio, EveryMessageGetsAWellFormedReply) {

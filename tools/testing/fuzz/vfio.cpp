@@ -20,7 +20,7 @@ struct Function final : PciFunction {
     void write_bar(u64 offset, View data) override {
         check(offset, data.size());
         try {
-            copy(bus.dma(offset, data.size()), data);
+            copy(bus.dma(offset, data.size(), Dma::write), data);
         } catch (const Violation&) {
             bus.interrupt(offset % vectors);
         }

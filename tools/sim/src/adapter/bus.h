@@ -6,11 +6,14 @@
 
 namespace sim {
 
+// What the adapter does to the guest's memory.
+enum class Dma : u8 { read = 1, write = 2, both = 3 };
+
 class Bus {
 public:
     virtual ~Bus() = default;
-    // Guest memory in place. Breaks the rule dma-range unless all of it is mapped.
-    virtual Span dma(u64 address, std::size_t size) = 0;
+    // Guest memory in place. Breaks the rule dma-range unless all of it is mapped for that use.
+    virtual Span dma(u64 address, std::size_t size, Dma use) = 0;
     virtual void interrupt(unsigned vector) = 0;
 };
 

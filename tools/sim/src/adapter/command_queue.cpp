@@ -14,12 +14,13 @@ u64 pointer(View bytes, Field high) { return get(bytes, {high.offset, 64}); }
 
 } // namespace
 
-std::vector<Span> CommandQueue::chain(View entry, Span inline_part, u64 next, std::size_t size) {
+std::vector<Span> CommandQueue::chain(View entry, Span inline_part, u64 next, std::size_t size,
+                                      Dma use) {
     require(size >= min_size && size <= max_size, rule::command_format,
             "a command buffer of {} bytes", size);
     std::vector<Span> parts{inline_part.first(std::min(size, inline_part.size()))};
     for (size -= parts.back().size(); size > 0; size -= parts.back().size()) {
-        const Span box = hca_.bus.dma(next, IFC_BYTES(cmd_if_box));
+        const Span box = hca_.bus.dma(next, IFC_BYTES(cmd_if_box), use);
         require(get(box, IFC(cmd_if_box, block_number)) == parts.size() - 1 &&
                     get(box, IFC(cmd_if_box, token)) == get(entry, ENTRY(token)),
                 rule::command_format, "mailbox {} has the wrong number or token", parts.size() - 1);
@@ -38,7 +39,7 @@ bool CommandQueue::has_completion_events() const {
 
 Span CommandQueue::entry_at(u64 queue_address, unsigned slot) {
     const Span entry =
-        hca_.bus.dma(queue_address + (slot << log_stride), IFC_BYTES(cmd_queue_entry));
+        hca_.bus.dma(queue_address + (slot << log_stride), IFC_BYTES(cmd_queue_entry), Dma::both);
     require(get(entry, ENTRY(ownership)), rule::command_format,
             "command slot {} was rung but not handed over", slot);
     return entry;
@@ -74,11 +75,12 @@ void CommandQueue::serve(Span entry, unsigned slot) {
         Bytes in;
         for (const View part : chain(entry, edit(entry, ENTRY(command_input_inline_data)),
                                      pointer(entry, ENTRY(input_mailbox_pointer_63_32)),
-                                     get(entry, ENTRY(input_length))))
+                                     get(entry, ENTRY(input_length)), Dma::read))
             in.insert(in.end(), part.begin(), part.end());
         const std::size_t out_size = get(entry, ENTRY(output_length));
-        const auto out_parts = chain(entry, edit(entry, ENTRY(command_output_inline_data)),
-                                     pointer(entry, ENTRY(output_mailbox_pointer_63_32)), out_size);
+        const auto out_parts =
+            chain(entry, edit(entry, ENTRY(command_output_inline_data)),
+                  pointer(entry, ENTRY(output_mailbox_pointer_63_32)), out_size, Dma::both);
         Bytes out(out_size);
         if (!firmware_.execute(in, out))
             return;

@@ -19,7 +19,7 @@ public:
 private:
     Span entry_at(u64 queue_address, unsigned slot);
     void serve(Span entry, unsigned slot);
-    std::vector<Span> chain(View entry, Span inline_part, u64 next, std::size_t size);
+    std::vector<Span> chain(View entry, Span inline_part, u64 next, std::size_t size, Dma use);
     bool has_completion_events() const;
 
     Hca& hca_;

@@ -23,8 +23,12 @@ CompletionQueue::CompletionQueue(u32 number, Hca& hca, const Command& create)
           hca.within(create.get(CQC(log_cq_size)), IFC(cmd_hca_cap, log_max_cq_sz), "log_cq_size")),
       ignores_overrun_(create.get(CQC(oi))), stride_{stride(create)},
       record_{checked_doorbell_record(hca.bus, create.get(CQC(dbr_addr)))},
-      buffer_{hca.bus, create.input_from(IFC(create_cq_in, pas)), create.get(CQC(log_page_size)),
-              create.get(CQC(page_offset)), stride_ << log_size_} {}
+      buffer_{hca.bus,
+              Dma::write,
+              create.input_from(IFC(create_cq_in, pas)),
+              create.get(CQC(log_page_size)),
+              create.get(CQC(page_offset)),
+              stride_ << log_size_} {}
 
 bool CompletionQueue::is_full() const {
     return distance(produced_, read_doorbell_record(hca_.bus, record_)) >= 1U << log_size_;
@@ -41,8 +45,11 @@ void CompletionQueue::resize(const Command& command) {
     // Its context and pages lie where CREATE_CQ has them.
     const u64 log_size =
         hca_.within(command.get(CQC(log_cq_size)), IFC(cmd_hca_cap, log_max_cq_sz), "log_cq_size");
-    QueueBuffer buffer{hca_.bus, command.input_from(IFC(modify_cq_in, pas)),
-                       command.get(CQC(log_page_size)), command.get(CQC(page_offset)),
+    QueueBuffer buffer{hca_.bus,
+                       Dma::write,
+                       command.input_from(IFC(modify_cq_in, pas)),
+                       command.get(CQC(log_page_size)),
+                       command.get(CQC(page_offset)),
                        stride(command) << log_size};
     const u32 unread = distance(produced_, read_doorbell_record(hca_.bus, record_));
     if (failed_ || is_full() || unread >= 1U << log_size)

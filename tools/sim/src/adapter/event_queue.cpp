@@ -11,8 +11,12 @@ EventQueue::EventQueue(u32 number, Hca& hca, const Command& create)
           hca.within(create.get(EQC(log_eq_size)), IFC(cmd_hca_cap, log_max_eq_sz), "log_eq_size")),
       vector_(create.get(EQC(intr))),
       subscriptions_{create.get(IFC(create_eq_in, event_bitmask[0]))},
-      buffer_{hca.bus, create.input_from(IFC(create_eq_in, pas)), create.get(EQC(log_page_size)),
-              create.get(EQC(page_offset)), eqe::size << log_size_} {
+      buffer_{hca.bus,
+              Dma::write,
+              create.input_from(IFC(create_eq_in, pas)),
+              create.get(EQC(log_page_size)),
+              create.get(EQC(page_offset)),
+              eqe::size << log_size_} {
     require(vector_ < PciFunction::vectors, rule::bad_field, "there is no interrupt vector {}",
             vector_);
     uar_->is_kernels = true;

@@ -12,6 +12,7 @@ constexpr u64 max_octwords = 1 << 24;
 constexpr Field right_bits[] = {MKC(lr), MKC(lw), MKC(rr), MKC(rw), MKC(a)};
 constexpr const char* right_names[] = {"reading", "writing", "remote reading", "remote writing",
                                        "atomics"};
+constexpr Dma right_uses[] = {Dma::read, Dma::write, Dma::read, Dma::write, Dma::both};
 
 } // namespace
 
@@ -85,9 +86,10 @@ void MemoryKey::access(const KeyUser& user, Right right, Region region, const Vi
 void MemoryKey::walk(const KeyUser& user, Right right, Region region, const Visit& visit,
                      unsigned depth) const {
     const u64 start = (*this)[MKC(start_addr)];
+    const Dma use = right_uses[static_cast<u8>(right)];
     u64 offset = region.address - start;
     if (mode() == MLX5_MKC_ACCESS_MODE_PA) {
-        visit(user.hca.bus.dma(region.address, region.size));
+        visit(user.hca.bus.dma(region.address, region.size, use));
     } else if (mode() == MLX5_MKC_ACCESS_MODE_MTT) {
         const u64 page_size = u64{1} << (*this)[MKC(log_page_size)];
         require(page_size >= 4096, rule::key_access, "key {:#x} has pages of {} bytes", region.key,
@@ -97,7 +99,7 @@ void MemoryKey::walk(const KeyUser& user, Right right, Region region, const Visi
             constexpr u64 flags = 7;
             const u64 page = get(entry(offset / page_size, sizeof(u64)), {0, 64}) & ~flags;
             part = std::min(left, page_size - offset % page_size);
-            visit(user.hca.bus.dma(page + offset % page_size, part));
+            visit(user.hca.bus.dma(page + offset % page_size, part, use));
         }
     } else {
         require(depth < max_depth, rule::key_access, "keys are nested too deeply");

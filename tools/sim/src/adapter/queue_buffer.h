@@ -13,9 +13,10 @@ namespace sim {
 // A queue's memory: equal pages, anywhere in the guest.
 class QueueBuffer {
 public:
-    // `page_offset` is in 64ths of a page.
-    QueueBuffer(Bus& bus, View addresses, u64 log_page_size, u64 page_offset, std::size_t size)
-        : bus_{&bus}, page_size_{u64{4096} << std::min<u64>(log_page_size, 40)},
+    // `page_offset` is in 64ths of a page. The adapter either reads a queue or writes it.
+    QueueBuffer(Bus& bus, Dma use, View addresses, u64 log_page_size, u64 page_offset,
+                std::size_t size)
+        : bus_{&bus}, use_{use}, page_size_{u64{4096} << std::min<u64>(log_page_size, 40)},
           start_{page_offset * page_size_ / 64} {
         const std::size_t needed = size ? (start_ + size + page_size_ - 1) / page_size_ : 0;
         require(addresses.size() / 8 >= needed, rule::input_length,
@@ -24,7 +25,7 @@ public:
             const u64 page = pages_.emplace_back(get(addresses, {64 * i, 64}));
             require(page != 0 && page % 4096 == 0, rule::bad_field, "queue page {} is at {:#x}", i,
                     page);
-            bus.dma(page, std::min<u64>(page_size_, start_ + size - i * page_size_));
+            bus.dma(page, std::min<u64>(page_size_, start_ + size - i * page_size_), use);
         }
     }
 
@@ -40,7 +41,7 @@ public:
     // For up to 64 bytes, which never cross a page.
     Span at(std::size_t offset, std::size_t size) const {
         offset += start_;
-        return bus_->dma(pages_.at(offset / page_size_) + offset % page_size_, size);
+        return bus_->dma(pages_.at(offset / page_size_) + offset % page_size_, size, use_);
     }
 
     // The last byte hands the entry over, so a polling driver must see it last.
@@ -52,6 +53,7 @@ public:
 
 private:
     Bus* bus_;
+    Dma use_;
     u64 page_size_;
     u64 start_;
     std::vector<u64> pages_;
@@ -59,14 +61,14 @@ private:
 
 // One big-endian counter of a doorbell record, which the guest may be writing right now.
 inline u32 read_doorbell_record(Bus& bus, u64 address) {
-    auto* word = reinterpret_cast<u32*>(bus.dma(address, sizeof(u32)).data());
+    auto* word = reinterpret_cast<u32*>(bus.dma(address, sizeof(u32), Dma::read).data());
     return std::byteswap(std::atomic_ref{*word}.load(std::memory_order_acquire));
 }
 
 inline u64 checked_doorbell_record(Bus& bus, u64 address) {
     require(address != 0 && address % 8 == 0, rule::bad_field, "the doorbell record is at {:#x}",
             address);
-    bus.dma(address, 8);
+    bus.dma(address, 8, Dma::read);
     return address;
 }
 

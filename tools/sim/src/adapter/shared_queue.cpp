@@ -49,7 +49,8 @@ SharedQueue::SharedQueue(u32 number, Hca& hca, const Command& create, const Shap
       stride_{
           hca.within(u64{1} << shape.log_stride, IFC(cmd_hca_cap, max_wqe_sz_rq), "the stride")},
       record_{checked_doorbell_record(hca.bus, shape.record)},
-      buffer_{hca.bus, shape.pages, shape.log_page_size, shape.page_offset, entries_ * stride_},
+      buffer_{hca.bus,           Dma::read,         shape.pages, shape.log_page_size,
+              shape.page_offset, entries_ * stride_},
       limit_(shape.limit) {
     require(shape.is_plain_list, rule::unmodelled_feature, "cyclic and signed shared queues");
     require(stride_ >= wqe::segment, rule::bad_field, "the stride is {}", stride_);

@@ -53,7 +53,7 @@ void manage_pages(Hca& hca, Command& command) {
     if (command.op_mod() == give_pages) {
         for (std::size_t i = 0; i < count; ++i) {
             const u64 page = command.get(entry(IFC(manage_pages_in, pas), i));
-            hca.bus.dma(page, 4096);
+            hca.bus.dma(page, 4096, Dma::both);
             hca.pages.push_back(page);
         }
     } else if (command.op_mod() == take_pages) {

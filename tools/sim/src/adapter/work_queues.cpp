@@ -35,9 +35,12 @@ WorkQueues::WorkQueues(u32 qpn, Hca& hca, const Command& create)
       sends_{send_ring(hca, context_of(create))},
       record_{size() ? checked_doorbell_record(hca.bus, create.get(IFC(create_qp_in, qpc.dbr_addr)))
                      : 0},
-      buffer_{hca.bus, create.input_from(IFC(create_qp_in, pas)),
+      buffer_{hca.bus,
+              Dma::read,
+              create.input_from(IFC(create_qp_in, pas)),
               create.get(IFC(create_qp_in, qpc.log_page_size)),
-              create.get(IFC(create_qp_in, qpc.page_offset)), size()} {}
+              create.get(IFC(create_qp_in, qpc.page_offset)),
+              size()} {}
 
 WorkQueues::Ring WorkQueues::only_ring(const Hca& hca, View queue, bool is_send) {
     require(get(queue, IFC(wq, wq_type)) == MLX5_WQ_TYPE_CYCLIC, rule::unmodelled_feature,
@@ -54,8 +57,12 @@ WorkQueues::WorkQueues(u32 number, Hca& hca, View queue, bool is_send)
     : qpn_{number}, hca_{hca}, receives_{is_send ? Ring{} : only_ring(hca, queue, false)},
       sends_{is_send ? only_ring(hca, queue, true) : Ring{}},
       record_{checked_doorbell_record(hca.bus, get(queue, IFC(wq, dbr_addr)))},
-      buffer_{hca.bus, queue.subspan(IFC_BYTES(wq)), get(queue, IFC(wq, log_wq_pg_sz)),
-              get(queue, IFC(wq, page_offset)), size()} {}
+      buffer_{hca.bus,
+              Dma::read,
+              queue.subspan(IFC_BYTES(wq)),
+              get(queue, IFC(wq, log_wq_pg_sz)),
+              get(queue, IFC(wq, page_offset)),
+              size()} {}
 
 std::size_t WorkQueues::size() const {
     return receives_.entries * receives_.stride + sends_.entries * sends_.stride;

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "vfio/protocol.h"
 
+#include <bit>
 #include <cstring>
-#include <format>
 #include <linux/vfio.h>
+#include <nlohmann/json.hpp>
 
 namespace sim {
 namespace {
@@ -47,6 +48,11 @@ struct Failure {
     int number;
 };
 
+void expect(bool is_valid) {
+    if (!is_valid)
+        throw Failure{EINVAL};
+}
+
 template <typename T> T unpack(View body) {
     T value;
     std::memcpy(&value, slice(body, 0, sizeof(T)).data(), sizeof(T));
@@ -73,20 +79,25 @@ Bytes describe_region(View body) {
     return pack(info);
 }
 
-Bytes describe_interrupts(View body) {
-    const u32 index = unpack<vfio_irq_info>(body).index;
-    return pack(vfio_irq_info{sizeof(vfio_irq_info), VFIO_IRQ_INFO_EVENTFD, index,
-                              index == VFIO_PCI_MSIX_IRQ_INDEX ? PciFunction::vectors : 0});
+u32 interrupt_count(u32 index) {
+    return index == VFIO_PCI_MSIX_IRQ_INDEX ? PciFunction::vectors : 0;
 }
 
-Bytes negotiate(View body) {
-    if (unpack<Version>(body).major != 0)
-        throw Failure{ENOTSUP};
-    const std::string capabilities =
-        std::format(R"({{"capabilities":{{"max_msg_fds":{},"max_data_xfer_size":{}}}}})",
-                    VfioProtocol::max_descriptors, VfioProtocol::max_transfer) +
-        '\0';
-    return pack(Version{0, 0}, bytes_of(capabilities));
+Bytes describe_interrupts(View body) {
+    const u32 index = unpack<vfio_irq_info>(body).index;
+    return pack(
+        vfio_irq_info{sizeof(vfio_irq_info), VFIO_IRQ_INFO_EVENTFD, index, interrupt_count(index)});
+}
+
+// `text` is optional, and so is every capability in it.
+nlohmann::json proposed_capabilities(View text) {
+    if (text.empty())
+        return nlohmann::json::object();
+    const auto data = nlohmann::json::parse(text.begin(), text.end() - 1, nullptr, false);
+    expect(text.back() == 0 && data.is_object());
+    auto capabilities = data.value("capabilities", nlohmann::json::object());
+    expect(capabilities.is_object());
+    return capabilities;
 }
 
 } // namespace
@@ -137,39 +148,82 @@ Bytes VfioProtocol::dispatch(u16 command, View body, std::span<Descriptor> files
     }
 }
 
-// ROMs come without a file. They stay out of the adapter's reach.
+// The reply may name only capabilities that the client proposed.
+Bytes VfioProtocol::negotiate(View body) {
+    if (unpack<Version>(body).major != 0)
+        throw Failure{ENOTSUP};
+    const auto proposed = proposed_capabilities(body.subspan(sizeof(Version)));
+    auto agreed = nlohmann::json::object();
+    const auto agree = [&](const char* name, std::size_t ours) {
+        if (!proposed.contains(name))
+            return ours;
+        expect(proposed.at(name).is_number_unsigned());
+        const std::size_t both = std::min(ours, proposed.at(name).get<std::size_t>());
+        agreed[name] = both;
+        return both;
+    };
+    agree("max_msg_fds", max_descriptors);
+    transfer_limit_ = agree("max_data_xfer_size", max_transfer);
+    return pack(Version{0, 0}, bytes_of(nlohmann::json{{"capabilities", agreed}}.dump() + '\0'));
+}
+
 Bytes VfioProtocol::map(View body, std::span<Descriptor> files) {
+    static_assert(Dma{VFIO_DMA_MAP_FLAG_READ} == Dma::read &&
+                  Dma{VFIO_DMA_MAP_FLAG_WRITE} == Dma::write);
     const auto region = unpack<DmaMap>(body);
-    if (const int error =
-            files.empty() ? 0 : bus_.map(files[0], region.file_offset, region.address, region.size))
+    expect(region.flags != 0 && region.flags <= std::to_underlying(Dma::both) && files.size() <= 1);
+    const Descriptor none;
+    if (const int error = bus_.map(files.empty() ? none : files[0], region.file_offset,
+                                   region.address, region.size, static_cast<Dma>(region.flags)))
         throw Failure{error};
     return {};
 }
 
+// The specification has no flags here, but QEMU sends the kernel's flag for all regions.
 Bytes VfioProtocol::unmap(View body) {
     const auto region = unpack<DmaUnmap>(body);
-    bus_.unmap(region.address, region.flags & VFIO_DMA_UNMAP_FLAG_ALL ? ~u64{0} : region.size);
+    const bool all = region.flags == VFIO_DMA_UNMAP_FLAG_ALL;
+    expect(all ? region.address == 0 && region.size == 0 : region.flags == 0);
+    if (all)
+        bus_.unmap_all();
+    else if (const int error = bus_.unmap(region.address, region.size))
+        throw Failure{error};
     return pack(region);
 }
 
 Bytes VfioProtocol::set_interrupts(View body, std::span<Descriptor> files) {
     const auto request = unpack<IrqSet>(body);
-    if (request.index != VFIO_PCI_MSIX_IRQ_INDEX || !(request.flags & VFIO_IRQ_SET_ACTION_TRIGGER))
-        return {};
-    if (u64{request.start} + request.count > PciFunction::vectors)
-        throw Failure{EINVAL};
-    const unsigned count = request.count ? request.count : PciFunction::vectors - request.start;
-    for (unsigned i = 0; i < count; ++i)
-        bus_.vector(request.start + i) = i < files.size() ? std::move(files[i]) : Descriptor{};
+    const u32 data = request.flags & VFIO_IRQ_SET_DATA_TYPE_MASK,
+              action = request.flags & VFIO_IRQ_SET_ACTION_TYPE_MASK,
+              available = interrupt_count(request.index);
+    expect(std::has_single_bit(data) && std::has_single_bit(action) &&
+           request.flags == (data | action));
+    expect(request.index < VFIO_PCI_NUM_IRQS && u64{request.start} + request.count <= available);
+    if (action != VFIO_IRQ_SET_ACTION_TRIGGER) // GET_IRQ_INFO offers no masking
+        throw Failure{ENOTSUP};
+    if (request.count == 0) { // this disables them all
+        expect(data == VFIO_IRQ_SET_DATA_NONE && request.start == 0);
+        for (unsigned vector = 0; vector < available; ++vector)
+            bus_.vector(vector) = {};
+    } else if (data == VFIO_IRQ_SET_DATA_EVENTFD) {
+        expect(files.empty() || files.size() == request.count);
+        for (unsigned i = 0; i < request.count; ++i)
+            bus_.vector(request.start + i) = files.empty() ? Descriptor{} : std::move(files[i]);
+    } else {
+        const View chosen =
+            data == VFIO_IRQ_SET_DATA_BOOL ? slice(body, sizeof(IrqSet), request.count) : View{};
+        for (unsigned i = 0; i < request.count; ++i)
+            if (chosen.empty() || chosen[i])
+                bus_.interrupt(request.start + i);
+    }
     return {};
 }
 
 Bytes VfioProtocol::access(View body, bool is_write) {
     const auto request = unpack<Access>(body);
     const u64 size = region_size(request.region);
-    if (request.count > max_transfer || request.offset >= size ||
-        request.count > size - request.offset)
-        throw Failure{EINVAL};
+    expect(request.count <= transfer_limit_ && request.offset < size &&
+           request.count <= size - request.offset);
     const bool is_config = request.region == VFIO_PCI_CONFIG_REGION_INDEX;
     if (is_write) {
         const View data = slice(body, sizeof(Access), request.count);

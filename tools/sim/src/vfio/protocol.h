@@ -29,6 +29,7 @@ public:
 
 private:
     Bytes dispatch(u16 command, View body, std::span<Descriptor> files);
+    Bytes negotiate(View body);
     Bytes map(View body, std::span<Descriptor> files);
     Bytes unmap(View body);
     Bytes set_interrupts(View body, std::span<Descriptor> files);
@@ -37,6 +38,7 @@ private:
     PciFunction& function_;
     GuestBus& bus_;
     ConfigSpace config_;
+    std::size_t transfer_limit_ = max_transfer; // the lower of ours and the client's
 };
 
 } // namespace sim
