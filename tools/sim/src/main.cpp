@@ -30,7 +30,7 @@ void check_rules(const std::vector<std::string>& names) {
 
 void serve(const Options& options) {
     check_rules(options.allowed);
-    const Layouts layouts{read_text_file(options.layouts, 16)};
+    const Layouts layouts{read_file(options.layouts, 16)};
     const Hardware hardware = read_hardware(options.hardware, layouts);
     const auto topology =
         options.topology.empty() ? std::nullopt : std::optional{read_topology(options.topology)};

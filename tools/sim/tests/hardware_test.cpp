@@ -15,7 +15,7 @@ cables = [{ switch = "a", port = 1 }, { switch = "a", port = 2 }]
 )";
 
 Hardware read(const std::string& raw) {
-    return parse_hardware(normalise_text(raw), "f", layouts());
+    return parse_hardware(normalise_text(raw, "f"), "f", layouts());
 }
 
 std::string fault(const std::string& raw) {

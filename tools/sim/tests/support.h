@@ -16,7 +16,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 inline const Layouts& layouts() {
-    static const Layouts parsed{read_text_file(MLX5_IFC_PATH, 16)};
+    static const Layouts parsed{read_file(MLX5_IFC_PATH, 16)};
     return parsed;
 }
 

@@ -21,7 +21,7 @@ const std::string dump = "# Topology file\n"
                          "Ca\t2 \"H-00ab0000000000b1\"\t\t# \"two\"\n"
                          "[2](ab0000000000b3)\t\"S-00ab0000000000f1\"[7]\t# lid 3 1xSDR\n";
 
-Topology read(const std::string& raw) { return parse_topology(normalise_text(raw), "f"); }
+Topology read(const std::string& raw) { return parse_topology(normalise_text(raw, "f"), "f"); }
 
 std::string fault(const std::string& raw) {
     return complaint([&] { read(raw); });

@@ -9,7 +9,7 @@ using namespace sim;
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     try {
         const Hardware hardware =
-            parse_hardware(normalise_text({data, size}), "f", test::layouts());
+            parse_hardware(normalise_text({data, size}, "f"), "f", test::layouts());
         Fabric fabric;
         assemble(fabric, hardware, nullptr);
         for (const AdapterSpec& adapter : hardware.adapters)

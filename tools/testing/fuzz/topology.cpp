@@ -9,7 +9,7 @@ using namespace sim;
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     const Hardware hardware{.adapters = {{.node = {.ports = 2}, .planes = 2}}};
     try {
-        const Topology topology = parse_topology(normalise_text({data, size}), "f");
+        const Topology topology = parse_topology(normalise_text({data, size}, "f"), "f");
         Fabric fabric;
         assemble(fabric, hardware, &topology);
     } catch (const BadInput&) {

@@ -7,52 +7,62 @@
 #include <cstring>
 #include <fcntl.h>
 #include <iconv.h>
-#include <optional>
+#include <locale>
 #include <sys/stat.h>
 
 namespace sim {
 namespace {
 
-std::optional<std::string> to_utf8(std::string& raw, const char* encoding) {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    std::string text;
-    char* in = raw.data();
-    std::size_t in_left = raw.size();
-    bool valid = true;
-    while (valid && in_left > 0) {
-        std::array<char, 1 << 16> chunk;
-        char* out = chunk.data();
-        std::size_t out_left = chunk.size();
-        valid =
-            iconv(converter, &in, &in_left, &out, &out_left) != std::size_t(-1) || errno == E2BIG;
-        text.append(chunk.data(), out);
-    }
-    iconv_close(converter);
-    return valid ? std::optional{std::move(text)} : std::nullopt;
+bool is_utf8(std::string_view raw) {
+    const auto& utf8 =
+        std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+    const auto* start = reinterpret_cast<const char8_t*>(raw.data());
+    std::mbstate_t state{};
+    return utf8.length(state, start, start + raw.size(), raw.size()) == std::ssize(raw);
 }
 
-const char* likely_encoding(std::string_view raw) {
+// iconv must be told the encoding, and the libraries that guess one take short Windows-1252 files
+// for other code pages. Our files start with a mark or with ASCII, which settles it.
+const char* encoding_of(std::string_view raw) {
     if (raw.starts_with("\xff\xfe") || (raw.size() > 1 && raw[0] != 0 && raw[1] == 0))
         return "UTF-16LE";
     if (raw.starts_with("\xfe\xff") || (raw.size() > 1 && raw[0] == 0 && raw[1] != 0))
         return "UTF-16BE";
-    return "UTF-8";
+    return is_utf8(raw) ? "UTF-8" : "WINDOWS-1252";
 }
 
-std::string decode(std::string raw) {
-    for (const char* encoding : {likely_encoding(raw), "WINDOWS-1252", "ISO-8859-1"})
-        if (auto text = to_utf8(raw, encoding))
-            return std::move(*text);
-    return raw;
+std::string decode(std::string raw, const std::string& name) {
+    const std::string encoding = encoding_of(raw);
+    if (encoding == "UTF-8")
+        return raw;
+    if (encoding == "WINDOWS-1252") // iconv refuses its five unassigned bytes, which Windows keeps
+        std::ranges::replace_if(
+            raw, [](char byte) { return std::string_view{"\x81\x8d\x8f\x90\x9d"}.contains(byte); },
+            '?');
+    iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+    checked(reinterpret_cast<std::intptr_t>(converter), name + ": converting from " + encoding);
+    std::string text(3 * raw.size(), '\0');
+    char *in = raw.data(), *out = text.data();
+    std::size_t in_left = raw.size(), out_left = text.size();
+    const int error =
+        iconv(converter, &in, &in_left, &out, &out_left) == std::size_t(-1) ? errno : 0;
+    iconv_close(converter);
+    text.resize(text.size() - out_left);
+    if (error == 0)
+        return text;
+    throw BadInput{std::format(
+        "{}:{}: {}", name, 1 + std::ranges::count(text, '\n'),
+        error == EINVAL ? "the file ends inside a UTF-16 character; is it cut off?"
+                        : "the file starts as UTF-16, but this line is not valid UTF-16")};
 }
 
 } // namespace
 
-std::string normalise_text(std::string raw) {
+std::string normalise_text(std::string raw, const std::string& name) {
     constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
     constexpr std::string_view no_break_space = "\xc2\xa0";
     constexpr char dos_end_of_file = '\x1a';
-    const std::string decoded = decode(std::move(raw));
+    const std::string decoded = decode(std::move(raw), name);
     std::string text;
     text.reserve(decoded.size());
     for (std::string_view rest = decoded; !rest.empty();) {
@@ -73,7 +83,7 @@ std::string normalise_text(std::string raw) {
     return text;
 }
 
-std::string read_text_file(const std::string& path, std::size_t max_mebibytes) {
+std::string read_file(const std::string& path, std::size_t max_mebibytes) {
     const auto failure = [&] { return BadInput{path + ": " + std::strerror(errno)}; };
     const auto check_size = [&](std::size_t size) {
         if (size > max_mebibytes << 20)
@@ -90,7 +100,7 @@ std::string read_text_file(const std::string& path, std::size_t max_mebibytes) {
         if (size < 0)
             throw failure();
         if (size == 0)
-            return normalise_text(std::move(raw));
+            return raw;
         raw.append(chunk.data(), size);
         check_size(raw.size());
     }

@@ -6,9 +6,9 @@
 
 namespace sim {
 
-// The file as UTF-8 with LF line ends, whether it was saved as UTF-8, UTF-16 or Windows-1252.
-// Throws BadInput.
-std::string read_text_file(const std::string& path, std::size_t max_mebibytes);
-std::string normalise_text(std::string raw);
+// Both throw BadInput.
+std::string read_file(const std::string& path, std::size_t max_mebibytes);
+// UTF-8 with LF line ends, whether the file `name` was saved as UTF-8, UTF-16 or Windows-1252.
+std::string normalise_text(std::string raw, const std::string& name);
 
 } // namespace sim

@@ -167,7 +167,8 @@ Hardware parse_hardware(std::string_view text, const std::string& name, const La
 }
 
 Hardware read_hardware(const std::string& path, const Layouts& layouts) {
-    return parse_hardware(read_text_file(path, Hardware::max_mebibytes), path, layouts);
+    return parse_hardware(normalise_text(read_file(path, Hardware::max_mebibytes), path), path,
+                          layouts);
 }
 
 } // namespace sim

@@ -199,7 +199,7 @@ Topology parse_topology(std::string_view text, const std::string& name) {
 }
 
 Topology read_topology(const std::string& path) {
-    return parse_topology(read_text_file(path, Topology::max_mebibytes), path);
+    return parse_topology(normalise_text(read_file(path, Topology::max_mebibytes), path), path);
 }
 
 } // namespace sim
