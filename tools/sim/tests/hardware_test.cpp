@@ -96,6 +96,40 @@ TEST(Hardware, FaultsGetTheirLineAndCause) {
         EXPECT_THAT(fault(text), testing::StartsWith(cause));
 }
 
+TEST(Hardware, TrueAndFalseAreOnlyForOneBit) {
+    for (const std::string key :
+         {"planes", "width", "guid", "capabilities.log_max_qp", "latency_us.default"})
+        EXPECT_THAT(fault("[[adapter]]\ncables = []\n" + key + " = true"),
+                    HasSubstr("must be a whole number"))
+            << key;
+    EXPECT_THAT(fault(replaced(file, "port = 1", "port = true")),
+                HasSubstr("must be a whole number"));
+    const AdapterSpec adapter =
+        read(file + "capabilities.xrc = true\nlatency_us.default = 1e3").adapters.at(0);
+    EXPECT_EQ(adapter.capabilities.at(0).at(0).value, 1);
+    EXPECT_EQ(adapter.usual_latency.count(), 1000);
+}
+
+TEST(Hardware, BareGuidThatIsNoTomlIntegerGetsAHint) {
+    for (const char* line :
+         {"guid = 0xb83fd20300a00000", "guid = 13276561129393750016", "GUID = b83f:d203:00a0:0000",
+          "guid = 0002c90300a00000", "vport.node_guid = 0xb83fd20300a00000"})
+        EXPECT_THAT(fault(file + line),
+                    testing::MatchesRegex("f:8: .*hexadecimal digits in quotes.*"));
+    EXPECT_THAT(fault(file + "planes = = 1 # guid"), testing::Not(HasSubstr("in quotes")));
+    EXPECT_EQ(read(file + "guid = \"0xb83fd20300a00000\"").adapters.at(0).node.guid,
+              0xb83fd20300a00000);
+}
+
+TEST(Hardware, KeyOfCountlessPartsIsRefused) {
+    const std::string dots(500'000, '.'), key = replaced(dots, ".", "a.") + "a";
+    for (const std::string& line :
+         {key + " = 1", "[" + key + "]", "x = { " + key + " = 1 }", "'#'." + key + " = 1",
+          R"(x = { y = """\""""", )" + key + " = 1 }"})
+        EXPECT_EQ(fault(file + line), "f:8: a key has more dotted parts than the limit of 16");
+    EXPECT_EQ(fault(file + "description = '" + dots.substr(0, 64) + "' # " + key), "(accepted)");
+}
+
 TEST(Hardware, CutAnywhereIsRefused) {
     for (std::size_t size = 0; size + 1 < file.size(); ++size)
         ASSERT_THAT(fault(file.substr(0, size)), testing::StartsWith("f:")) << size;

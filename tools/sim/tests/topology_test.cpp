@@ -90,9 +90,18 @@ TEST(Topology, FaultsGetTheirLineAndCause) {
     EXPECT_THAT(fault("hello\n"), HasSubstr("is this ibnetdiscover's output?"));
 }
 
+TEST(Topology, OtherReportsOfIbnetdiscoverAreNamed) {
+    const std::string ports =
+        "SW     3  1 0x00ab0000000000f1 4x HDR - CA     2  1 0x00ab0000000000a2 ( 'a' - 'one' )\n";
+    const std::string list =
+        "Ca\t : 0x00ab0000000000a1 ports 1 devid 0x1023 vendid 0x2c9 \"one\"\n";
+    EXPECT_THAT(fault(ports), HasSubstr("f: this is the output of ibnetdiscover -p, which lacks"));
+    EXPECT_THAT(fault(list), HasSubstr("f: this is the output of ibnetdiscover -l"));
+    EXPECT_EQ(all_of(read(ports + dump + list)), all_of(read(dump)));
+}
+
 TEST(Topology, CutAnywhereIsRefusedOrWhole) {
-    const std::size_t first_cable = dump.find("[1]\t\"H") + 5;
-    for (std::size_t size = first_cable; size < dump.rfind("[7]") + 3; ++size)
+    for (std::size_t size = dump.find("vendid=") + 7; size < dump.rfind("[7]") + 3; ++size)
         ASSERT_THAT(fault(dump.substr(0, size)), HasSubstr("cut off?")) << size;
 }
 

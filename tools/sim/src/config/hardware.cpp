@@ -158,12 +158,8 @@ private:
 } // namespace
 
 Hardware parse_hardware(std::string_view text, const std::string& name, const Layouts& layouts) {
-    try {
-        const toml::table file = toml::parse(text, name);
-        return Reader{layouts}.read(TomlTable{file});
-    } catch (const toml::parse_error& error) {
-        fail_at(error.source(), error.description());
-    }
+    const toml::table file = parse_toml(text, name);
+    return Reader{layouts}.read(TomlTable{file});
 }
 
 Hardware read_hardware(const std::string& path, const Layouts& layouts) {

@@ -6,11 +6,13 @@
 namespace sim {
 namespace {
 
+constexpr std::size_t longer_than_any_path = 512;
+
 // Calls `visit` with the dotted path of every value, however the file nests its tables.
 template <typename Visit>
 void each_value(const TomlTable& table, const std::string& prefix, const Visit& visit) {
     for (const auto& [key, value] : table.values()) {
-        if (value->is_table())
+        if (value->is_table() && prefix.size() < longer_than_any_path)
             each_value(TomlTable{*value}, prefix + key + ".", visit);
         else
             visit(table, key, prefix + key);

@@ -15,6 +15,9 @@ namespace sim {
                                std::max(place.begin.line, 1U), cause)};
 }
 
+// Throws BadInput, which starts with "name:line:".
+toml::table parse_toml(std::string_view text, const std::string& name);
+
 class TomlTable {
 public:
     explicit TomlTable(const toml::node& node) : node_{&node} {
@@ -76,8 +79,9 @@ public:
         if (fallback && !has(key))
             return *fallback;
         const auto value = required(key).value<std::int64_t>();
-        if (!value || *value < 0 || static_cast<u64>(*value) < low ||
-            static_cast<u64>(*value) > high)
+        const bool is_one_bit = low == 0 && high == 1; // only there can true and false be meant
+        if (!value || (required(key).is_boolean() && !is_one_bit) || *value < 0 ||
+            static_cast<u64>(*value) < low || static_cast<u64>(*value) > high)
             fail(key, std::format("'{}' must be a whole number from {} to {}", key, low, high));
         return *value;
     }

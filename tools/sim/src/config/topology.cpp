@@ -42,8 +42,16 @@ public:
     Topology finish() {
         if (attributes_line_ != 0)
             fail(attributes_line_, "no node follows this line; is the file cut off?");
+        if (result_.nodes.empty() && report_)
+            throw BadInput{std::format("{}: this is the output of ibnetdiscover {}, which lacks "
+                                       "the {}; run it without that option",
+                                       name_, report_->option, report_->lacks)};
         if (result_.nodes.empty())
             throw BadInput{name_ + ": no Switch, Ca or Hca line; is this ibnetdiscover's output?"};
+        // A dump starts with a switch. Any later cut leaves a cable with only one end.
+        if (result_.nodes.size() == 1 && result_.nodes[0].is_switch && ends_.empty())
+            fail(records_[0].line,
+                 "no cable or other node follows this switch; is the file cut off?");
         for (const Stated& end : ends_)
             join(end);
         return std::move(result_);
@@ -65,6 +73,7 @@ private:
     }
 
     void add(Other) {}
+    void add(Report report) { report_ = report; }
 
     void add(Attribute attribute) {
         using enum Attribute::Kind;
@@ -173,6 +182,7 @@ private:
     std::size_t line_ = 0;
     std::size_t attributes_line_ = 0;
     std::size_t total_ports_ = 0;
+    std::optional<Report> report_;
     NodeSpec next_;
     Topology result_;
     std::vector<Record> records_;

@@ -145,6 +145,19 @@ std::optional<CableEnd> cable_end(Cursor cursor) {
     return end;
 }
 
+// "SW 3 1 0x... 4x NDR - CA ...", or "Ca : 0x... ports 1 ...".
+std::optional<Report> report(const Cursor& line) {
+    for (const std::string_view type : {"sw", "ca", "rt"})
+        if (Cursor cursor = line;
+            cursor.eat(type) && cursor.try_number(10) && cursor.try_number(10) && cursor.at("0x"))
+            return Report{"-p", "adapters' node GUIDs"};
+    for (const std::string_view type : {"switch", "ca", "router"})
+        if (Cursor cursor = line;
+            cursor.eat(type) && cursor.eat(":") && cursor.try_number(16) && cursor.at("ports"))
+            return Report{"-l, -H, -S or -R", "cables"};
+    return std::nullopt;
+}
+
 } // namespace
 
 Line parse(std::string_view text) {
@@ -157,6 +170,8 @@ Line parse(std::string_view text) {
     if (auto found = node_header(cursor))
         return std::move(*found);
     if (const auto found = attribute(cursor))
+        return *found;
+    if (const auto found = report(cursor))
         return *found;
     return Other{};
 }

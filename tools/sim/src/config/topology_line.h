@@ -36,7 +36,13 @@ struct CableEnd {
     std::optional<Rate> rate;
 };
 
-using Line = std::variant<Other, Attribute, NodeHeader, CableEnd>;
+// A line of one of ibnetdiscover's other reports, which lack what a fabric is built from.
+struct Report {
+    std::string_view option;
+    std::string_view lacks;
+};
+
+using Line = std::variant<Other, Report, Attribute, NodeHeader, CableEnd>;
 
 // Throws BadInput for a line that starts as one of ours and does not finish as one.
 Line parse(std::string_view text);
