@@ -4,7 +4,7 @@
 namespace sim::test {
 namespace {
 
-constexpr u8 ud = 2, send = 0x0a;
+constexpr u8 ud = 2, qp0 = 7, send = 0x0a;
 
 struct Datagrams : Rig {
     Datagrams() {
@@ -80,6 +80,21 @@ TEST_F(Datagrams, DataOutsideItsKeyBreaksARule) {
     send_bytes(memory.size() - 4, 5, key);
     send_bytes(source, 5, key);
     EXPECT_EQ(outcomes() + broken(), "d:4 d:5 key-access");
+}
+
+TEST_F(Datagrams, SmpFromAPortWithoutSmiBreaksARule) {
+    const auto send_smp = [&](u16 dlid) {
+        TestQp qp{*this, qp0};
+        qp.start();
+        qp.post_send(send,
+                     {0, u64{1U << 31} << 32 | dlid, 0, 0, 0, 0, u64{256} << 32 | key, source});
+        run(MLX5_CMD_OP_DESTROY_QP, {{IFC(destroy_qp_in, qpn), qp.number}});
+        return outcomes() + broken();
+    };
+    EXPECT_EQ(send_smp(lid + 1), "0 ");
+    spec.vport = {{IFC(hca_vport_context, has_smi), 0}};
+    EXPECT_EQ(send_smp(lid + 1), "d:2 no-smi");
+    EXPECT_EQ(send_smp(permissive_lid), "d:2 no-smi");
 }
 
 TEST_F(Datagrams, CqThatIsNeverPolledOverruns) {

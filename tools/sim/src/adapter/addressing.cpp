@@ -94,8 +94,10 @@ Packet QueuePair::datagram_to(View address_vector) const {
 void QueuePair::transmit(Packet&& packet) const {
     if (packet.grh)
         sim::set(*packet.grh, grh::payload_length, packet.transport_octets());
+    require(type_ != Type::qp0 || hca_.allows_smps(), rule::no_smi,
+            "QP0 sent through a port without SMI");
     // Only subnet management may go to QP0, and it may go nowhere else.
-    if (packet.is_smp() != (type_ == Type::qp0) || (packet.is_smp() && !hca_.allows_smps()))
+    if (packet.is_smp() != (type_ == Type::qp0))
         return;
     if (packet.is_multicast()) { // no switch sends it back to this port's other members
         const u32 blocked = (*this)[IFC(qpc, block_lb_mc)] ? number_ : multicast_qp;
