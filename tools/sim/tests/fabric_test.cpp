@@ -183,7 +183,6 @@ TEST_F(Row, PerformanceAgentAnswersWithItsOwnMembership) {
                  .dlid = 2,
                  .pkey = asker,
                  .dest_qp = 1,
-
                  .qkey = gsi_qkey,
                  .source_qp = 1,
                  .payload = request(mad::performance_class, mad::get_method, 0x12)});

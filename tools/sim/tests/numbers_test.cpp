@@ -47,6 +47,21 @@ TEST_F(Numbers, SqTakesAQpsOnlyOnceItIsFreeButAnRqAtAnyTime) {
     EXPECT_EQ(broken(), "");
 }
 
+TEST_F(Numbers, StrayEventDiffersFromALiveQueuesOnlyInItsType) {
+    create(MLX5_CMD_OP_CREATE_EQ, {{IFC(create_eq_in, eq_context_entry.uar_page), uar},
+                                   {IFC(create_eq_in, eq_context_entry.log_eq_size), 6},
+                                   {IFC(create_eq_in, event_bitmask[0]), 1U << 5},
+                                   {IFC(create_eq_in, pas[0]), new_page()}});
+    const u32 qp = new_qp(), sq = create_queue(MLX5_CMD_OP_CREATE_SQ);
+    events.clear();
+    adapter->send_strays();
+    std::set<std::pair<u32, u32>> named;
+    for (const Bytes& event : events) // at the offsets of struct mlx5_eqe_qp_srq
+        if (event.at(1) == 5 && get(event, {8 * 56, 32}) <= sq)
+            named.emplace(event.at(52), get(event, {8 * 56, 32}));
+    EXPECT_THAT(named, ElementsAre(std::pair{0U, sq}, std::pair{1U, qp}, std::pair{2U, qp}));
+}
+
 TEST_F(Successors, RetryOfADestroyedQpLeavesTheNextOfItsNumberAlone) {
     constexpr u8 rc = 0, send = 0x0a;
     const auto sending_to_nobody = [&](u64 timeout) {

@@ -27,7 +27,7 @@ struct Rig : testing::Test, Bus, Observer {
         completions.push_back(owned(entry));
         ++completed;
     }
-    void event(u32, View) override {}
+    void event(u32, View entry) override { events.push_back(owned(entry)); }
     void violation(const Violation& broken) override { rules.emplace_back(broken.rule.name); }
 
     // Returns the reply, in which a new object's number is always at the same place.
@@ -47,7 +47,7 @@ struct Rig : testing::Test, Bus, Observer {
     u64 next_page = 1;
     unsigned interrupts = 0, completed = 0;
     std::vector<std::string> rules;
-    std::vector<Bytes> completions;
+    std::vector<Bytes> completions, events;
 
     AdapterSpec spec;
     Fabric fabric;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "adapter/adapter.h"
 
+#include <ranges>
+
 namespace sim {
 namespace {
 
@@ -14,6 +16,21 @@ constexpr u64 cq_arm = 0x20, eq_arm = 0x40, eq_update = 0x48, first_send = 0x800
               send_stride = 0x100;
 constexpr Field eqn{0, 8}, consumed{8, 24}, solicited_only{7, 1}, cqn{40, 24};
 } // namespace uar
+
+// Fatal events for queues that do not exist, with the numbers of live queues of another type.
+void send_namesakes_events(Hca& hca) {
+    constexpr std::size_t few_enough_for_an_eq = 64;
+    const Objects& objects = *hca.objects;
+    const auto borrow_numbers = [&](const auto& owners, const auto& others, eqe::QueueType type) {
+        for (const u32 number : owners | std::views::keys | std::views::take(few_enough_for_an_eq))
+            if (!others.find(number))
+                hca.raise(eqe::qp_fatal, number, type);
+    };
+    borrow_numbers(objects.qps, objects.receive_queues, eqe::QueueType::rq);
+    borrow_numbers(objects.qps, objects.send_queues, eqe::QueueType::sq);
+    borrow_numbers(objects.receive_queues, objects.qps, eqe::QueueType::qp);
+    borrow_numbers(objects.send_queues, objects.qps, eqe::QueueType::qp);
+}
 
 } // namespace
 
@@ -83,6 +100,7 @@ void Adapter::send_strays() {
         }
         for (const u8 type : {eqe::qp_fatal, eqe::last_receive, eqe::shared_queue_limit})
             hca_.raise(type, nobody);
+        send_namesakes_events(hca_);
         Event event{};
         set(event, eqe::type, eqe::port_change);
         set(event, eqe::subtype, static_cast<u8>(PortEvent::active));

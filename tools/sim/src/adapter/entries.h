@@ -52,10 +52,12 @@ inline constexpr u8 local_length_error = 0x01, local_operation_error = 0x02,
 namespace eqe {
 inline constexpr std::size_t size = 64;
 inline constexpr Field type{8, 8}, subtype{24, 8}, commands{256, 32}, failed_cqn{264, 24},
-    cq_syndrome{344, 8}, port{320, 4}, queue{456, 24}, owner{511, 1};
+    cq_syndrome{344, 8}, port{320, 4}, queue_type{416, 8}, queue{456, 24}, owner{511, 1};
 inline constexpr u8 completion = 0x00, established = 0x02, cq_error = 0x04, qp_fatal = 0x05,
                     port_change = 0x09, command_done = 0x0a, invalid_request = 0x10,
                     access_error = 0x11, last_receive = 0x13, shared_queue_limit = 0x14;
+// Queues of different types can have the same number. An SRQ's event leaves this field at 0.
+enum class QueueType : u8 { qp, rq, sq };
 } // namespace eqe
 
 } // namespace sim

@@ -86,9 +86,10 @@ void Hca::raise(const Event& event) {
             queue->push(event);
 }
 
-void Hca::raise(u8 type, u32 queue) {
+void Hca::raise(u8 type, u32 queue, eqe::QueueType queue_type) {
     Event event{};
     set(event, eqe::type, type);
+    set(event, eqe::queue_type, std::to_underlying(queue_type));
     set(event, eqe::queue, queue);
     raise(event);
 }

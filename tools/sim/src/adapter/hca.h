@@ -88,7 +88,7 @@ struct Hca {
 
     void set_port_capabilities(u32 mask);
     void raise(const Event& event);
-    void raise(u8 type, u32 queue);
+    void raise(u8 type, u32 queue, eqe::QueueType queue_type = eqe::QueueType::qp);
     // A program's mistake breaks no rule, though what it uses may still be unmodelled.
     void blame(bool is_kernels, const Violation& violation) const;
     void deliver_to_group(Port& port, const Packet& packet, u32 except) const;
