@@ -1,12 +1,30 @@
 # SPDX-License-Identifier: GPL-2.0
 """Debian's opensm and diagnostic tools on xdr."""
 
+import errno
 import re
 
 import pytest
-from harness import NO_KEYS, SYSFS, booted, eventually, fields
+from harness import ADD, MAD, NO_KEYS, SYSFS, booted, eventually, fields
 
 PARENT_GUID, MANAGER_GUID = "0a02c90300a00000", "0a02c90300a00100"
+
+WRONG_CURRENT_STATE = """
+from pyverbs import cq, device, enums, pd, pyverbs_error, qp
+
+context = device.Context(name="mlx5_0")
+queue = cq.CQ(context, 4)
+pair = qp.QP(pd.PD(context), qp.QPInitAttr(enums.IBV_QPT_UD, scq=queue, rcq=queue))
+pair.to_init(qp.QPAttr(port_num=1))
+for claimed in enums.IBV_QPS_RTR, enums.IBV_QPS_RTS, enums.IBV_QPS_SQD, enums.IBV_QPS_SQE:
+    mask = enums.IBV_QP_STATE | enums.IBV_QP_CUR_STATE
+    mask |= enums.IBV_QP_SQ_PSN if claimed == enums.IBV_QPS_RTR else 0
+    try:
+        pair.modify(qp.QPAttr(enums.IBV_QPS_RTS, claimed), mask)
+    except pyverbs_error.PyverbsRDMAError as error:
+        print(error.error_code)
+print("INIT" if pair.query(enums.IBV_QP_STATE)[0].qp_state == enums.IBV_QPS_INIT else "moved")
+"""
 
 
 def switch_lid(guest):
@@ -21,12 +39,55 @@ def test_opensm_brings_every_port_up_without_an_error(fabric):
     assert "SUBNET UP" in log and "ERR" not in log
 
 
+@pytest.mark.full
 def test_ndr(driver):
     with booted("ndr", driver, *NO_KEYS, "--hardware", "ndr", "--sm") as guest:
         assert guest.read("*/ports/1/rate") == ["400 Gb/sec (4X NDR)"] * 2
         assert guest.sh(f"smpquery -C mlx5_0 nodedesc {guest.lid('mlx5_1')}").endswith(
             "lab mlx5_1\n"
         )
+
+
+@pytest.mark.full
+def test_limited_member_reaches_the_subnet_administrator(driver):
+    with booted("limited", driver, *NO_KEYS, "--hardware", "ndr") as guest:
+        guest.sh(
+            f"""echo 'Default=0x7fff: ALL=limited, SELF=full;' >/tmp/partitions
+            opensm --daemon -P /tmp/partitions --guid 0x{MANAGER_GUID} >/dev/null"""
+        )
+        guest.wait_until_active()
+        assert guest.read("mlx5_[01]/ports/1/pkeys/0") == ["0x7fff", "0xffff"]
+        assert "lab mlx5_1" in guest.sh("saquery -C mlx5_0 -N")
+        assert "PortXmitData" in guest.sh(f"perfquery -C mlx5_0 {guest.lid('mlx5_1')} 1")
+
+
+@pytest.mark.full
+def test_libibumad_opens_nine_planes_and_the_kernel_serves_fifteen(tmp_path):
+    """Not under stock, which writes out of bounds at nine."""
+    text = "".join(f'[[switch]]\ndescription = "plane {n}"\n' for n in range(1, 16))
+    for port, planes in enumerate((9, 10, 15), 1):
+        cables = ", ".join(f'{{switch = "plane {n + 1}", port = {port}}}' for n in range(planes))
+        text += f"[[adapter]]\nplanes = {planes}\ncables = [{cables}]\n"
+    (tmp_path / "many.toml").write_text(text)
+    with booted("planes", "planar", "--cpus", 1, "--hardware", tmp_path / "many.toml") as guest:
+        guest.sh(ADD)
+        assert guest.sh("smpquery -C smi1 -P 9 -D nodedesc 0,9").endswith("plane 9\n")
+        assert fields(guest.sh("ibstat smi1"))["Number of ports"] == "9"
+        for parent, planes in ("mlx5_1", 10), ("mlx5_2", 15):
+            guest.sh(f"rdma dev add wide type SMI parent {parent}")
+            every_plane = f"for plane in $(seq {planes}); do {MAD} wide $plane flood 1; done"
+            assert guest.sh(every_plane).split() == ["1"] * planes
+            assert "stat of IB device 'wide' failed" in guest.refusal("ibstat wide")
+            assert guest.sh("smpquery -C smi1 -P 9 -D nodedesc 0,9").endswith("plane 9\n")
+            guest.sh("rdma dev del wide")
+
+
+def test_wrong_current_state_is_the_programs_mistake(fabric):
+    """The emulator refuses each step, and blames no driver for passing it on."""
+    before = fabric.stats()["by_opcode"].get("RTS2RTS_QP", 0)
+    output = fabric.sh(f"python3 - <<'END'{WRONG_CURRENT_STATE}END")
+    assert output.split() == [str(errno.EINVAL)] * 4 + ["INIT"]
+    assert fabric.stats()["by_opcode"]["RTS2RTS_QP"] == before + 1
 
 
 def test_ibstat(fabric):

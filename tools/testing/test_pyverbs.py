@@ -2,19 +2,25 @@
 """rdma-core's own suite, unmodified, with mlx5_ib's results as the bar."""
 
 import json
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from harness import DRIVERS, GUEST, booted, ok
+
+pytestmark = pytest.mark.full
+
+
+def run_suite(driver, hardware, *words):
+    with booted("pyverbs", driver, "--sm", "--hardware", hardware) as guest:
+        guest.sh(f"sh {GUEST}/ipoib.sh; echo 32 >/proc/sys/vm/nr_hugepages")
+        command = ("python3", GUEST / "pyverbs_suite.py", "mlx5_0", *words)
+        return guest.lab("exec", "--timeout", 3000, "--", *command)
 
 
 def outcomes(driver):
-    with booted("pyverbs", driver, "--sm") as guest:
-        guest.sh(f"sh {GUEST}/ipoib.sh; echo 32 >/proc/sys/vm/nr_hugepages")
-        done = guest.lab(
-            "exec", "--timeout", 3000, "--", "python3", GUEST / "pyverbs_suite.py", "mlx5_0"
-        )
-        return json.loads(ok(done))
+    return json.loads(ok(run_suite(driver, "xdr")))
 
 
 def test_all_that_passes_under_stock_passes_under_ours(record_property):
@@ -31,3 +37,10 @@ def test_all_that_passes_under_stock_passes_under_ours(record_property):
     }
     assert lost == {}
     assert sum(each["outcome"] == "passed" for each in ours.values()) >= 90
+
+
+def test_one_process_breaks_no_rule(driver):
+    """There the garbage collector frees objects in any order, such as a UAR before its queues."""
+    done = run_suite(driver, "ndr", "--one-process")
+    assert done.returncode in (0, 1), done.stderr[-4000:]  # 1 if any of rdma-core's tests failed
+    assert int(re.search(r"^Ran (\d+) tests", done.stderr, re.M)[1]) >= 300

@@ -4,7 +4,7 @@
 import re
 
 import pytest
-from harness import NO_KEYS, SAMPLES, booted, lab, ok, one_line
+from harness import NO_KEYS, SAMPLES, booted, eventually, lab, ok, one_line
 
 SAMPLE_COUNTS = {
     "ufm-lab-small.topo": "2 switches, 13 adapters, 16 cables",
@@ -69,15 +69,18 @@ def large(tmp_path):
     return sample if sample.exists() else two_level_fabric(tmp_path / "large.net")
 
 
+@pytest.mark.full
 def test_opensm_and_ibnetdiscover_on_a_large_fabric(driver, large, tmp_path):
     with booted("large", driver, *NO_KEYS, "--topology", large, "--sm", "--smi") as guest:
-        log = guest.sh(
-            "until pkill -USR1 opensm; sleep 1; grep 'SUBNET UP' /var/log/opensm.log; do :; done"
-        )
+        read_log = "pkill -USR1 opensm; sleep 1; cat /var/log/opensm.log"
+        eventually(lambda: "SUBNET UP" in guest.sh(read_log), 600)
         dump = guest.sh("ibnetdiscover -C smi1 -P 1")
         far_lid = re.findall(r"# lid (\d+) lmc", dump)[0]
         assert "PortXmitData" in guest.sh(f"perfquery -C mlx5_0 {far_lid} 1")
-    assert "SUBNET UP" in log
+        log = guest.sh(read_log)
+    assert [line for line in log.splitlines() if " ERR " in line] == []
+    lids = [int(lid) for lid in re.findall(r" lid (\d+) lmc", dump)]
+    assert 0 not in lids and len(set(lids)) == len(lids) >= 40 + 582
     (tmp_path / "found").write_text(dump)
     found = ok(lab("topology", tmp_path / "found"))
     assert found.startswith("40 switches, 582 adapters") and found == ok(lab("topology", large))

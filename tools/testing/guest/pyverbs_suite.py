@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs in the guest: rdma-core's own tests, unmodified. Prints each one's outcome, as JSON."""
+"""Runs in the guest: rdma-core's own tests, unmodified. Prints each one's outcome, as JSON.
+
+pyverbs_suite.py DEVICE [MODULE...]
+pyverbs_suite.py DEVICE --one-process    leaves the running and the report to their run_tests.py
+"""
 
 import importlib
 import json
@@ -38,6 +42,8 @@ device, *modules = sys.argv[1:]
 report = os.fdopen(os.dup(1), "w")
 os.dup2(2, 1)
 subprocess.run(UNPACK, shell=True, check=True)
+if modules == ["--one-process"]:
+    os.execv(sys.executable, [sys.executable, "/tmp/tests/run_tests.py", "--dev", device])
 sys.path[:0] = ["/tmp", "/tmp/tests"]
 sys.argv = ["run_tests.py", "--dev", device]
 importlib.import_module("args_parser").parser.parse_args()
