@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from . import page_lists
 from .report import LabError
 
 CHANGES_STATE = re.compile(r"(CREATE|ALLOC|MODIFY|SET|ATTACH)_.*|.*2.*_QP|SQD_RTS_QP|MAD_IFC")
@@ -55,8 +56,6 @@ OPAQUE = {
 }
 # Zero is as good a value for these as any other; a MAD is the caller's data.
 IGNORED = {"db_record_addr_h", "mkey_7_0", "intr", "mad"}
-# These follow from where memory happens to lie.
-IGNORED |= {"log_page_size", "log_wq_pg_sz", "page_offset"}
 # The netdev sends its address lists whenever it gets round to it.
 IGNORED |= {"allowed_list_size", "current_uc_mac_address"}
 QP_TYPES = {0: "RC", 1: "UC", 2: "UD", 3: "XRC", 7: "QP0", 8: "QP1", 12: "REG_UMR"}
@@ -157,9 +156,9 @@ def _comparable(line: dict[str, Any]) -> dict[str, Any]:
     fields = {} if line["status"] == "OK" else {"(status)": line["status"]}
     for name, value in line["in"].items():
         last = name.rpartition(".")[2]
-        if last not in IGNORED:
+        if last not in IGNORED and last not in page_lists.PARTS:
             fields[name] = "given" if last in OPAQUE else value
-    return fields
+    return fields | page_lists.meaning(line["opcode"], line["in"])
 
 
 def read_trace(lines: Iterable[str]) -> dict[str, Commands]:

@@ -12,6 +12,7 @@ from lab import diff, differences
 SCENARIOS = {"scenario.sh": ["--sm"], "ethernet_scenario.sh": ["--hardware", "roce-off"]}
 
 
+@pytest.mark.full
 def test_no_new_difference_and_no_idle_excuse(tmp_path):
     def compare(name):
         trace = tmp_path / name.removesuffix(".sh")
@@ -37,7 +38,7 @@ def test_comparison_ignores_numbers_and_addresses_but_no_other_field(seed):
             fields = {
                 "qpc.st": 7,
                 "qpc.pd": chance.randrange(1, 99),
-                "pas": [chance.getrandbits(40)],
+                "pas": [chance.randrange(1, 1 << 28) << 12],
             }
             for opcode, given in (
                 ("CREATE_QP", fields),
@@ -66,3 +67,49 @@ def test_comparison_ignores_numbers_and_addresses_but_no_other_field(seed):
     assert [(each.subject, each.field) for each in compare(keys, changed)] == [
         ("RST2INIT_QP QP0", "qpc.q_key")
     ]
+
+
+def queue(opcode, context, pages, **fields):
+    given = {f"{context}.{name}": value for name, value in fields.items() if value}
+    return opcode, given | {"pas": pages}
+
+
+def cq(pages, **fields):
+    """Of 16 KiB."""
+    return queue("CREATE_CQ", "cq_context", pages, log_cq_size=8, **fields)
+
+
+def rq(pages, **fields):
+    return queue("CREATE_RQ", "ctx.wq", pages, log_wq_sz=8, log_wq_stride=6, **fields)
+
+
+def key(pages, log_page_size, start_addr):
+    fields = {"access_mode_1_0": 1, "len": 16384, "log_page_size": log_page_size}
+    _, given = queue("", "memory_key_mkey_entry", [], start_addr=start_addr, **fields)
+    del given["pas"]
+    return "CREATE_MKEY", given | {"klm_pas_mtt": "".join(f"{page | 3:016x}" for page in pages)}
+
+
+SMALL = [0x10000, 0x30000, 0x50000, 0x70000]
+
+
+@pytest.mark.parametrize(
+    "right, other, found",
+    [
+        (cq(SMALL), cq([0x200000], log_page_size=4, page_offset=8), []),
+        (cq(SMALL), cq(SMALL, log_page_size=1), ["too many"]),
+        (cq(SMALL), cq([0x200000]), ["too few"]),
+        (cq(SMALL), cq([0x11000, 0x30000], log_page_size=1), ["misaligned"]),
+        (cq(SMALL), cq([*SMALL, 0x90000], page_offset=1), ["64"]),
+        (rq(SMALL), rq([0x200000], log_wq_pg_sz=2), []),
+        (rq(SMALL), rq(SMALL, log_wq_pg_sz=2), ["too many"]),
+        (key(SMALL, 12, 0x7000), key([0x200000, 0x400000], 21, 0x1FF000), []),
+        (key(SMALL, 12, 0x7000), key(SMALL, 13, 0x7000), ["too many"]),
+    ],
+)
+def test_page_sizes_and_offsets_are_compared_by_what_they_mean(right, other, found):
+    def trace(opcode, given):
+        line = {"kind": "command", "adapter": "a", "status": "OK", "opcode": opcode, "out": {}}
+        return differences.read_trace([json.dumps(line | {"in": given})])
+
+    assert [each.after for each in differences.compare(trace(*right), trace(*other))] == found
