@@ -4,7 +4,7 @@
 import contextlib
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lab import provision
@@ -61,12 +61,13 @@ class Contender:
 
     def perftest(self, command: str, column: int) -> float:
         """Between the two adapters. Returns a figure of the result's row."""
-        rows = map(str.split, self.sh(f"sh {provision.on_host(PAIR)} {command} -F").splitlines())
+        rows = map(str.split, self.sh(f"sh {PAIR} {command} -F").splitlines())
         return float(next(row for row in rows if len(row) > 4 and row[0].isdecimal())[column])
 
 
 @contextlib.contextmanager
 def start(options: Options) -> Iterator[Contender]:
+    options = replace(options, is_parallel=True)
     with scratch_directory() as directory:
         with provision.start(Workbench(directory, options)) as guest, actors.start(guest) as actor:
             contender = Contender(guest, actor)

@@ -88,7 +88,7 @@ def _prepare_traffic(guest: Contender) -> None:
     # An earlier sweep may have left the ports active, so only the log tells when this one ends.
     provision.start_manager(guest.guest, "--sweep", "0", "-d2", "--log_file", "/tmp/manager")
     guest.sh("until grep -qs 'SUBNET UP' /tmp/manager; do sleep 1; done")
-    guest.sh(f"insmod {provision.on_host(directory)}/planar_loop.ko; sh {provision.on_host(IPOIB)}")
+    guest.sh(f"insmod {provision.LAB_FILES / LOOP.name}/planar_loop.ko; sh {IPOIB}")
 
 
 def _sending(guest: Contender) -> Costs:

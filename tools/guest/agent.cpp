@@ -77,6 +77,10 @@ private:
             return;
         } else if (frame.kind == Kind::input) {
             job->second.feed(std::move(frame.payload));
+        } else if (frame.kind == Kind::consumed) {
+            job->second.confirm(std::stoul(frame.payload));
+        } else if (frame.kind == Kind::close) {
+            job->second.close_output(static_cast<Kind>(std::stoi(frame.payload)));
         } else if (frame.kind == Kind::resize) {
             job->second.resize(frame.payload);
         } else {

@@ -74,7 +74,7 @@ void boot() {
         mount_at(scratch, "tmpfs", "tmpfs");
     mount_at("/run/lock", "tmpfs", "tmpfs");
     ::mkdir("/run/planar", 0755);
-    mount_at("/run/planar/host", "9p", "host", MS_RDONLY, "trans=virtio,msize=512000");
+    mount_at("/run/planar/lab", "9p", "lab", MS_RDONLY, "trans=virtio,msize=512000");
     // Not every kernel has these.
     ::mount("configfs", "/sys/kernel/config", "configfs", 0, nullptr);
     ::mount("debugfs", "/sys/kernel/debug", "debugfs", 0, nullptr);

@@ -20,7 +20,8 @@ enum class Kind : std::uint8_t {
     output,
     errors,
     exit,
-    consumed
+    consumed,
+    close
 };
 
 struct Frame {

@@ -17,6 +17,8 @@ namespace {
 
 constexpr int cannot_execute = 126, not_found = 127, killed_base = 128;
 constexpr int max_drain_reads = 32; // more than a pipe holds
+// A command waits for a slow reader, as at a pipe. The lab confirms well before this is reached.
+constexpr std::size_t max_unconfirmed = 256 << 10;
 
 std::vector<char*> pointers(std::span<std::string> strings) {
     std::vector<char*> list;
@@ -92,9 +94,13 @@ Job::~Job() {
         close_end(output);
 }
 
+// The output of what an ended command left running is dropped, so it never has to wait.
+bool Job::may_forward() const { return pid_ == 0 || unconfirmed_ < max_unconfirmed; }
+
 void Job::add_waits(std::vector<pollfd>& waits) const {
-    for (const int output : outputs_)
-        waits.push_back({output, POLLIN, 0});
+    if (may_forward())
+        for (const int output : outputs_)
+            waits.push_back({output, POLLIN, 0});
     if (!unwritten_.empty())
         waits.push_back({input_, POLLOUT, 0});
 }
@@ -104,17 +110,21 @@ bool Job::forward(std::size_t stream) {
     if (outputs_[stream] < 0)
         return false;
     const ssize_t size = ::read(outputs_[stream], buffer.data(), buffer.size());
-    if (size > 0 && pid_ != 0)
+    if (size > 0 && pid_ != 0) {
+        unconfirmed_ += size;
         channel_.send(id_, stream == 0 ? Kind::output : Kind::errors,
                       {buffer.data(), static_cast<std::size_t>(size)});
-    else if (size == 0 || (size < 0 && errno != EAGAIN))
+    } else if (size == 0 || (size < 0 && errno != EAGAIN)) {
         close_end(outputs_[stream]);
+    }
     return size > 0;
 }
 
 void Job::pump() {
-    forward(0);
-    forward(1);
+    if (may_forward()) {
+        forward(0);
+        forward(1);
+    }
     if (unwritten_.empty())
         return;
     const ssize_t size = ::write(input_, unwritten_.data(), unwritten_.size());
@@ -129,6 +139,8 @@ void Job::feed(std::string data) {
         close_end(input_);
     unwritten_ = std::move(data);
 }
+
+void Job::close_output(Kind stream) { close_end(outputs_[stream == Kind::output ? 0 : 1]); }
 
 void Job::resize(const std::string& size) const {
     const winsize wanted = parse_size(size);

@@ -27,11 +27,16 @@ public:
     void pump();
     // Empty for the end of input.
     void feed(std::string data);
+    // The lab has passed on so many bytes of output.
+    void confirm(std::size_t bytes) { unconfirmed_ -= bytes; }
+    // Nobody reads it any more, which the command learns at its next write.
+    void close_output(Kind stream);
     void resize(const std::string& size) const;
     void signal(int number) const;
     void exited(int wait_status);
 
 private:
+    bool may_forward() const;
     bool forward(std::size_t stream);
 
     const Channel& channel_;
@@ -40,6 +45,7 @@ private:
     int input_ = -1;
     std::array<int, 2> outputs_{-1, -1};
     std::string unwritten_;
+    std::size_t unconfirmed_ = 0;
 };
 
 } // namespace guest

@@ -18,7 +18,8 @@ releases() { apt-cache pkgnames "$1" | sed -n "s/^$1\([0-9].*[0-9]-amd64\)$/\1/p
 served=$({ releases linux-image-; releases linux-headers-; } | sort -V | uniq -d)
 release=$(echo "$served" | awk -v wanted="$1" \
     'wanted == "latest" || $0 ~ "^" wanted "[.+-]"' | tail -n 1)
-[ -n "$release" ] || { echo "served:" $(echo "$served" | grep -oE '^[0-9]+\.[0-9]+' | uniq); exit 1; }
+[ -n "$release" ] ||
+    { echo "served:" $(echo "$served" | grep -oE '^[0-9]+\.[0-9]+' | uniq); exit 1; }
 $as_root apt-get -o APT::Sandbox::User=root install --yes --no-install-recommends \
     --target-release trixie-backports "linux-image-$release" "linux-headers-$release"
 apt-get clean

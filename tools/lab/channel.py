@@ -14,8 +14,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 HEADER = struct.Struct("<III")  # job, kind, size
 Kind = enum.IntEnum(
-    "Kind", "HELLO START INPUT SIGNAL WRITE_FILE RESIZE SIMCTL OUTPUT ERRORS EXIT CONSUMED", start=0
+    "Kind",
+    "HELLO START INPUT SIGNAL WRITE_FILE RESIZE SIMCTL OUTPUT ERRORS EXIT CONSUMED CLOSE",
+    start=0,
 )
+CONFIRM_BYTES = 64 << 10  # less than the agent sends unconfirmed
 Simctl = Callable[[list[str]], tuple[int, str]]
 
 
@@ -27,10 +30,29 @@ class Job:
     def __init__(self, channel: "Channel", number: int) -> None:
         self._channel = channel
         self._number = number
-        self.frames: queue.Queue[tuple[Kind, bytes]] = queue.Queue()
+        self._frames: queue.Queue[tuple[Kind, bytes]] = queue.Queue()
+        self._unconfirmed = 0
+        self.has_exited = False  # its last frames may not have been received yet
 
     def send(self, kind: Kind, payload: bytes = b"") -> None:
         self._channel.send(self._number, kind, payload)
+
+    def deliver(self, kind: Kind, payload: bytes) -> None:
+        self.has_exited |= kind == Kind.EXIT
+        self._frames.put((kind, payload))
+
+    def receive(self, seconds: float) -> tuple[Kind, bytes] | None:
+        """The command is held up while too much of its output waits here."""
+        try:
+            kind, payload = self._frames.get(timeout=seconds)
+        except queue.Empty:
+            return None
+        if kind in (Kind.OUTPUT, Kind.ERRORS):
+            self._unconfirmed += len(payload)
+        if self._unconfirmed >= CONFIRM_BYTES:
+            self.send(Kind.CONSUMED, b"%d" % self._unconfirmed)
+            self._unconfirmed = 0
+        return kind, payload
 
 
 class Channel:
@@ -81,4 +103,4 @@ class Channel:
             status, text = self._simctl(payload.decode(errors="replace").split("\0")[1:-1])
             self.send(number, kind, bytes([status]) + text.encode())
         elif job := self._jobs.get(number):
-            job.frames.put((kind, payload))
+            job.deliver(kind, payload)

@@ -12,7 +12,7 @@ from . import resident
 from . import root as roots
 from .options import Options
 from .report import LabError, say
-from .streams import Streams, standard_input
+from .streams import Streams, fill_closed, standard_input
 from .workbench import Workbench, scratch_directory
 
 Handler = Callable[[Options, argparse.Namespace], int]
@@ -122,7 +122,7 @@ def _parser() -> Parser:
         lambda given, _: client.reload(given),
         named,
     )
-    add("down", "power it off", lambda given, _: client.down(given), named)
+    add("down", "judge it, and power it off", lambda given, _: client.down(given), named)
     each = add(
         "diff",
         "run a command under both drivers, and compare",
@@ -181,5 +181,6 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def main(argv: list[str]) -> int:
+    fill_closed()
     report.interrupt_on_signals()
     return report.guarded(lambda: _dispatch(argv))

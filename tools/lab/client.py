@@ -14,39 +14,61 @@ from typing import Any
 
 from . import cache, debugger, resident, streams
 from .options import Options
-from .report import LabError, Reported, say
+from .report import LabError, Reported, Status, say
+
+CLEARING_UP_SECONDS = 30
+
+
+def _is_running(name: str) -> bool:
+    with resident.claim(name) as was_free:
+        return not was_free
+
+
+def _death(name: str) -> LabError:
+    """Only the first to ask is shown the evidence."""
+    try:
+        death = LabError(*json.loads((resident.home(name) / resident.OBITUARY).read_text()))
+    except (OSError, ValueError):
+        return LabError(f"guest '{name}' is dead: its lab was killed")
+    death.was_shown = True
+    with contextlib.suppress(OSError):
+        resident.write_obituary(name, death)
+    return LabError(f"guest '{name}' is dead: {death}", death.detail, death.status)
 
 
 def _absence(name: str) -> LabError:
-    directory = resident.home(name)
-    if not directory.exists():
-        return LabError(f"guest '{name}' is not up; start it with: planar-lab up")
-    for _ in range(40):  # it may still be clearing up
-        with contextlib.suppress(OSError, ValueError):
-            cause, detail = json.loads((directory / resident.OBITUARY).read_text())
-            return LabError(f"guest '{name}' is dead: {cause}", detail)
+    def has_started() -> bool:
+        return (resident.home(name) / resident.SOCKET).exists()
+
+    deadline = time.monotonic() + CLEARING_UP_SECONDS
+    while has_started() and _is_running(name) and time.monotonic() < deadline:
         time.sleep(0.05)
-    started = (directory / resident.SOCKET).exists()
-    return LabError(
-        f"guest '{name}' " + ("is dead: its lab was killed" if started else "is not up yet")
-    )
+    if has_started():
+        return _death(name)
+    if resident.home(name).exists():
+        return LabError(f"guest '{name}' is not up yet")
+    return LabError(f"guest '{name}' is not up; start it with: planar-lab up")
 
 
-def _ask(name: str, request: resident.Request, input_descriptor: int | None = None) -> Any:
+def _send(name: str, request: resident.Request, input_descriptor: int | None = None) -> Any:
     descriptors = [1, 2] + ([] if input_descriptor is None else [input_descriptor])
-    try:
-        with socket.socket(socket.AF_UNIX) as connection:
-            with resident.address(name) as path:
-                connection.connect(path)
-            socket.send_fds(connection, [b"!"], descriptors)
-            connection.sendall(json.dumps(request).encode() + b"\n")
-            with connection.makefile("rb") as stream:
-                answer = json.load(stream)
-    except (OSError, ValueError):
-        raise _absence(name) from None
+    with socket.socket(socket.AF_UNIX) as connection:
+        with resident.address(name) as path:
+            connection.connect(path)
+        socket.send_fds(connection, [b"!"], descriptors)
+        connection.sendall(json.dumps(request).encode() + b"\n")
+        with connection.makefile("rb") as stream:
+            answer = json.load(stream)
     if "status" in answer:
         raise Reported(answer["status"])
     return answer["value"]
+
+
+def _ask(name: str, request: resident.Request, input_descriptor: int | None = None) -> Any:
+    try:
+        return _send(name, request, input_descriptor)
+    except (OSError, ValueError):
+        raise _absence(name) from None
 
 
 def attach_debugger(name: str) -> contextlib.AbstractContextManager[Any]:
@@ -93,17 +115,22 @@ def reload(options: Options) -> int:
     return int(_ask(options.name, {"action": "reload"}))
 
 
+def _bury(name: str) -> int:
+    directory = resident.home(name)
+    death = _death(name) if (directory / resident.SOCKET).exists() else None
+    cache.remove(directory)
+    if death:
+        raise LabError(str(death), death.detail, Status.FAULT)
+    say(f"guest '{name}' is not up")
+    return 0
+
+
 def down(options: Options) -> int:
     """Waits for a guest that is still starting, since that cannot answer yet."""
     while True:
-        try:
-            _ask(options.name, {"action": "down"})
-            return 0
-        except LabError as absence:
-            with resident.claim(options.name) as was_free:
-                if was_free:
-                    say(str(absence).partition(";")[0])
-                    if any(resident.home(options.name).glob("*")):
-                        cache.remove(resident.home(options.name))
-                    return 0
+        with contextlib.suppress(OSError, ValueError):
+            return int(_send(options.name, {"action": "down"}))
+        with resident.claim(options.name) as was_free:
+            if was_free:
+                return _bury(options.name)
         time.sleep(0.2)

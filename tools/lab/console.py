@@ -41,7 +41,7 @@ class Console:
     def __init__(self, connection: socket.socket, path: Path) -> None:
         self.lines: list[str] = []
         self._judged = 0
-        self._closed = False
+        self.is_closed = False
         self._grew = threading.Condition()
         threading.Thread(target=self._read, args=(connection, path), daemon=True).start()
 
@@ -56,7 +56,7 @@ class Console:
                         self.lines.append(line)
                         self._grew.notify_all()
         with self._grew:
-            self._closed = True
+            self.is_closed = True
             self._grew.notify_all()
 
     def wait_for(self, text: str | None, since: int, seconds: float) -> bool:
@@ -66,7 +66,7 @@ class Console:
             return text is not None and any(line.endswith(text) for line in self.lines[since:])
 
         with self._grew:
-            self._grew.wait_for(lambda: self._closed or found(), seconds)
+            self._grew.wait_for(lambda: self.is_closed or found(), seconds)
             return found()
 
     def take_report(self) -> list[str]:

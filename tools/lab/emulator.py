@@ -48,6 +48,7 @@ class Violation:
 class Emulator:
     def __init__(self, process: "subprocess.Popen[bytes]", names: dict[str, str]) -> None:
         self.process = process
+        self.has_stopped = False
         self.last_words = ""
         self._names = names
         self._answers: queue.Queue[dict[str, Any]] = queue.Queue()
@@ -68,6 +69,7 @@ class Emulator:
                     self.last_words = self._names.get(path, path) + colon + cause
                 else:
                     self._answers.put(message)
+        self.has_stopped = True
         self._answers.put({})
 
     def answer(self) -> dict[str, Any]:
@@ -84,9 +86,16 @@ class Emulator:
                 os.write(self.process.stdin.fileno(), json.dumps(request).encode() + b"\n")
             return self.answer()
 
+    def sync(self) -> None:
+        """Waits for all that it has to say. One that does not answer counts as stopped."""
+        try:
+            if not self.has_stopped:
+                self.ask({"action": "sync"})
+        except LabError:
+            self.has_stopped = True
+
     def take_violations(self) -> list[Violation]:
-        with contextlib.suppress(LabError):
-            self.ask({"action": "sync"})
+        self.sync()
         taken = self._violations[:]
         del self._violations[: len(taken)]
         return taken
@@ -98,15 +107,16 @@ def _launch(
 ) -> Iterator[Emulator]:
     """The user's files are opened here, so that they can be anywhere, and can be pipes."""
     with contextlib.ExitStack() as stack:
-        names, descriptors = {}, []
+        names, descriptors, reopened = {}, [], {}
         for option, path, mode in files:
             if path:
                 descriptors.append(os.open(path, FLAGS[mode], 0o666))
                 stack.callback(os.close, descriptors[-1])
                 names[f"/dev/fd/{descriptors[-1]}"] = str(path)
+                reopened[Path(f"/dev/fd/{descriptors[-1]}").resolve()] = mode == "wb"
                 words = [*words, f"{option}/dev/fd/{descriptors[-1]}"]
         command = root.sandbox.command(
-            ["./planar-sim", *words], writable=[directory], cwd=directory
+            ["./planar-sim", *words], writable=[directory], cwd=directory, reopened=reopened
         )
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         yield Emulator(

@@ -4,7 +4,6 @@
 import contextlib
 import functools
 import itertools
-import queue
 import signal
 import socket
 import subprocess
@@ -16,6 +15,7 @@ from . import emulator, processes, qemu, simctl
 from .channel import Channel, Job, Kind, words
 from .console import Console, message
 from .emulator import Adapter, Emulator
+from .relay import TICK_SECONDS, Relay
 from .report import LabError, Status, say
 from .sandbox import ENVIRONMENT
 from .streams import Streams
@@ -26,9 +26,10 @@ BOOT_SECONDS = 300
 STEP_SECONDS = 300
 SILENCE_SECONDS = 60
 PING_SECONDS = 5
-TICK_SECONDS = 0.02
 MAX_VIOLATIONS_SHOWN = 10
 DEBUGGER_ATTACHED = "gdb.attached"
+# Some programs fail without a word.
+NAME_FAILURE = r"""trap '[ $? = 0 ] || printf "\0%s\0" "$BASH_COMMAND"' EXIT; """
 
 
 class Guest:
@@ -65,12 +66,12 @@ class Guest:
     def _cause_of_death(self) -> str | None:
         """Call this often: it also keeps the guest talking."""
         now = time.monotonic()
-        if self.emulator.process.poll() is not None:
+        if self.emulator.has_stopped:
             return f"the emulator stopped: {self.emulator.last_words or 'no reason given'}"
-        if self._machine.poll() is not None:
+        if self.console.is_closed or self._machine.poll() is not None:
             return "the guest died"
         # Silence is nobody's fault if a debugger holds the guest, or if the lab itself was held.
-        if (self.bench.path / DEBUGGER_ATTACHED).exists() or now - self._pinged > 4 * PING_SECONDS:
+        if self.is_held or now - self._pinged > 4 * PING_SECONDS:
             self._channel.last_heard = now
         if now - self._pinged > PING_SECONDS:
             self._pinged = now
@@ -78,6 +79,10 @@ class Guest:
         if now - self._channel.last_heard > SILENCE_SECONDS:
             return f"the guest has been silent for {SILENCE_SECONDS} seconds"
         return None
+
+    @property
+    def is_held(self) -> bool:
+        return (self.bench.path / DEBUGGER_ATTACHED).exists()
 
     @property
     def has_died(self) -> bool:
@@ -119,7 +124,9 @@ class Guest:
 
     def judge(self) -> None:
         """Silence is a failure: only a guest that still answers can pass."""
+        self.check_alive()
         answered = self.sync_console()
+        self.emulator.sync()
         self.check_alive()
         self.raise_faults()
         if not answered:
@@ -171,16 +178,16 @@ class Guest:
         """Returns the command's status. `judge` says whether to believe it."""
         started = time.monotonic()
         with self.start(argv, cwd, env, streams.terminal_size()) as job:
-            relay = _Relay(job, streams)
+            relay = Relay(job, streams)
             try:
                 while relay.status is None and not abandoned():
                     if not relay.step():
                         self.check_alive()
-                    if timeout and relay.status is None and time.monotonic() - started > timeout:
+                    if timeout and not job.has_exited and time.monotonic() - started > timeout:
                         raise self.time_out(timeout)
             finally:
                 if relay.status is None:
-                    relay.kill(signal.SIGKILL)
+                    job.send(Kind.SIGNAL, b"%d" % signal.SIGKILL)
         return 128 + signal.SIGKILL if relay.status is None else relay.status
 
     def script(
@@ -188,53 +195,17 @@ class Guest:
     ) -> str:
         """One of the lab's own steps. `task` reads like "loading X"."""
         streams = Streams()
-        status = self.execute(
-            ["sh", "-ec", text, "sh", *map(str, arguments)], streams, timeout=timeout
-        )
+        argv = ["bash", "-ec", NAME_FAILURE + text, "bash", *map(str, arguments)]
+        status = self.execute(argv, streams, timeout=timeout)
         output = streams.captured.decode(errors="replace")
         if status != 0:
             self.judge()
-            *earlier, last = output.strip().splitlines() or [f"status {status}"]
+            before, _, rest = output.partition("\0")
+            command, _, after = rest.partition("\0")
+            silent = f"{command or 'its shell'} exited with status {status}"
+            *earlier, last = (before + after).strip().splitlines() or [silent]
             raise LabError(f"{task} failed: {last}", "\n".join(earlier))
         return output
-
-
-class _Relay:
-    """Moves one job's bytes. Input goes a chunk at a time, as the command takes it."""
-
-    def __init__(self, job: Job, streams: Streams) -> None:
-        self.status: int | None = None
-        self._job = job
-        self._streams = streams
-        self._wants_input = True
-        self._size = streams.terminal_size()
-
-    def kill(self, number: int) -> None:
-        self._job.send(Kind.SIGNAL, b"%d" % number)
-
-    def step(self) -> bool:
-        """Returns whether the guest had anything to say."""
-        streams = self._streams
-        if self._wants_input and (data := streams.read()) is not None:
-            self._wants_input = False
-            self._job.send(Kind.INPUT, data)
-        if (size := streams.terminal_size()) != self._size:
-            self._size = size
-            self._job.send(Kind.RESIZE, size.encode())
-        try:
-            kind, payload = self._job.frames.get(timeout=TICK_SECONDS)
-        except queue.Empty:
-            return False
-        if kind == Kind.EXIT:
-            self.status = int(payload)
-        elif kind == Kind.CONSUMED:
-            self._wants_input = True
-        else:
-            try:
-                streams.write(streams.output if kind == Kind.OUTPUT else streams.errors, payload)
-            except BrokenPipeError:
-                self.kill(signal.SIGPIPE)
-        return True
 
 
 @contextlib.contextmanager
@@ -246,7 +217,7 @@ def _power_on(bench: Workbench) -> Iterator[Guest]:
             [stack.enter_context(end) for end in socket.socketpair()] for _ in range(2)
         )
         theirs = (console[1].fileno(), agent[1].fileno())
-        command = qemu.command(bench, hardware[1], bench.options.shares(), *theirs)
+        command = qemu.command(bench, hardware[1], *theirs)
         with open(bench.path / "qemu.log", "wb") as log:
             machine = stack.enter_context(
                 processes.spawn(command, pass_fds=theirs, stdout=log, stderr=log)
@@ -268,7 +239,7 @@ def boot(bench: Workbench) -> Iterator[Guest]:
         try:
             guest = stack.enter_context(_power_on(bench))
         except LabError as error:
-            if not qemu.may_have_run_stale_code(error.detail):
+            if not qemu.may_have_run_stale_code(bench.options, error.detail):
                 raise
             say("the boot stopped at a breakpoint that QEMU may have left, so it starts again")
             guest = stack.enter_context(_power_on(bench))

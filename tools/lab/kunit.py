@@ -9,7 +9,6 @@ from . import cache, kernels, provision, results
 from .console import message
 from .options import Options
 from .report import LabError, Status, say
-from .streams import Streams
 from .symbols import Symbolizer
 
 KTAP = re.compile(r" *(KTAP version|\d+\.\.\d+$|(not )?ok \d+|# )|    +\S")
@@ -70,7 +69,7 @@ def run(options: Options, wanted: str | None) -> int:
                 ktap = [
                     line for line in map(message, guest.console.lines[since:]) if KTAP.match(line)
                 ]
-                Streams().write(1, "".join(f"{line}\n" for line in ktap).encode())
+                print("".join(f"{line}\n" for line in ktap), end="", flush=True)
             guest.judge()
             passed, failed = count(ktap)
             if passed + failed == 0:

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import cache
 from .sandbox import hides_system
 
 HARDWARE = Path(__file__).resolve().parent / "hardware"
@@ -33,6 +34,9 @@ class Options:
     smi: bool = False
     allow: tuple[str, ...] = ()
     cpus: int = 2
+    # Emulated processors take turns, since QEMU can run stale code otherwise. Those who hunt
+    # races or measure latency take that risk.
+    is_parallel: bool = False
     memory: int = 2048 * MIB
     append: tuple[str, ...] = ()
     udev: bool = False
@@ -58,10 +62,15 @@ class Options:
         return cls(**values)  # type: ignore[arg-type]
 
     def shares(self) -> list[Share]:
-        """The working directory and each --dir, outermost first. A --dir has the last word."""
+        """The checkout, the working directory and each --dir, outermost first.
+
+        A --dir has the last word.
+        """
         here = Path.cwd()
         modes = {} if hides_system(here) else {here: True}
         modes |= {share.path: share.writable for share in self.dir}
+        if not any(cache.PROJECT.is_relative_to(path) for path in modes):
+            modes[cache.PROJECT] = False
         return [Share(path, modes[path]) for path in sorted(modes)]
 
 

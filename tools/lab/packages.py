@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import cache, namespaces, processes, unconfined
+from . import cache, namespaces, processes, relocated
 from .processes import Argv
 from .report import LabError, say
 from .root import Root
@@ -65,7 +65,7 @@ def extend(base: Root, root: Root, script: str, wanted: list[str]) -> None:
             shutil.copyfile(each, f"{root.path}{arguments[-1]}")
     command = _changing(root, ["sh", "-ec", PREAMBLE + script, "sh", *arguments])
     processes.run("installing packages", command)
-    unconfined.make_links_relative(root.path)
+    relocated.make_links_relative(root.path)
 
 
 def _install(base: Root, root: Root, wanted: list[str]) -> None:

@@ -12,10 +12,11 @@ from . import qemu
 from .emulator import Adapter
 from .guest import Guest
 from .report import LabError, say
-from .sandbox import HOST, hides_system
 from .workbench import Workbench
 
+LAB_FILES = Path("/run/planar/lab")  # the workbench, read-only
 MODULES = "/run/planar/modules"
+OVERLAY = Path("/run/planar/overlay")
 PLANARCTL = "/usr/bin/planarctl"
 OUR_MODULES = ("planar_core", "planar_mlx5")
 SM_SECONDS = 900
@@ -46,39 +47,35 @@ while pgrep -F /run/opensm.pid >/dev/null; do sleep 0.05; done
 """
 
 
-def on_host(path: Path) -> Path:
-    return HOST / path.resolve().relative_to("/")
-
-
 def _line(*words: str | Path) -> str:
     return shlex.join(map(str, words))
 
 
+def _mounting(tag: str, target: Path, is_writable: bool = False) -> str:
+    options = f"trans=virtio,msize=512000,cache=mmap,{'rw' if is_writable else 'ro'}"
+    return _line("mount", "--mkdir", "-t", "9p", "-o", options, tag, target)
+
+
 def _file_steps(bench: Workbench) -> Iterator[str]:
     if bench.has_our_modules:
-        yield _line("ln", "-s", on_host(bench.modules), MODULES)
-    link = _line("ln", "-s", on_host(cache.DATA / "planarctl"), PLANARCTL)
+        yield _line("ln", "-s", LAB_FILES / bench.modules.name, MODULES)
+    link = _line("ln", "-s", cache.DATA / "planarctl", PLANARCTL)
     yield f"[ -e {PLANARCTL} ] || {link}"
     if bench.kernel.is_tree:
         target = f"/usr/lib/modules/{bench.kernel.release}"
-        yield _line("mount", "--mkdir", "--bind", on_host(bench.kernel_modules), target)
-    for overlay in bench.options.overlay:
+        yield _line("mount", "--mkdir", "--bind", LAB_FILES / bench.kernel_modules.name, target)
+    for index in range(len(bench.options.overlay)):
         # Not as a layer: a DESTDIR's /lib or /sbin would hide the root's links to /usr.
-        yield _line("tar", "-C", on_host(overlay), "-cf", "/run/overlay.tar", ".")
+        yield _mounting(qemu.overlay_tag(index), OVERLAY)
+        yield f"tar -C {OVERLAY} -cf /run/overlay.tar .; umount {OVERLAY}"
         yield (
             "tar -C / -xf /run/overlay.tar "
             "--keep-directory-symlink --no-overwrite-dir --no-same-owner"
         )
     if bench.options.overlay:
-        yield "rm /run/overlay.tar; ldconfig"
-    for index, share in enumerate(bench.options.shares()):
-        source = ["-t", "9p", "-o", "trans=virtio,msize=512000,cache=mmap", qemu.share_tag(index)]
-        yield _line(
-            "mount",
-            "--mkdir",
-            *(source if share.writable else ["--bind", str(on_host(share.path))]),
-            share.path,
-        )
+        yield f"rm -d /run/overlay.tar {OVERLAY}; ldconfig"
+    for index, share in enumerate(bench.shares):
+        yield _mounting(qemu.share_tag(index), share.path, share.writable)
 
 
 def _preparing_steps(bench: Workbench) -> list[str]:
@@ -176,12 +173,8 @@ def swap_modules(guest: Guest, changed: set[str]) -> None:
 
 
 def enter_directory(guest: Guest, path: Path) -> Path:
-    """Where to run a command whose caller is in `path`, sharing that read-only if need be."""
-    shared = [share.path for share in guest.bench.options.shares()]
-    if path == Path("/") or any(path.is_relative_to(each) for each in shared):
-        return path
-    if hides_system(path) or any(each.is_relative_to(path) for each in shared):
-        return on_host(path)
-    step = '[ "$1" -ef "$2" ] || mount --mkdir --bind "$1" "$2"'
-    guest.script(f"sharing {path}", step, on_host(path), path)
+    """Where to run a command whose caller is in `path`. A running guest gets no more shares."""
+    if path != Path("/") and not any(path.is_relative_to(each.path) for each in guest.bench.shares):
+        say(f"warning: {path} is not shared with the guest, so the command sees none of its files")
+        guest.script(f"making {path}", 'mkdir -p "$1"', path)
     return path

@@ -30,6 +30,7 @@ class LabError(Exception):
         super().__init__(message)
         self.detail = detail
         self.status = status
+        self.was_shown = False
 
 
 class Reported(Exception):
@@ -95,7 +96,9 @@ def explain(error: BaseException) -> LabError:
         return LabError("interrupted", status=128 + error.number)
     if isinstance(error, OSError):
         cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or str(error)
-        return LabError(f"{os.fsdecode(error.filename)}: {cause}" if error.filename else cause)
+        # A copy names its source first, but it is the destination that can be full.
+        name = error.errno in (errno.ENOSPC, errno.EDQUOT) and error.filename2 or error.filename
+        return LabError(f"{os.fsdecode(name)}: {cause}" if name else cause)
     return LabError(f"internal error: {error!r}", "".join(traceback.format_exception(error)))
 
 

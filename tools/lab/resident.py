@@ -7,6 +7,7 @@ import functools
 import json
 import os
 import select
+import signal
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ from typing import Any
 from . import cache, debugger, provision, report, results
 from .guest import Guest
 from .options import Options
-from .report import LabError, say
+from .report import LabError, Status, say
 from .streams import Streams
 from .workbench import Workbench
 
@@ -37,6 +38,12 @@ def address(name: str) -> Iterator[str]:
         yield f"/proc/self/fd/{directory}/{SOCKET}"
     finally:
         os.close(directory)
+
+
+def write_obituary(name: str, death: LabError) -> None:
+    """The evidence and the status go to the first who asks. Later ones get the cause alone."""
+    news = ["", Status.CANNOT_START] if death.was_shown else [death.detail, death.status]
+    (home(name) / OBITUARY).write_text(json.dumps([str(death), *news]))
 
 
 class Client:
@@ -61,6 +68,8 @@ class Client:
                 answer = {"value": work()}
             except Exception as error:
                 answer = {"status": report.fail(error)}
+                if isinstance(error, LabError):
+                    error.was_shown |= not self.gone()
         for descriptor in self.descriptors:
             os.close(descriptor)
         with self.connection, contextlib.suppress(OSError):
@@ -78,6 +87,7 @@ class Resident:
         self._lifetime = contextlib.ExitStack()
         self._jobs: list[threading.Thread] = []
         self._unswapped: set[str] = set()
+        self._unheard: list[LabError] = []  # faults whose client had gone
 
     def boot(self) -> None:
         self.stop()
@@ -88,10 +98,25 @@ class Resident:
         for job in self._jobs:
             job.join(1)
 
+    def _judge(self) -> None:
+        if self._unheard:
+            raise self._unheard.pop(0)
+        self.guest.judge()
+
+    @contextlib.contextmanager
+    def _recording(self, client: Client, command: list[str]) -> Iterator[results.Record]:
+        record = self._record.about(command)
+        try:
+            yield record
+        except Exception as error:
+            record.fail(error)
+            if isinstance(error, LabError) and error.status == Status.FAULT and client.gone():
+                self._unheard.append(error)
+            raise
+
     def _execute(self, client: Client) -> int:
         request, options, guest = client.request, self._bench.options, self.guest
-        self._record.set_command(request["argv"])
-        try:
+        with self._recording(client, request["argv"]) as record:
             cwd = provision.enter_directory(guest, Path(request["cwd"]))
             timeout = None if request["terminal"] else request["timeout"] or options.timeout
             status = guest.execute(
@@ -102,21 +127,36 @@ class Resident:
                 timeout=timeout,
                 abandoned=client.gone,
             )
-            guest.judge()
-        except LabError as error:
-            self._record.finish(error.status, str(error), error.detail)
-            raise
-        return self._record.conclude(status)
+            self._judge()
+            if client.gone():
+                record.finish(128 + signal.SIGKILL, "interrupted")
+                return status
+            return record.conclude(status)
 
-    def _reload(self) -> int:
-        self._unswapped |= self._bench.rebuild()
-        if self._unswapped & {"kernel", "initramfs"}:
-            say("more than modules changed, so the guest starts afresh")
-            self.boot()
-        else:
-            provision.swap_modules(self.guest, self._unswapped)
-        self._unswapped.clear()
-        return 0
+    def _reload(self, client: Client) -> int:
+        with self._recording(client, ["planar-lab", "reload"]) as record:
+            self._unswapped |= self._bench.rebuild()
+            if self._unswapped & {"kernel", "initramfs"}:
+                self.guest.raise_faults()  # or they would go with it
+                say("more than modules changed, so the guest starts afresh")
+                self.boot()
+            else:
+                provision.swap_modules(self.guest, self._unswapped)
+            self._unswapped.clear()
+            return record.conclude(0)
+
+    def last_verdict(self) -> LabError | None:
+        """A guest that a debugger holds cannot answer, so only what it has said counts."""
+        try:
+            if self.guest.is_held:
+                self.guest.raise_faults()
+            else:
+                self._judge()
+        except LabError as error:
+            fault = LabError(str(error), "" if error.was_shown else error.detail, Status.FAULT)
+            fault.was_shown = error.was_shown
+            return fault
+        return None
 
     def serve(self, listener: socket.socket) -> Client:
         """Returns the request to stop, which is answered once nothing is left."""
@@ -136,7 +176,7 @@ class Resident:
             if self.guest.has_died:  # the client then reads the obituary
                 client.connection.close()
             elif action == "reload":
-                client.serve(self._reload)
+                client.serve(functools.partial(self._reload, client))
             elif action == "symbols":
                 client.serve(lambda: [str(path) for path in debugger.write_script(self.guest)])
             else:
@@ -145,7 +185,8 @@ class Resident:
                 self._jobs[-1].start()
 
 
-def _keep(options: Options, ready: int) -> Client:
+def _keep(options: Options, ready: int) -> tuple[Client, LabError | None]:
+    """Returns the request to stop, and what the guest is then found guilty of."""
     with results.recorded(options, []) as (bench, record), socket.socket(
         socket.AF_UNIX
     ) as listener:
@@ -157,9 +198,12 @@ def _keep(options: Options, ready: int) -> Client:
             listener.listen()
             record.conclude(0)
             _detach(ready)
-            return resident.serve(listener)
+            last, fault = resident.serve(listener), resident.last_verdict()
         finally:
             resident.stop()
+        if fault and not fault.was_shown:
+            record.fail(fault)
+        return last, fault
 
 
 def _detach(ready: int) -> None:
@@ -193,16 +237,21 @@ def _live(options: Options, ready: int) -> int:
         for name in (SOCKET, OBITUARY):
             (directory / name).unlink(missing_ok=True)
         try:
-            last = _keep(options, ready)
+            last, fault = _keep(options, ready)
         except BaseException as error:
-            failure = report.explain(error)
             if (directory / SOCKET).exists():
-                (directory / OBITUARY).write_text(json.dumps([str(failure), failure.detail]))
+                write_obituary(options.name, report.explain(error))
             else:
                 cache.remove(directory)
             raise
         cache.remove(directory)
-    last.serve(lambda: 0)
+
+    def answer() -> int:
+        if fault:
+            raise fault
+        return 0
+
+    last.serve(answer)
     return 0
 
 

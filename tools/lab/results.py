@@ -2,10 +2,12 @@
 """--results: what a run was, and how it ended."""
 
 import contextlib
+import copy
 import json
 import shutil
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -41,6 +43,7 @@ class Record:
 
     def __init__(self, options: Options, command: Sequence[str]) -> None:
         self._options = options
+        self._writing = threading.Lock()
         self._bench: Workbench | None = None
         self._facts: dict[str, Any] = {
             "format": 1,
@@ -66,27 +69,42 @@ class Record:
         self._bench = bench
         self._facts["release"] = bench.kernel.release
 
-    def set_command(self, command: Sequence[str]) -> None:
-        self._facts["command"] = list(command)
+    def about(self, command: Sequence[str]) -> "Record":
+        """For one of a resident guest's commands, several of which may run at once."""
+        record = copy.copy(self)
+        record._facts = self._facts | {"command": list(command)}
+        record.finish(None, "unfinished")
+        return record
 
     def conclude(self, status: int) -> int:
         self.finish(status, "passed" if status == 0 else f"the command exited with status {status}")
         return status
 
+    def fail(self, error: BaseException) -> None:
+        """A failure to write it down must not take its place."""
+        failure = explain(error)
+        with contextlib.suppress(OSError):
+            self.finish(failure.status, str(failure), failure.detail)
+
     def finish(self, status: int | None, verdict: str, detail: str = "") -> None:
-        directory = self._options.results
-        if not directory:
+        if not (directory := self._options.results):
             return
-        config = (
-            self._bench.kernel.config if self._bench else Path(self._options.kernel) / ".config"
-        )
+        facts = self._facts | {"status": status, "verdict": verdict, "detail": detail}
+        with self._writing:
+            try:
+                (directory / "result.json").write_text(json.dumps(facts, indent=2) + "\n")
+                self._copy_evidence(directory)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, directory) from None
+
+    def _copy_evidence(self, directory: Path) -> None:
+        bench = self._bench
+        (directory / "kernel.log").touch()
+        if bench and (bench.path / "kernel.log").exists():
+            shutil.copyfile(bench.path / "kernel.log", directory / "kernel.log")
+        config = bench.kernel.config if bench else Path(self._options.kernel) / ".config"
         if config.exists():
             shutil.copyfile(config, directory / "config")
-        (directory / "kernel.log").touch()
-        if self._bench and (self._bench.path / "kernel.log").exists():
-            shutil.copyfile(self._bench.path / "kernel.log", directory / "kernel.log")
-        facts = self._facts | {"status": status, "verdict": verdict, "detail": detail}
-        (directory / "result.json").write_text(json.dumps(facts, indent=2) + "\n")
 
 
 @contextlib.contextmanager
@@ -99,7 +117,5 @@ def recorded(options: Options, command: Sequence[str]) -> Iterator[tuple[Workben
             record.attach(bench)
             yield bench, record
         except BaseException as error:
-            failure = explain(error)
-            with contextlib.suppress(OSError):
-                record.finish(failure.status, str(failure), failure.detail)
+            record.fail(error)
             raise

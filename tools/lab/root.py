@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache, namespaces, processes, unconfined
+from . import cache, namespaces, processes, relocated
 from .report import LabError, say
 from .sandbox import Sandbox
 
@@ -124,7 +124,7 @@ def _bootstrap(entry: Path) -> None:
     unpack = ["tar", "--extract", "--no-same-owner", "--exclude=./dev/*", "--file", str(archive)]
     processes.run("unpacking the Debian root", unpack, cwd=entry / "root")
     archive.unlink()
-    unconfined.make_links_relative(entry / "root")
+    relocated.make_links_relative(entry / "root")
 
 
 def prepare() -> Root:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import cache, namespaces, unconfined
+from . import cache, landlock, namespaces, relocated
 from .processes import Argv
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -15,12 +15,13 @@ PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
 NAME_SERVICE = ("/etc/resolv.conf", "/etc/hosts")
 OWN_DIRECTORIES = ("usr", "etc", "var")
 USR_LINKS = ("bin", "sbin", "lib", "lib64")
-HOST = Path("/run/planar/host")  # the host's files, read-only, in a guest
 
 
 def hides_system(path: Path) -> bool:
     """Whether a host directory, mounted in its own place, would cover the root's programs."""
     top = path.parts[1:2]
+    if path.parts[1:3] in (("var", "lib"), ("usr", "share")) and len(path.parts) > 3:
+        return False  # one program's data, or a CI runner's home
     if top in (("usr",), ("var",), ("run",)):
         return len(path.parts) == 2 or path.parts[2] in (*USR_LINKS, "share", "include", "planar")
     return not top or top[0] in (*USR_LINKS, "etc", "proc", "sys") or path == Path("/dev")
@@ -43,13 +44,22 @@ class Sandbox:
         cwd: Path = Path("/"),
         env: Mapping[str, str] | None = None,
         options: Argv = (),
+        reopened: Mapping[Path, bool] | None = None,
     ) -> list[str | Path]:
-        """The project and the cache are always readable. `options` go to bubblewrap, if any."""
+        """The project and the cache are always readable. `options` go to bubblewrap, if any.
+
+        `reopened` are files that it reaches by way of /dev/fd, and whether it writes to them.
+        """
         mounts = {path: "--ro-bind" for path in (cache.PROJECT, cache.directory(), *readable)}
         mounts |= {path: "--bind" for path in writable}
         variables = ENVIRONMENT | dict(env or {})
         if not namespaces.has_bubblewrap():
-            return unconfined.by_fakechroot(self.root, argv, mounts, cwd, variables)
+            scratch = cache.workspace("tmp")  # the host's /tmp holds the user's files too
+            variables = {"TMPDIR": str(scratch)} | variables
+            paths = {path: how == "--bind" for path, how in mounts.items()} | {scratch: True}
+            paths |= {Path(name): False for name in NAME_SERVICE} | dict(reopened or {})
+            moved = relocated.by_fakechroot(self.root, argv, mounts, cwd, variables)
+            return landlock.confine(self.root, moved, paths)
         line: list[str | Path] = ["bwrap", "--die-with-parent", "--unshare-pid", "--clearenv"]
         for name in OWN_DIRECTORIES:
             line += ["--ro-bind", self.root / name, f"/{name}"]

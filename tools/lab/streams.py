@@ -19,13 +19,15 @@ class Streams:
     terminal: bool = False
     captured: bytearray = field(default_factory=bytearray)
 
-    def write(self, descriptor: int | None, data: bytes) -> None:
+    def write(self, descriptor: int | None, data: bytes, seconds: float) -> bytes:
+        """Returns what is left when the reader has taken nothing for so long."""
         if descriptor is None:
             self.captured += data
-            return
-        while data:
-            select.select([], [descriptor], [])
-            data = data[os.write(descriptor, data) :]
+            return b""
+        # The descriptor is also the caller's, so it must stay blocking. This much never blocks.
+        while data and select.select([], [descriptor], [], seconds)[1]:
+            data = data[os.write(descriptor, data[: select.PIPE_BUF]) :]
+        return data
 
     def read(self) -> bytes | None:
         """None if nothing is waiting; empty at the end."""
@@ -43,12 +45,15 @@ class Streams:
         return f"{size.lines} {size.columns}"
 
 
+def fill_closed() -> None:
+    """Otherwise the next file or socket that the lab opens would be taken for a standard stream."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+
+
 def standard_input() -> int | None:
     """A job in the background would be stopped if it read its terminal."""
-    try:
-        os.fstat(0)
-    except OSError:
-        return None
     with contextlib.suppress(OSError):  # not a terminal, or not the one that controls us
         if os.tcgetpgrp(0) != os.getpgrp():
             return None

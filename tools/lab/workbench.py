@@ -45,6 +45,7 @@ class Workbench:
     def __init__(self, path: Path, options: Options) -> None:
         self.path = path
         self.options = options
+        self.shares = options.shares()
         self.modules = path / "modules"
         self.kernel_modules = path / "kernel-modules"
         self.root = roots.prepare()

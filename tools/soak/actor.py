@@ -2,7 +2,6 @@
 """Talks to planar-actor in a guest. tools/testing/actor has its steps."""
 
 import contextlib
-import queue
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -49,13 +48,12 @@ class Actor:
     def outcome(self) -> Outcome:
         deadline = time.monotonic() + HANG_SECONDS
         while b"\n" not in self._unread:
-            try:
-                kind, payload = self._job.frames.get(timeout=0.5)
-            except queue.Empty:
+            if not (frame := self._job.receive(0.5)):
                 self._guest.check_alive()
                 if time.monotonic() > deadline:
-                    raise self._guest.time_out(HANG_SECONDS) from None
+                    raise self._guest.time_out(HANG_SECONDS)
                 continue
+            kind, payload = frame
             if kind == Kind.EXIT:
                 self._guest.judge()
                 raise LabError(f"the actor exited with status {int(payload)}")
@@ -81,7 +79,5 @@ def start(guest: Guest) -> Iterator[Actor]:
     bench = guest.bench
     builds.tools(bench.root, bench.path, builds.ACTOR)
     script = 'echo $$ >/run/actor.pid; cp "$0" /run; exec /run/planar-actor'
-    with guest.start(
-        ["sh", "-c", script, str(provision.on_host(bench.path / "planar-actor"))]
-    ) as job:
+    with guest.start(["sh", "-c", script, str(provision.LAB_FILES / "planar-actor")]) as job:
         yield Actor(guest, job)

@@ -40,8 +40,8 @@ class Session:
         self.figure = ""  # what that trial measured
 
     def sh(self, script: str) -> str:
-        functions = provision.on_host(ETHERNET_FUNCTIONS)
-        return self.guest.script(script, f'. "$1"; {script}', functions, timeout=2 * HANG_SECONDS)
+        text = f'. "$1"; {script}'
+        return self.guest.script(script, text, ETHERNET_FUNCTIONS, timeout=2 * HANG_SECONDS)
 
     def start_manager(self) -> None:
         provision.start_fabric(self.guest)
@@ -100,6 +100,7 @@ def start(rig: Rig, driver: str, coverage: Path | None) -> Iterator[Session]:
         kernel="debug",
         sm=rig.has_manager,
         allow=rig.allow,
+        is_parallel=True,
         memory=1024 * MIB,
         append=(*PARAMETERS, TRUE_ADDRESSES),
         coverage=coverage,

@@ -32,7 +32,7 @@ def _plan_garbage(_: Session, budget: Budget) -> list[Trial]:
 def _probe(cases: str, session: Session) -> None:
     bench = session.guest.bench
     builds.tools(bench.root, bench.path, builds.PROBE)
-    program = provision.on_host(bench.path / "planar-probe")
+    program = provision.LAB_FILES / "planar-probe"
     output = session.sh(f"{program} --gtest_brief=1 --gtest_filter={cases} || true")
     if "[  PASSED  ] 1 test." not in output:
         raise NotSurvived(" ".join(output.split()))

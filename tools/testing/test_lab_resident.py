@@ -8,6 +8,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from harness import PROJECT, booted, edit, eventually, lab, ok, one_line, scratch_copy
 from lab import resident
 
@@ -45,11 +46,54 @@ def test_large_binary_output_is_whole(planar):
     assert subprocess.run(command, input=data, capture_output=True).stdout == data
 
 
-def test_exec_from_another_directory(planar, tmp_path):
-    (tmp_path / "here").touch()
-    assert (
-        ok(planar.lab("exec", "--", "sh", "-c", "pwd; ls", cwd=tmp_path)) == f"{tmp_path}\nhere\n"
-    )
+def test_exec_from_a_directory_that_is_not_shared(planar, tmp_path):
+    (tmp_path / "private").touch()
+    done = planar.lab("exec", "--", "sh", "-c", "pwd; ls", cwd=tmp_path)
+    assert ok(done) == f"{tmp_path}\n" and "is not shared" in done.stderr
+    assert ok(planar.lab("exec", "--", "ls", "lab.md", cwd=PROJECT / "docs")) == "lab.md\n"
+
+
+def test_guest_is_offered_only_the_checkout_and_the_labs_own_files(planar):
+    tags = planar.sh("cat /sys/bus/virtio/drivers/9pnet_virtio/*/mount_tag").split("\0")[:-1]
+    mounts = planar.sh("findmnt --types 9p --raw --noheadings --output SOURCE,TARGET").splitlines()
+    assert mounts == ["lab /run/planar/lab", f"share0 {PROJECT}"] and tags == ["lab", "share0"]
+    script = "mount -o remount,rw /run/planar/lab; touch /run/planar/lab/new"
+    assert "Read-only" in planar.refusal(script)
+
+
+def shell(guest, line):
+    """`exec` stands for the lab's."""
+    command = line.replace("exec", f"tools/planar-lab exec --name {guest.name}")
+    argv = ["timeout", "120", "bash", "-c", command]
+    return subprocess.run(argv, cwd=PROJECT, input="", capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    "command, status",
+    [("yes 1", 141), ("sh -c 'trap \"\" PIPE; yes 1'", 1)],
+    ids=["dies", "ignores"],
+)
+def test_command_learns_that_its_reader_has_gone(planar, command, status):
+    done = shell(planar, f"exec -- {command} | head -1; echo ${{PIPESTATUS[0]}}")
+    assert ok(done) == f"1\n{status}\n"
+
+
+def test_slow_reader_holds_up_the_command_but_not_its_time_out(planar):
+    writer = "while printf %16384s; do echo >>/root/writes; done"
+    command = [PROJECT / "tools/planar-lab", "exec", "--name", planar.name, "--timeout", "2", "--"]
+    with subprocess.Popen([*command, "sh", "-c", writer], stdout=subprocess.PIPE) as client:
+        assert client.wait(60) == 124
+    assert 0 < int(planar.sh("wc -l </root/writes")) < 40
+
+
+def test_command_that_ended_in_time_waits_for_its_reader(planar):
+    done = shell(planar, "exec --timeout 2 -- head -c 200000 /dev/zero | (sleep 3; wc -c)")
+    assert (done.stdout, done.stderr) == ("200000\n", "")
+
+
+@pytest.mark.parametrize("closing", [">&-", "2>&-", "<&- >&- 2>&-"])
+def test_closed_streams_do_no_harm(planar, closing):
+    assert shell(planar, f"exec -- sh -c 'cat; echo; echo >&2; exit 3' {closing}").returncode == 3
 
 
 def test_interrupting_exec_ends_its_command(planar):
@@ -83,6 +127,13 @@ def test_shell_has_a_terminal(planar):
     assert b"/dev/pts/" in os.read(ours, 1000)
 
 
+def test_reload_names_a_step_that_fails_without_a_word(planar):
+    planar.sh("ln -s /bin/false /usr/local/sbin/rmmod")
+    done = planar.lab("reload")
+    planar.sh("rm /usr/local/sbin/rmmod")
+    assert one_line(done).endswith("failed: rmmod planar_mlx5 exited with status 1")
+
+
 def test_simctl_names_what_is_wrong(planar):
     for words, cause in [
         ("stats mlx5_9", "no adapter mlx5_9"),
@@ -95,10 +146,13 @@ def test_simctl_names_what_is_wrong(planar):
         assert cause in planar.refusal(f"simctl {words}")
 
 
+@pytest.mark.full
 def test_reload_then_faults_then_death(tmp_path):
     copy = scratch_copy(tmp_path)
     source = copy / "hw/mlx5/identity.cpp"
-    with booted("reload", "planar", "--sm", "--smi", project=copy, cwd=copy) as guest:
+    with booted(
+        "reload", "planar", "--sm", "--smi", project=copy, cwd=copy, ends_with=123
+    ) as guest:
         guest.sh("touch /root/same-boot")
         line = edit(source, "function.firmware_patch", "undeclared")
         done = guest.lab("reload")
@@ -115,8 +169,7 @@ def test_reload_then_faults_then_death(tmp_path):
 
         done = guest.lab("exec", "--", "sh", "-c", "echo c >/proc/sysrq-trigger")
         assert done.returncode == 123 and "Kernel panic" in done.stderr
-        done = guest.lab("exec", "--", "true")
-        assert done.returncode == 125 and "is dead" in done.stderr and "Kernel panic" in done.stderr
+        assert "is dead: the kernel reported" in one_line(guest.lab("exec", "--", "true"))
     assert "is not up" in one_line(lab("exec", "--name", guest.name, "--", "true"))
 
 
@@ -129,6 +182,7 @@ def descendants(pid):
     return children + [each for child in children for each in descendants(child)]
 
 
+@pytest.mark.full
 def test_nothing_outlives_a_lab_that_is_stopped():
     """Two labs at once: one is asked to stop, and the other is killed outright."""
     command = [
@@ -154,6 +208,7 @@ def test_nothing_outlives_a_lab_that_is_stopped():
     eventually(lambda: not any(Path(f"/proc/{pid}/cwd").exists() for pid in helpers))
 
 
+@pytest.mark.full
 def test_down_waits_for_a_guest_that_is_starting():
     name = f"test-{os.getpid()}-starting"
     with ThreadPoolExecutor() as pool:

@@ -2,10 +2,11 @@
 """`run`: arguments, streams, exit statuses, the user's software, and evidence."""
 
 import json
+import re
 import subprocess
 
 import pytest
-from harness import ADD, lab, ok
+from harness import ADD, PROJECT, lab, ok
 from lab import root
 
 AWKWARD = ["two words", "", "$HOME", "'\"\\", "new\nline", "--timeout", "--", "é*"]
@@ -13,9 +14,11 @@ SCRIPT = f"""
 printf '%s\\0' "$@" >arguments
 cat >input
 echo "$GREETING" >variable
-patched >overlay; figlet hi >package; ./compiled >compiled.out
+patched >overlay; {{ tcpdump --version; id tcpdump; }} >package; ./compiled >compiled.out
 cat "$SHOWN/file" >shown; echo more >"$WRITABLE/file"
-touch "$SHOWN/new" 2>denied || true
+mount --options-mode ignore -o remount,rw "$SHOWN"
+touch "$SHOWN/new" {PROJECT}/new 2>denied || true
+{{ ls ..; ls {PROJECT}/README.md; ls /run/planar; }} >visible
 {{ nproc; grep MemTotal /proc/meminfo; cat /proc/cmdline
 udevadm info /sys/class/infiniband/mlx5_0; }} >machine
 {ADD}; smpquery -C smi1 -P 3 -D nodedesc 0,3
@@ -31,6 +34,7 @@ def run(tmp_path_factory):
     work, shown, writable, overlay = (base / name for name in ("a, b:c", "shown", "$rw", "overlay"))
     for directory in (work, shown, writable, overlay / "sbin"):
         directory.mkdir(parents=True)
+    (base / "private").touch()
     (shown / "file").write_text("shown\n")
     (overlay / "sbin/patched").write_text("#!/bin/sh\necho patched\n")
     (overlay / "sbin/patched").chmod(0o755)
@@ -44,7 +48,7 @@ def run(tmp_path_factory):
         "--overlay",
         overlay,
         "--package",
-        "figlet",
+        "tcpdump",
     ]
     options += [
         "--env",
@@ -88,11 +92,15 @@ def test_own_software_gets_in(run):
     work = run[1]
     assert (work / "overlay").read_text() == "patched\n"
     assert (work / "compiled.out").read_text() == "compiled\n"
-    assert "|_|" in (work / "package").read_text()
-    assert (work / "shown").read_text() == "shown\n" and "Read-only" in (
-        work / "denied"
-    ).read_text()
+    assert re.search(r"libpcap.*uid=\d+\(tcpdump\)", (work / "package").read_text(), re.DOTALL)
+    assert (work / "shown").read_text() == "shown\n"
+    assert (work / "denied").read_text().count("Read-only") == 2
     assert (work.parent / "$rw/file").read_text() == "more\n"
+
+
+def test_nothing_else_of_the_host_gets_in(run):
+    shared, ours = ["$rw", "a, b:c", "shown", f"{PROJECT}/README.md"], ["lab", "modules", "simctl"]
+    assert (run[1] / "visible").read_text().splitlines() == shared + ours
 
 
 def test_guest_options(run):
@@ -146,6 +154,13 @@ def test_tshark_decodes_the_capture(run):
     assert rows[2:] == [["0x0f", "0x01", "", ""], ["0x0f", "0x81", "plane 3", ""]]
 
 
+@pytest.mark.full
+def test_guest_decodes_its_capture_and_keeps_its_directories_through_a_suspend(run):
+    script = "rtcwake --mode mem --seconds 2 >&2; tshark -r pcap >decoded"
+    ok(lab("run", "--driver", "none", "--timeout", 120, "--", "sh", "-ec", script, cwd=run[1]))
+    assert "SubnGetResp(NodeDescription)" in (run[1] / "decoded").read_text()
+
+
 def test_results(run):
     results = run[1] / "results"
     record = json.loads((results / "result.json").read_text())
@@ -158,6 +173,7 @@ def test_results(run):
     assert "CONFIG_MLX5_CORE=m" in (results / "config").read_text()
 
 
+@pytest.mark.full
 def test_time_out_shows_the_blocked_task(tmp_path):
     script = f"simctl fail mlx5_0 ALLOC_PD --hang; {ADD}"
     done = lab("run", "--timeout", 3, "--results", tmp_path, "--", "sh", "-c", script)
@@ -168,6 +184,7 @@ def test_time_out_shows_the_blocked_task(tmp_path):
     )
 
 
+@pytest.mark.full
 def test_unmodelled_feature_fails_the_run_unless_given_or_allowed(tmp_path):
     """With pcam_reg and mcam_reg, mlx5_core reads two registers that the emulator lacks."""
     base = "[[adapter]]\ncables = []\ncapabilities.pcam_reg = 1\n"
@@ -197,6 +214,7 @@ def test_unmodelled_feature_fails_the_run_unless_given_or_allowed(tmp_path):
     )
 
 
+@pytest.mark.full
 def test_gdb_stops_in_our_source():
     commands = "break planar::Adapter::add_child\ncontinue\nbacktrace 1\ndelete\ndetach\nquit\n"
     done = lab("run", "--gdb", "--", "sh", "-c", f"{ADD}; echo added", input=commands)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs a program of the Debian root without namespaces. Nothing is then read-only to it."""
+"""Runs a program of the Debian root without namespaces, from where it lies on the host."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -13,12 +13,15 @@ LOADER = f"{LIBRARIES}/ld-linux-x86-64.so.2"
 FROM_THE_HOST = ("/dev", "/proc", "/sys", "/tmp", "/etc/resolv.conf", "/etc/hosts")
 
 
+def program(root: Path, name: str | Path) -> list[str | Path]:
+    return [root / LOADER, "--library-path", root / LIBRARIES, root / "usr/bin" / name]
+
+
 def by_loader(root: Path, argv: Argv, cwd: Path, env: Mapping[str, str]) -> list[str | Path]:
     """With the root's libraries and the host's files. It can start no other program."""
     settings = {**env, "LD_LIBRARY_PATH": root / LIBRARIES}
     variables = [f"{name}={value}" for name, value in settings.items()]
-    program = root / "usr/bin" / argv[0]
-    return ["env", "-i", "-C", cwd, *variables, root / LOADER, program, *argv[1:]]
+    return [*program(root, "env"), "-i", "-C", cwd, *variables, *program(root, argv[0]), *argv[1:]]
 
 
 def by_fakechroot(
