@@ -34,7 +34,11 @@ def _pattern(text: str) -> re.Pattern[str]:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
-def _parse(argv: list[str]) -> argparse.Namespace:
+def is_quick(scenario: Scenario) -> bool:
+    return scenario.rig == INFINIBAND and not scenario.is_slow
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make soak SOAK=", allow_abbrev=False)
     parser.add_argument("--driver", choices=table.DRIVERS)
     parser.add_argument("--only", type=_pattern, default="", metavar="REGEX", help="of scenarios")
@@ -42,7 +46,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--minutes", type=ordinal, metavar="N", help="then no more trials start")
     parser.add_argument("--quick", action="store_true", help="one trial each, in one kind of guest")
     parser.add_argument("--record", action="store_true", help="even a sample goes into the manual")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=random.getrandbits(31), help="new each time")
     parser.add_argument("--guests", type=ordinal, default=2, metavar="N", help="at once")
     parser.add_argument("--coverage", type=Path, metavar="DIR")
     return parser.parse_args(argv)
@@ -57,7 +61,7 @@ class Soak:
         self._work: deque[tuple[str, Scenario]] = deque()
         chosen = [each for each in SCENARIOS if given.only.search(each.title)]
         if given.quick:
-            chosen = [each for each in chosen if each.rig == INFINIBAND and not each.is_slow]
+            chosen = [each for each in chosen if is_quick(each)]
         if not chosen:
             raise LabError(f"no scenario matches {given.only.pattern!r}")
         rigs = [each.rig for each in SCENARIOS]
@@ -103,8 +107,9 @@ def _report(tally: Tally) -> None:
 
 
 def run(argv: list[str]) -> int:
-    given, started = _parse(argv), time.monotonic()
+    given, started = parse(argv), time.monotonic()
     soak = Soak(given)
+    say(f"soak: --seed {given.seed} picks these trials again")
     threads = [
         threading.Thread(target=soak.serve, args=(index,), daemon=True)
         for index in range(given.guests)

@@ -30,8 +30,15 @@ def _crash(session: Session, after_fatal_event: Callable[[], object] = lambda: N
     session.until("mlx5_core did not recover", lambda: _recoveries(session) > before)
 
 
+def _child_is_back(session: Session) -> None:
+    """Only our driver adds it again."""
+    if session.driver == "planar":
+        session.wait_for("smi1")
+
+
 def _crash_while_loaded(session: Session) -> None:
     _crash(session, lambda: session.actor.do("hear-fatal"))
+    _child_is_back(session)
 
 
 def _unload(session: Session) -> None:
@@ -65,6 +72,7 @@ def _hang_then_crash(session: Session) -> None:
 
     _hang(session)
     _crash(session, woken)
+    _child_is_back(session)
 
 
 def _hang_for_good(session: Session) -> None:
@@ -81,6 +89,7 @@ def _remove_card(session: Session) -> None:
     session.actor.do(f"write /sys/bus/pci/devices/{ADAPTER}/remove 1", "hear-fatal")
     session.actor.do("write /sys/bus/pci/rescan 1")
     session.sh(session.rig.setup)
+    _child_is_back(session)
 
 
 def _endure(disaster: Callable[[Session], None], delay: float, session: Session) -> None:
@@ -91,7 +100,10 @@ def _endure(disaster: Callable[[Session], None], delay: float, session: Session)
         disaster(session)
         session.actor.do("release")
         _works(session)
-        session.actor.do(ADD, ASK_EVERY_PLANE, DELETE)
+        # An rmmod forgets the sub-device, unless the recovery took it first.
+        if not session.has("smi1"):
+            session.actor.do(ADD)
+        session.actor.do(ASK_EVERY_PLANE, DELETE)
 
 
 def _plan(

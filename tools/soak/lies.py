@@ -3,9 +3,10 @@
 
 import functools
 import re
+from collections.abc import Callable
 
 from . import rigs, sweeps
-from .actor import NotSurvived
+from .actor import NotSurvived, Outcome
 from .session import ADD, ASK_EVERY_PLANE, DELETE, SYSFS, Session
 from .sweeps import Case
 from .trial import Budget, Scenario, Trial
@@ -67,40 +68,78 @@ def _plan_short(session: Session, budget: Budget) -> list[Trial]:
     )
 
 
+def _refusing(opcode: str, step: str, session: Session) -> tuple[Outcome, bool]:
+    """Also returns whether the step sent that command."""
+    session.simctl("fail", opcode, "--times", 1000)
+    outcome = session.actor.attempt(step)
+    session.simctl("fail", "none")
+    return outcome, bool(session.simctl("stats")["struck"])
+
+
 def _keep(chain: str, opcode: str, session: Session) -> None:
     def pinned() -> str:
         return session.sh("grep VmPin /proc/$(cat /run/actor.pid)/status")
 
     session.actor.do("open mlx5_0", f"make {chain}")
     before = pinned()
-    session.simctl("fail", opcode, "--times", 1000)
-    session.actor.attempt("destroy")
-    session.simctl("fail", "none")
-    was_struck = session.simctl("stats")["struck"]
+    outcome, was_struck = _refusing(opcode, "destroy", session)
     if was_struck and pinned() != before:
         raise NotSurvived("memory that firmware can still write to was unpinned")
+    if was_struck and not outcome.error:
+        raise NotSurvived("an object that firmware keeps was called destroyed")
+    if was_struck:
+        session.actor.do("destroy")
     session.actor.do("close", "open mlx5_0", f"make {chain}", "close")
     if not was_struck:
         raise sweeps.NotInjected
 
 
+def _abandon(chain: str, opcode: str, session: Session) -> None:
+    def is_empty() -> bool:
+        return session.has("mlx5_0/quarantined_pages 0")
+
+    is_ours = session.driver == "planar"
+    session.rehearsed = None  # the reload makes the driver start afresh
+    session.actor.do("open mlx5_0", f"make {chain}")
+    if not _refusing(opcode, "close", session)[1]:
+        raise sweeps.NotInjected
+    # A window has no pages, and a region's key is revoked before it is destroyed.
+    if is_ours and opcode != "DESTROY_MKEY" and is_empty():
+        raise NotSurvived("memory that firmware can still write to is not in quarantine")
+    session.sh(f"devlink dev reload pci/{rigs.ADAPTER}")
+    if is_ours and not is_empty():
+        raise NotSurvived("the quarantine outlasted a reset")
+    session.actor.do("open mlx5_0", f"make {chain}", "close")
+
+
 KEPT = {
     "cq": "DESTROY_CQ",
     "pd mr": "DESTROY_MKEY",
+    "pd mw": "DESTROY_MKEY",
     "pd srq": "DESTROY_RMP",
     "pd cq xrcd xrc-srq": "DESTROY_XRC_SRQ",
     "pd cq rc": "DESTROY_QP",
 }
 
 
-def _plan_kept(_: Session, budget: Budget) -> list[Trial]:
+def _plan_kept(run: Callable[[str, str, Session], None], _: Session, budget: Budget) -> list[Trial]:
     return budget.pick(
-        [Trial(opcode, functools.partial(_keep, chain, opcode)) for chain, opcode in KEPT.items()]
+        [
+            Trial(f"{opcode} after '{chain}'", functools.partial(run, chain, opcode))
+            for chain, opcode in KEPT.items()
+        ]
     )
 
 
 SCENARIOS = [
-    Scenario("Firmware never obeys a destroy", _plan_kept, rigs.INFINIBAND),
+    Scenario(
+        "Firmware never obeys a destroy", functools.partial(_plan_kept, _keep), rigs.INFINIBAND
+    ),
+    Scenario(
+        "Firmware keeps an object of a closed context, then a reload",
+        functools.partial(_plan_kept, _abandon),
+        rigs.INFINIBAND,
+    ),
     Scenario("Plane counts and sizes are out of range", _plan_liars, rigs.LIARS),
     Scenario("Each reply is cut short", _plan_short, rigs.INFINIBAND),
     Scenario(

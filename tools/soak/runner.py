@@ -18,6 +18,7 @@ from .tally import Tally, Verdict
 from .trial import Budget, Scenario, Trial
 
 MOST_GUESTS_LOST = 2  # in one scenario
+MOST_DRAWS = 10  # of a sample whose steps all end before their fault is due
 
 
 class Runner:
@@ -90,12 +91,11 @@ class Runner:
         if self.driver == "planar" and verdict.failure and not verdict.is_excused:
             show(verdict.story)
 
-    def run(self, scenario: Scenario, budget: Budget) -> Tally:
-        tally, started = Tally(scenario.title, self.driver), time.monotonic()
+    def _draw(self, scenario: Scenario, budget: Budget, tally: Tally) -> None:
         trials: list[Trial] = []
         planning = Trial("planning", lambda session: trials.extend(scenario.plan(session, budget)))
         self._attempt(self._session_on(scenario.rig), planning, tally)
-        tally.verdicts[0].had_fault = False
+        tally.verdicts[-1].had_fault = False
         tally.is_sample = budget.left_some_out
         lost = 0
         for trial in trials:
@@ -104,5 +104,15 @@ class Runner:
             if lost == MOST_GUESTS_LOST or time.monotonic() > budget.deadline:
                 tally.is_sample |= trial is not trials[-1]
                 break
+
+    def run(self, scenario: Scenario, budget: Budget) -> Tally:
+        """A scenario that injects nothing has shown nothing, so it fails."""
+        tally, started = Tally(scenario.title, self.driver), time.monotonic()
+        for _ in range(MOST_DRAWS):
+            self._draw(scenario, budget, tally)
+            if tally.counted or not tally.is_sample:
+                break
+        if not tally.counted:
+            tally.verdicts.append(Verdict("every trial", "no fault was injected"))
         say(f"{self.driver}: {tally.title}: {tally} ({time.monotonic() - started:.0f} s)")
         return tally

@@ -3,6 +3,7 @@
 
 import errno
 import functools
+import itertools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -111,17 +112,21 @@ def _plan(kind: str, cases: list[Case], session: Session, budget: Budget) -> lis
         if kind == "command"
         else [Allocations(module) for module in allocations.MODULES[session.driver]]
     )
-    return budget.pick(
-        [
+
+    def trials_of(case: Case) -> list[Trial]:
+        return [
             Trial(
                 f"{injector.name} {nth} of '{case.step}' after '{'; '.join(case.before)}'",
                 functools.partial(_fail, injector, case, nth),
             )
-            for case in budget.pick(cases)
             for injector in injectors
             for nth in range(1, rehearse(session, injector, case) + 1)
         ]
-    )
+
+    # Some steps send no command or allocate nothing, and must not use up a sample.
+    planned = filter(None, map(trials_of, budget.shuffled(cases)))
+    chosen = itertools.islice(planned, budget.count(len(cases)))
+    return budget.pick([trial for trials in chosen for trial in trials])
 
 
 def _working(device: str) -> list[str]:

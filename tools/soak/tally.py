@@ -42,10 +42,12 @@ class Tally:
     def failures(self) -> list[Verdict]:
         return [each for each in self.verdicts if each.failure and not each.is_excused]
 
+    @property
+    def counted(self) -> list[Verdict]:
+        return [each for each in self.verdicts if each.had_fault or each.failure]
+
     def __str__(self) -> str:
-        counted = [each for each in self.verdicts if each.had_fault or each.failure]
-        if not counted:
-            return "none to inject"
+        counted = self.counted
         excused = sum(each.is_excused for each in counted)
         survived = sum(not each.failure for each in counted)
         remarks = [f"{excused} listed below" if excused else "", self.figure]

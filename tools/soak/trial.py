@@ -32,6 +32,9 @@ class Budget:
         self.left_some_out |= count < wanted
         return count
 
+    def shuffled(self, items: Sequence[T]) -> list[T]:
+        return self.random.sample(items, len(items))
+
     def pick(self, items: Sequence[T]) -> list[T]:
         chosen = self.random.sample(range(len(items)), self.count(len(items)))
         return [items[index] for index in sorted(chosen)]
