@@ -23,6 +23,7 @@ def runs_the_main_job(*program, cwd):
     return done
 
 
+@pytest.mark.full
 def test_lab_from_its_package(debs, tmp_path):
     ok(
         lab(
@@ -40,6 +41,7 @@ def test_lab_from_its_package(debs, tmp_path):
     runs_the_main_job(tmp_path / "usr/bin/planar-lab", cwd=tmp_path)
 
 
+@pytest.mark.full
 def test_lab_from_a_clone_as_a_user(tmp_path):
     origin = scratch_copy(tmp_path)
     who = ("-c", "user.name=test", "-c", "user.email=test@example.org")
@@ -49,6 +51,7 @@ def test_lab_from_a_clone_as_a_user(tmp_path):
     runs_the_main_job(*AS_A_USER, "tools/planar-lab", cwd=tmp_path / "clone")
 
 
+@pytest.mark.full
 def test_lab_builds_and_runs_offline_without_namespaces(tmp_path):
     ok(lab("prepare"))
     assert run(*DENIED_AND_OFFLINE, "unshare", "--user", "true").returncode != 0

@@ -40,6 +40,7 @@ def test_missing_options_are_named(tmp_path):
     )
 
 
+@pytest.mark.full
 def test_patch_to_mlx5_ib_from_edit_to_verdict(tree, tmp_path):
     ours = scratch_copy(tmp_path)
     (ours / "core/adapter.cpp").write_text(

@@ -48,12 +48,14 @@ def test_demo_shows_the_main_job():
     assert positions == sorted(positions)
 
 
+@pytest.mark.full
 def test_first_runs():
     output = ok(follow(blocks("README")[1]))
     assert "CA 'smi1'" in output and "State: Active" in output and ".plane 3\n" in output
     assert "netdev eth2" in output
 
 
+@pytest.mark.full
 def test_trying_it_on_a_host():
     """A guest stands for the host. It is root already, and the lab has built its modules."""
     commands = blocks("hosts")[0]
@@ -65,6 +67,7 @@ def test_trying_it_on_a_host():
     assert " 0 failed, " in output and "link smi1/4 state ACTIVE" in output
 
 
+@pytest.mark.full
 def test_ethernet(checkout):
     *bonding, down = blocks("ethernet")[0].splitlines()
     assert "link mlx5_bond_0/1 state ACTIVE" in ok(follow("\n".join(bonding), checkout))
@@ -75,12 +78,14 @@ def test_ethernet(checkout):
     assert ok(follow(script, checkout)) == "RAW_PACKET\n"
 
 
+@pytest.mark.full
 def test_hardware_file(tmp_path):
     [text] = blocks("hardware", "toml")
     (tmp_path / "own.toml").write_text(text)
     assert "mlx5_0" in ok(lab("run", "--hardware", tmp_path / "own.toml", "--", "rdma", "dev"))
 
 
+@pytest.mark.full
 def test_patch_from_edit_to_verdict(checkout):
     start, reload, grep, diff, sanitize = blocks("patching")[:5]
     source = checkout / "hw/mlx5/qp_states.cpp"

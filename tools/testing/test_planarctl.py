@@ -6,6 +6,7 @@ import json
 import pytest
 from harness import GUEST, SYSFS, eventually
 
+pytestmark = pytest.mark.full
 ADDRESS = "0000:00:08.0"
 OURS, STOCK = "planar_mlx5.rdma", "mlx5_ib.rdma"
 MAIN_JOB = """rdma dev del planes; rdma dev add smi1 type SMI parent ibp8
