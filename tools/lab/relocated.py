@@ -24,11 +24,17 @@ def by_loader(root: Path, argv: Argv, cwd: Path, env: Mapping[str, str]) -> list
     return [*program(root, "env"), "-i", "-C", cwd, *variables, *program(root, argv[0]), *argv[1:]]
 
 
+def _fork(root: Path, path: Path) -> Path:
+    """Where the way to `path` leaves the root's own directories. `mkdir -p` walks all of it."""
+    missing = (each for each in reversed(path.parents) if not os.path.exists(f"{root}{each}"))
+    return next(missing, path)
+
+
 def by_fakechroot(
     root: Path, argv: Argv, visible: Iterable[Path], cwd: Path, env: Mapping[str, str]
 ) -> list[str | Path]:
     """A preloaded library bends every path into the root, but those that are `visible`."""
-    paths = [*FROM_THE_HOST, *map(str, visible)]
+    paths = [*FROM_THE_HOST, *dict.fromkeys(str(_fork(root, path)) for path in visible)]
     if awkward := [path for path in paths if ":" in path]:
         raise LabError(f"without namespaces, the lab cannot use a path with a colon: {awkward[0]}")
     # Its option for keeping argv[0] is left out, since it breaks every script.

@@ -3,6 +3,7 @@
 
 import re
 import subprocess
+import uuid
 
 import pytest
 from harness import ONE_CPU, PROJECT, edit, lab, ok, scratch_copy
@@ -57,8 +58,10 @@ def test_lab_builds_and_runs_offline_without_namespaces(tmp_path):
     assert run(*DENIED_AND_OFFLINE, "unshare", "--user", "true").returncode != 0
     copy = scratch_copy(tmp_path)
     edit(copy / "hw/mlx5/shim/driver.c", "Planar: the driver for", "Planar: a driver for")
+    edit(copy / "tools/guest/main.cpp", "the exit status.", f"the exit status. {uuid.uuid4()}")
     done = runs_the_main_job(*DENIED_AND_OFFLINE, "tools/planar-lab", cwd=copy)
-    assert "building the modules" in done.stderr
+    assert "building the modules" in done.stderr and "building planar-guest" in done.stderr
+    assert "building" not in lab("prepare").stderr, "the copy has disturbed this checkout's build"
 
 
 @pytest.fixture(scope="module")
