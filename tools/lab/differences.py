@@ -181,6 +181,13 @@ def _shown(values: list[str]) -> str:
     return ", ".join(values[:MAX_VALUES_SHOWN] + ["..."] * (len(values) > MAX_VALUES_SHOWN))
 
 
+def _misfits(subject: str, adapter: str, commands: list[dict[str, Any]]) -> Iterator[Difference]:
+    """A list of pages can be wrong although the other side sent none to compare it with."""
+    course = _course(commands, page_lists.PAGES)
+    if set(course) - {page_lists.FIT, "0"}:
+        yield Difference(subject, page_lists.PAGES, adapter, "not sent", _shown(course))
+
+
 def compare(before: dict[str, Commands], after: dict[str, Commands]) -> Iterator[Difference]:
     for adapter in sorted({*before, *after}):
         old, new = before.get(adapter, {}), after.get(adapter, {})
@@ -192,6 +199,7 @@ def compare(before: dict[str, Commands], after: dict[str, Commands]) -> Iterator
                     adapter,
                     *("sent" if subject in side else "not sent" for side in (old, new)),
                 )
+                yield from _misfits(subject, adapter, new.get(subject, []))
                 continue
             for field in sorted(
                 {name for command in old[subject] + new[subject] for name in command}

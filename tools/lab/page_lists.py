@@ -7,6 +7,7 @@ Each of the three follows from where memory happens to lie, so no two runs have 
 from typing import Any
 
 PARTS = {"log_page_size", "log_wq_pg_sz", "page_offset"}
+PAGES, FIT = "(pages)", "fit"
 SMALLEST_PAGE = 4096
 OFFSET_STEPS = 64  # to a page
 PERMISSIONS = 0b11  # in an entry of a key's list
@@ -33,7 +34,7 @@ def _fit(pages: list[int], page_size: int, end: int) -> str:
     if any(page % page_size for page in pages):
         return "misaligned"
     needed = -(-end // page_size)
-    return "too few" if len(pages) < needed else "too many" if len(pages) > needed else "fit"
+    return "too few" if len(pages) < needed else "too many" if len(pages) > needed else FIT
 
 
 def meaning(opcode: str, given: dict[str, Any]) -> dict[str, Any]:
@@ -44,7 +45,7 @@ def meaning(opcode: str, given: dict[str, Any]) -> dict[str, Any]:
         offset = field.get("page_offset", 0) * page_size // OFFSET_STEPS
         pages = [page for page in field["pas"] if page]
         return {
-            "(pages)": _fit(pages, page_size, offset + _queue_bytes(opcode, field)),
+            PAGES: _fit(pages, page_size, offset + _queue_bytes(opcode, field)),
             "(offset in 4 KiB)": offset % SMALLEST_PAGE,
         }
     if "klm_pas_mtt" in field and field.get("access_mode_1_0") == 1:
@@ -52,5 +53,5 @@ def meaning(opcode: str, given: dict[str, Any]) -> dict[str, Any]:
         entries = [int(text[at : at + 16], 16) for at in range(0, len(text), 16)]
         pages = [entry & ~PERMISSIONS for entry in entries if entry]
         end = field.get("start_addr", 0) % page_size + field.get("len", 0)
-        return {"(pages)": _fit(pages, page_size, end)}
+        return {PAGES: _fit(pages, page_size, end)}
     return {}

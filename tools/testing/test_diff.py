@@ -105,6 +105,8 @@ SMALL = [0x10000, 0x30000, 0x50000, 0x70000]
         (rq(SMALL), rq(SMALL, log_wq_pg_sz=2), ["too many"]),
         (key(SMALL, 12, 0x7000), key([0x200000, 0x400000], 21, 0x1FF000), []),
         (key(SMALL, 12, 0x7000), key(SMALL, 13, 0x7000), ["too many"]),
+        (("NOP", {}), key(SMALL, 12, 0x7000), ["sent"]),
+        (("NOP", {}), key(SMALL, 12, 0x7001), ["sent", "too few"]),
     ],
 )
 def test_page_sizes_and_offsets_are_compared_by_what_they_mean(right, other, found):
