@@ -96,6 +96,13 @@ TEST(Hardware, FaultsGetTheirLineAndCause) {
         EXPECT_THAT(fault(text), testing::StartsWith(cause));
 }
 
+TEST(Hardware, SlipsOfTypingAndPastingAreNamed) {
+    EXPECT_THAT(fault(file + "width = \"4\""), testing::EndsWith("to 12, without quotes"));
+    EXPECT_THAT(fault(file + "link = \"ethernet.\""), testing::EndsWith("not \"ethernet.\""));
+    EXPECT_THAT(fault("[[adapter]]\nspeed = \"XDR.\""), testing::EndsWith("not \"XDR.\""));
+    EXPECT_THAT(fault("```toml\n" + file), testing::EndsWith("remove this Markdown code fence"));
+}
+
 TEST(Hardware, TrueAndFalseAreOnlyForOneBit) {
     for (const std::string key :
          {"planes", "width", "guid", "capabilities.log_max_qp", "latency_us.default"})

@@ -87,6 +87,7 @@ TEST(Topology, FaultsGetTheirLineAndCause) {
               "f:14: duplicate GUID 0x00ab0000000000a1, first on line 10");
     EXPECT_THAT(fault(replaced(dump, "00b3", "00a2")), HasSubstr("f:15: duplicate port GUID"));
     EXPECT_THAT(fault(replaced(dump, "\n[7]", "\n[9]")), HasSubstr("f:7: "));
+    EXPECT_THAT(fault("\ufeff\r\n"), HasSubstr("f: the file is empty"));
     EXPECT_THAT(fault("hello\n"), HasSubstr("is this ibnetdiscover's output?"));
 }
 

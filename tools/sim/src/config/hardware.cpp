@@ -81,7 +81,11 @@ private:
         const Rate rate{find_speed(table.text("speed", "NDR")),
                         find_width(table.number("width", 1, 12, 4))};
         if (!rate.speed)
-            table.fail("speed", "'speed' must be SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR or XDR");
+            table.fail(
+                "speed",
+                std::format(
+                    "'speed' must be SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR or XDR, not \"{}\"",
+                    table.text("speed")));
         if (!rate.width)
             table.fail("width", "'width' must be 1, 2, 4, 8 or 12");
         return rate;

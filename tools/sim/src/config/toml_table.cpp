@@ -35,14 +35,19 @@ void check_keys(std::string_view text, const std::string& name) {
     }
 }
 
-// TOML's integers are signed, so half of all GUIDs do not fit. Nor is a GUID as tools print it one.
-bool needs_quotes(const toml::parse_error& error, std::string_view text) {
+// What to do about a mistake that toml++ can only call bad syntax.
+std::string_view advice(const toml::parse_error& error, std::string_view text) {
     auto lines = std::views::split(text, '\n') | std::views::drop(error.source().begin.line - 1);
     const std::string line = lines.empty() ? "" : lowercase(std::string_view{lines.front()});
     const std::string_view code = std::string_view{line}.substr(0, line.find('#'));
     const std::string_view cause = error.description();
-    return cause.contains("is not representable") ||
-           (code.contains("guid") && !code.contains('"') && !cause.contains("redefine"));
+    if (code.starts_with("```"))
+        return "; remove this Markdown code fence";
+    // TOML's integers are signed, so half of all GUIDs do not fit. Nor is a printed GUID one.
+    if (cause.contains("is not representable") ||
+        (code.contains("guid") && !code.contains('"') && !cause.contains("redefine")))
+        return "; write it as hexadecimal digits in quotes, like \"0xfedcba9876543210\"";
+    return "";
 }
 
 } // namespace
@@ -52,12 +57,7 @@ toml::table parse_toml(std::string_view text, const std::string& name) {
     try {
         return toml::parse(text, name);
     } catch (const toml::parse_error& error) {
-        fail_at(error.source(),
-                std::format(
-                    "{}{}", error.description(),
-                    needs_quotes(error, text)
-                        ? "; write it as hexadecimal digits in quotes, like \"0xfedcba9876543210\""
-                        : ""));
+        fail_at(error.source(), std::format("{}{}", error.description(), advice(error, text)));
     }
 }
 

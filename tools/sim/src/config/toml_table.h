@@ -72,7 +72,7 @@ public:
         std::string known;
         for (const std::string& word : words)
             known += std::format("{}\"{}\"", known.empty() ? "" : " or ", word);
-        fail(key, std::format("'{}' must be {}", key, known));
+        fail(key, std::format("'{}' must be {}, not \"{}\"", key, known, text(key)));
     }
 
     u64 number(const std::string& key, u64 low, u64 high, std::optional<u64> fallback = {}) const {
@@ -82,7 +82,8 @@ public:
         const bool is_one_bit = low == 0 && high == 1; // only there can true and false be meant
         if (!value || (required(key).is_boolean() && !is_one_bit) || *value < 0 ||
             static_cast<u64>(*value) < low || static_cast<u64>(*value) > high)
-            fail(key, std::format("'{}' must be a whole number from {} to {}", key, low, high));
+            fail(key, std::format("'{}' must be a whole number from {} to {}{}", key, low, high,
+                                  required(key).is_string() ? ", without quotes" : ""));
         return *value;
     }
 

@@ -202,6 +202,8 @@ std::string Topology::summary() const {
 }
 
 Topology parse_topology(std::string_view text, const std::string& name) {
+    if (text.find_first_not_of(" \t\n") == std::string_view::npos)
+        throw BadInput{name + ": the file is empty; did ibnetdiscover fail?"};
     Reader reader{name};
     for (const auto line : std::views::split(text, '\n'))
         reader.read_line(std::string_view{line});
