@@ -5,7 +5,7 @@ import errno
 import re
 
 import pytest
-from harness import ADD, MAD, NO_KEYS, SYSFS, booted, eventually, fields
+from harness import ADD, NO_KEYS, SYSFS, booted, eventually, fields
 
 PARENT_GUID, MANAGER_GUID = "0a02c90300a00000", "0a02c90300a00100"
 
@@ -24,6 +24,20 @@ for claimed in enums.IBV_QPS_RTR, enums.IBV_QPS_RTS, enums.IBV_QPS_SQD, enums.IB
     except pyverbs_error.PyverbsRDMAError as error:
         print(error.error_code)
 print("INIT" if pair.query(enums.IBV_QP_STATE)[0].qp_state == enums.IBV_QPS_INIT else "moved")
+"""
+# Without libibumad: the description of the switch at each port of the device "wide".
+ASK_EVERY_SWITCH = """
+import fcntl, os, pathlib, struct
+
+nodes = pathlib.Path("/sys/class/infiniband_mad").glob("umad*")
+ours = [node for node in nodes if (node / "ibdev").read_text().strip() == "wide"]
+header = struct.pack("=5I", 0, 0, 5000, 0, 0) + struct.pack(">IIH26x", 0, 0, 0xFFFF)
+smp = struct.pack(">4BH2BQH6x8x2H92x", 1, 0x81, 1, 1, 0, 0, 1, 7, 0x10, 0xFFFF, 0xFFFF)
+for port, name in sorted((int((node / "port").read_text()), node.name) for node in ours):
+    umad = os.open(f"/dev/infiniband/{name}", os.O_RDWR)
+    fcntl.ioctl(umad, 0xC01C1B01, bytearray(28))
+    os.write(umad, header + smp + bytes([0, port]).ljust(128, bytes(1)))
+    print(os.read(umad, 512)[len(header) :][64:128].rstrip(bytes(1)).decode())
 """
 
 
@@ -75,13 +89,15 @@ def test_libibumad_opens_nine_planes_and_the_kernel_serves_fifteen(tmp_path):
         assert fields(guest.sh("ibstat smi1"))["Number of ports"] == "9"
         for parent, planes in ("mlx5_1", 10), ("mlx5_2", 15):
             guest.sh(f"rdma dev add wide type SMI parent {parent}")
-            every_plane = f"for plane in $(seq {planes}); do {MAD} wide $plane flood 1; done"
-            assert guest.sh(every_plane).split() == ["1"] * planes
-            assert "stat of IB device 'wide' failed" in guest.refusal("ibstat wide")
+            switches = guest.sh(f"python3 -S - <<'END'{ASK_EVERY_SWITCH}END").splitlines()
+            assert switches == [f"plane {n + 1}" for n in range(planes)]
+            assert "stat of IB device 'wide' failed" in guest.sh("ibstat wide 2>&1")
+            assert "Failed to open" in guest.refusal("smpquery -C wide -P 1 -D nodedesc 0,1")
             assert guest.sh("smpquery -C smi1 -P 9 -D nodedesc 0,9").endswith("plane 9\n")
             guest.sh("rdma dev del wide")
 
 
+@pytest.mark.full
 def test_wrong_current_state_is_the_programs_mistake(fabric):
     """The emulator refuses each step, and blames no driver for passing it on."""
     before = fabric.stats()["by_opcode"].get("RTS2RTS_QP", 0)
