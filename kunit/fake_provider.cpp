@@ -5,7 +5,8 @@ namespace planar::test {
 
 Result<Plugged> plug(PortFacts facts) {
     Plugged plugged{.fake = TRY(make_box<FakeProvider>(facts))};
-    if (facts.protocols & iwarp) // ib_core takes no such port without a netdev
+    if (facts.is_ethernet() &&
+        facts.protocols & iwarp) // ib_core takes no such port without a netdev
         plugged->uplink = Netdev{test_netdev_create()};
     plugged.registration = TRY(plugged->plug());
     return plugged;

@@ -88,6 +88,10 @@ TEST(mlx5_destroying, dead_firmware_keeps_nothing) {
     auto session = MUST(with_stuck_region(*function));
     auto cq = MUST(session->make_cq());
     auto qp = MUST(session->make_qp(PLANAR_QPT_RC, *cq));
+    MUST(qp->modify(
+        {.mask = PMLX_QP_STATE | PMLX_QP_PKEY_INDEX | PMLX_QP_PORT | PMLX_QP_ACCESS_FLAGS,
+         .state = PLANAR_QPS_INIT,
+         .port = 1}));
     function->is_down = true;
     function->refusal = Error::timed_out;
     function->refused_opcode = MLX5_CMD_OP_2ERR_QP;

@@ -43,22 +43,24 @@ TEST(mlx5_events, event_that_waits_never_reaches_the_next_queue_of_its_number) {
 }
 
 TEST(mlx5_events, queues_of_each_kind_may_have_one_number) {
-    const auto events = MUST(make_box<QueueEvents>());
+    const Rig rig = MUST(Rig::create());
+    QueueEvents& events = rig.adapter->events();
     pmlx_event heard[4]{};
     QueueEvents::Subscription subscriptions[4];
     for (u32 index = 0; const Kind kind : {Kind::qp, Kind::rq, Kind::sq, Kind::srq}) {
-        events->subscribe(subscriptions[index], kind, 7, &heard[index]);
+        events.subscribe(subscriptions[index], kind, 7, &heard[index]);
         ++index;
     }
-    EXPECT(events->note(fatal, of_sq, 7) && events->note(access_error, of_rq, 7));
-    EXPECT(events->note(srq_limit, of_qp, 7) && !events->note(fatal, 0x80, 7));
-    events->deliver();
+    EXPECT(events.note(fatal, of_sq, 7) && events.note(access_error, of_rq, 7));
+    EXPECT(events.note(srq_limit, of_qp, 7) && !events.note(fatal, 0x80, 7));
+    events.deliver();
     EXPECT(heard[0] == 0 && heard[1] == PMLX_EVENT_QP_ACCESS_ERR);
     EXPECT(heard[2] == PMLX_EVENT_QP_FATAL && heard[3] == PMLX_EVENT_SRQ_LIMIT_REACHED);
 }
 
 TEST(mlx5_events, queues_that_stay_hear_whichever_others_leave) {
-    const auto events = MUST(make_box<QueueEvents>());
+    const Rig rig = MUST(Rig::create());
+    QueueEvents& events = rig.adapter->events();
     Random random{12};
     for (int round = 0; round < 50; ++round) {
         pmlx_event heard[4]{}, expected[4]{};
@@ -67,10 +69,10 @@ TEST(mlx5_events, queues_that_stay_hear_whichever_others_leave) {
             const u32 number = random.below(4);
             if (!subscriptions[number]) {
                 subscriptions[number] = MUST(make_box<QueueEvents::Subscription>());
-                events->subscribe(*subscriptions[number], Kind::qp, number, &heard[number]);
+                events.subscribe(*subscriptions[number], Kind::qp, number, &heard[number]);
             }
             const bool is_fatal = random.below(2);
-            events->note(is_fatal ? fatal : access_error, of_qp, number);
+            events.note(is_fatal ? fatal : access_error, of_qp, number);
             expected[number] = is_fatal ? PMLX_EVENT_QP_FATAL : PMLX_EVENT_QP_ACCESS_ERR;
             const u32 leaver = random.below(8);
             if (leaver < 4) {
@@ -78,7 +80,7 @@ TEST(mlx5_events, queues_that_stay_hear_whichever_others_leave) {
                 expected[leaver] = {};
             }
         }
-        events->deliver();
+        events.deliver();
         REQUIRE(__builtin_memcmp(heard, expected, sizeof(heard)) == 0);
     }
 }

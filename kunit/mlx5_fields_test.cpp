@@ -37,17 +37,17 @@ TEST(mlx5_fields, any_value_that_fits_reads_back) {
 
 TEST(mlx5_fields, value_that_does_not_fit_never_reaches_firmware) {
     const auto function = MUST(make_box<mlx5_core_dev>());
-    const Firmware firmware{function.get()};
+    const auto firmware = MUST(make_box<Firmware>(function.get()));
     Register<LAYOUT(ptys_reg)> ptys{RegisterId::ptys};
     ptys.in().set(IFC(ptys_reg, plane_ind), 16);
-    EXPECT_ERROR(ptys.read(firmware), Error::invalid);
+    EXPECT_ERROR(ptys.read(*firmware), Error::invalid);
     EXPECT_EQ(function->commands, 0);
 }
 
 TEST(mlx5_fields, address_has_its_route_and_a_rate_that_the_adapter_knows) {
     const auto function = MUST(make_box<mlx5_core_dev>());
     function->set_capability(CAPABILITY(stat_rate_support), 1U << 8);
-    const Firmware firmware{function.get()};
+    const auto firmware = MUST(make_box<Firmware>(function.get()));
     pmlx_destination to{.lid = 0xabcd,
                         .sl = 5,
                         .path_bits = 3,
@@ -57,7 +57,7 @@ TEST(mlx5_fields, address_has_its_route_and_a_rate_that_the_adapter_knows) {
                         .hop_limit = 9,
                         .flow_label = 0x12345};
     to.gid.bytes[15] = 0x77;
-    const pmlx_address address = MUST(encode_address(firmware, to));
+    const pmlx_address address = MUST(encode_address(*firmware, to));
     const auto word = [&](size_t index) -> u32 {
         return std::bit_cast<Be32>(address.words[index]);
     };
@@ -65,7 +65,8 @@ TEST(mlx5_fields, address_has_its_route_and_a_rate_that_the_adapter_knows) {
     EXPECT_EQ(word(6), 9);
     EXPECT_EQ(word(7), 0x40212345);
     EXPECT_EQ(word(11), 0x77);
-    EXPECT_ERROR(encode_address(firmware, {.rate = 200}), Error::invalid);
-    const pmlx_address fastest = MUST(encode_address(firmware, {.rate = 25, .rate_mbps = 1600000}));
+    EXPECT_ERROR(encode_address(*firmware, {.rate = 200}), Error::invalid);
+    const pmlx_address fastest =
+        MUST(encode_address(*firmware, {.rate = 25, .rate_mbps = 1600000}));
     EXPECT_EQ(std::bit_cast<Be32>(fastest.words[3]), 0);
 }
