@@ -25,6 +25,19 @@ for claimed in enums.IBV_QPS_RTR, enums.IBV_QPS_RTS, enums.IBV_QPS_SQD, enums.IB
         print(error.error_code)
 print("INIT" if pair.query(enums.IBV_QP_STATE)[0].qp_state == enums.IBV_QPS_INIT else "moved")
 """
+HEAR_STRAYS = """
+import os, pathlib, select, subprocess
+from pyverbs import cq, device, enums, pd, qp
+
+context = device.Context(name="mlx5_0")
+domain, queue = pd.PD(context), cq.CQ(context, 64)
+types = (enums.IBV_QPT_UD, enums.IBV_QPT_RAW_PACKET, enums.IBV_QPT_RC, enums.IBV_QPT_RAW_PACKET)
+pairs = [qp.QP(domain, qp.QPInitAttr(each, scq=queue, rcq=queue, cap=qp.QPCap())) for each in types]
+links = [link for link in pathlib.Path("/proc/self/fd").iterdir() if link.is_symlink()]
+files = [int(link.name) for link in links if "infinibandevent" in os.readlink(link)]
+subprocess.run(["simctl", "stray", "mlx5_0"], check=True)
+print(len(files), "listening,", len(select.select(files, [], [], 2)[0]), "heard")
+"""
 # Without libibumad: the description of the switch at each port of the device "wide".
 ASK_EVERY_SWITCH = """
 import fcntl, os, pathlib, struct
@@ -95,6 +108,13 @@ def test_libibumad_opens_nine_planes_and_the_kernel_serves_fifteen(tmp_path):
             assert "Failed to open" in guest.refusal("smpquery -C wide -P 1 -D nodedesc 0,1")
             assert guest.sh("smpquery -C smi1 -P 9 -D nodedesc 0,9").endswith("plane 9\n")
             guest.sh("rdma dev del wide")
+
+
+@pytest.mark.full
+def test_stray_event_reaches_no_queue_that_only_shares_its_number():
+    """Not under stock, which oopses at a completion for a QP that it does not know."""
+    with booted("strays", "planar", "--cpus", 1, "--hardware", "roce") as guest:
+        assert guest.sh(f"python3 - <<'END'{HEAR_STRAYS}END") == "1 listening, 0 heard\n"
 
 
 @pytest.mark.full

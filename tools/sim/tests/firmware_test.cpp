@@ -114,9 +114,15 @@ TEST_F(Commands, AnAnswerWaitsOutItsLatencyUnlessFirmwareIsReset) {
     EXPECT_EQ(broken(), "");
 }
 
-TEST_F(Commands, StrayCompletionsReachTheKernelsQueues) {
+TEST_F(Commands, StrayCompletionsReachOnlyTheCqsOfQpsAndOverrunNone) {
+    adapter->send_strays();
+    EXPECT_EQ(completed, 0);
+    const TestQp qp{*this, 2};
     adapter->send_strays();
     EXPECT_EQ(completed, 3);
+    for (int round = 0; round < 30; ++round)
+        adapter->send_strays();
+    EXPECT_EQ(completed, 64);
     EXPECT_EQ(broken(), "");
 }
 

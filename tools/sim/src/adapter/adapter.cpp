@@ -17,6 +17,23 @@ constexpr u64 cq_arm = 0x20, eq_arm = 0x40, eq_update = 0x48, first_send = 0x800
 constexpr Field eqn{0, 8}, consumed{8, 24}, solicited_only{7, 1}, cqn{40, 24};
 } // namespace uar
 
+// Only the CQs of QPs get them. The netdev's have no QP, and mlx5_core oopses on its drop queue's.
+// An overrun would be blamed on the driver, so a full CQ gets none.
+void send_stray_completions(const Objects& objects, u32 qpn) {
+    for (const auto& cq : objects.cqs | std::views::values) {
+        const auto uses_it = [&](const auto& qp) { return qp.second->uses(*cq); };
+        if (!cq->is_kernels() || std::ranges::none_of(objects.qps, uses_it))
+            continue;
+        for (const u8 opcode : {cqe::requester, cqe::received, cqe::responder_error}) {
+            Completion completion{};
+            set(completion, cqe::opcode, opcode);
+            set(completion, cqe::qpn, qpn);
+            if (!cq->is_full())
+                cq->push(completion);
+        }
+    }
+}
+
 // Fatal events for queues that do not exist, with the numbers of live queues of another type.
 void send_namesakes_events(Hca& hca) {
     constexpr std::size_t few_enough_for_an_eq = 64;
@@ -90,14 +107,7 @@ template <typename Work> void Adapter::refereed(Work work) {
 void Adapter::send_strays() {
     constexpr u32 nobody = 0xfffff0, no_port = 15;
     refereed([&] {
-        for (const u8 opcode : {cqe::requester, cqe::received, cqe::responder_error}) {
-            Completion completion{};
-            set(completion, cqe::opcode, opcode);
-            set(completion, cqe::qpn, nobody);
-            for (const auto& [number, queue] : hca_.objects->cqs)
-                if (queue->is_kernels())
-                    queue->push(completion);
-        }
+        send_stray_completions(*hca_.objects, nobody);
         for (const u8 type : {eqe::qp_fatal, eqe::last_receive, eqe::shared_queue_limit})
             hca_.raise(type, nobody);
         send_namesakes_events(hca_);

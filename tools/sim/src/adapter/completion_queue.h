@@ -12,6 +12,7 @@ public:
     CompletionQueue(u32 number, Hca& hca, const Command& create);
 
     bool is_kernels() const { return uar_->is_kernels; }
+    bool is_full() const;
     void push(Completion completion);
     void resize(const Command& command);
     void arm(const Uar& uar, u32 consumed, bool solicited_only);
@@ -19,7 +20,6 @@ public:
 private:
     enum class Armed : u8 { no, for_solicited, for_any };
 
-    bool is_full() const;
     void write(Completion completion);
     void notify();
     void overrun();

@@ -32,6 +32,9 @@ public:
     // For the requester and the responder.
     Hca& hca() const { return hca_; }
     Requester& requester() { return requester_; }
+    bool uses(const CompletionQueue& cq) const {
+        return &cq == send_cq_.get() || &cq == receive_cq_.get();
+    }
     WorkQueues& queues() { return queues_; }
     void set(Field field, u64 value) { sim::set(context_, field, value); }
     void enter(State state);
