@@ -227,9 +227,22 @@ bool planar_ib_delete_linked_child(struct ib_device *device)
 	return true;
 }
 
+/* Later kernels do not export ib_add_sub_device. A linked child holds its parent. */
 int planar_ib_add_child(struct ib_device *parent, const char *name)
 {
-	return ib_add_sub_device(parent, RDMA_DEVICE_TYPE_SMI, name);
+	struct ib_device *child;
+
+	if (!ib_device_try_get(parent))
+		return -ENODEV;
+	child = shim_add_sub_dev(parent, RDMA_DEVICE_TYPE_SMI, name);
+	if (IS_ERR(child)) {
+		ib_device_put(parent);
+		return PTR_ERR(child);
+	}
+	child->parent = parent;
+	guard(mutex)(&parent->subdev_lock);
+	list_add_tail(&child->subdev_list, &parent->subdev_list_head);
+	return 0;
 }
 
 void planar_ib_restore_child_soon(struct ib_device *parent)
