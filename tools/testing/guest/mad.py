@@ -52,7 +52,7 @@ def flood(device, port, count):
         smp = struct.pack(">4BH2BQH6x8x2H92x", 1, 0x81, 1, 1, 0, 0, 1, number, 0x10, 0xFFFF, 0xFFFF)
         os.write(umad, header + smp + bytes([0, int(port)]).ljust(128, b"\0"))
         reply = os.read(umad, 512)[len(header) :]
-        right += reply[12:16] == smp[12:16] and reply[64:71] == b"plane " + port.encode()
+        right += reply[12:16] == smp[12:16] and reply[64:].startswith(f"plane {port}\0".encode())
     return right
 
 
