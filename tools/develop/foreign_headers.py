@@ -55,6 +55,4 @@ def too_old(root: Root) -> Kernel:
 
 
 def with_gxx_12(root: Root) -> Kernel:
-    return replace(
-        kernels.debian(packages.add(root, COMPILERS)), make_variables=("CXX=g++-12",)
-    )
+    return replace(kernels.debian(packages.add(root, COMPILERS)), make_variables=("CXX=g++-12",))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""`make mutate`: breaks seeded places in the modules, one at a time, and says which tests notice."""
+"""`make mutate`: breaks seeded places in the modules, one at a time, and asks their KUnit suites."""
 
 import argparse
 import random
@@ -28,12 +28,8 @@ KINDS = {
         r"\1static_cast<void>([&] { \2; });",
     ),
 }
-# The end-to-end tests of an area, by the start of its files' names. The rest are the verbs'.
-AREAS = {
-    "ethernet|raw_qp|flow|netdev": "ethernet bonding",
-    "adapter|device|port|link|.*_source|gating|performance": "sub_devices counters port_events",
-    "": "verbs",
-}
+# Without KVM, each processor slows the boot, and each page the search for leaks.
+KUNIT = ["tools/planar-lab", "kunit", "--cpus", "1", "--memory", "512M", "--timeout", "180"]
 
 
 @dataclass(frozen=True)
@@ -65,30 +61,13 @@ def chosen(seed: int, count: int) -> list[Mutation]:
     return [mutation for trio in zip(*pools) for mutation in trio][:count]
 
 
-def _run(copy: Path, *argv: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(argv, cwd=copy, input="", capture_output=True, text=True, check=False)
-
-
-def _catcher(copy: Path, file: Path, with_guests: bool) -> str | None:
-    suites = "core_*" if file.parts[0] == "core" else "mlx5_*"
-    done = _run(copy, "tools/planar-lab", "kunit", "--timeout", "300", suites)
-    if (
-        done.returncode == Status.CANNOT_START
-        and "building the modules" in done.stderr.splitlines()[-1]
-    ):
-        raise LabError(f"{file} does not build", done.stderr)
-    if done.returncode != 0:
-        failed = re.search(r"^ +not ok \d+ (\w+)", done.stdout, re.MULTILINE)
-        return f"KUnit, {failed[1] if failed else f'status {done.returncode}'}"
-    if not with_guests:
-        return None
-    names = next(names for start, names in AREAS.items() if re.match(start, file.name))
-    tests = " ".join(f"tools/testing/test_{name}.py" for name in names.split())
-    done = _run(copy, "make", "test", f"PYTEST=-n0 -x -k 'not stock' {tests}")
-    failed = re.search(r"^(?:FAILED|ERROR) \S+::(\S+)", done.stdout, re.MULTILINE)
-    if done.returncode != 0 and not failed:
-        raise LabError("the tests did not run", done.stdout + done.stderr)
-    return failed[1] if failed else None
+def _catcher(copy: Path, suites: str) -> str | None:
+    done = subprocess.run([*KUNIT, suites], cwd=copy, capture_output=True, text=True, check=False)
+    if done.returncode == Status.CANNOT_START and "KTAP" not in done.stdout:
+        raise LabError("the suites did not run", done.stderr)
+    if failed := re.search(r"^ +not ok \d+ (\w+)", done.stdout, re.MULTILINE):
+        return failed[1]
+    return done.stderr.splitlines()[-1].removeprefix("planar-lab: ") if done.returncode else None
 
 
 def run(arguments: list[str]) -> int:
@@ -96,20 +75,19 @@ def run(arguments: list[str]) -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=30)
     parser.add_argument("--only", type=int, nargs="+", metavar="N", help="by their numbers")
-    parser.add_argument("--kunit", action="store_true", help="boot no guest for end-to-end tests")
     options = parser.parse_args(arguments)
     numbered = list(enumerate(chosen(options.seed, options.count), 1))
     numbered = [each for each in numbered if not options.only or each[0] in options.only]
     caught = 0
     with scratch_directory() as directory:
         copy = Path(shutil.copytree(cache.PROJECT, directory / "planar"))
-        if (done := _run(copy, "tools/planar-lab", "kunit")).returncode != 0:
-            raise LabError("KUnit fails without any mutation", done.stderr)
+        if failure := _catcher(copy, "*"):
+            raise LabError(f"KUnit fails without any mutation: {failure}")
         for number, mutation in numbered:
             source = copy / mutation.file
             whole = source.read_text()
             source.write_text(mutation.text)
-            catcher = _catcher(copy, mutation.file, not options.kunit)
+            catcher = _catcher(copy, "core_*" if mutation.file.parts[0] == "core" else "mlx5_*")
             source.write_text(whole)
             caught += catcher is not None
             print(f"{number:2} {mutation}: {catcher or 'SURVIVED'}", flush=True)

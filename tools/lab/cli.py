@@ -141,6 +141,7 @@ def _parser() -> Parser:
         "run the KUnit suites; KTAP on standard output",
         lambda given, args: kunit.run(given, args.filter),
         options.add_kernel,
+        options.add_size,
         options.add_timeout,
         options.add_results,
     )

@@ -74,7 +74,7 @@ def run(options: Options, wanted: str | None) -> int:
             passed, failed = count(ktap)
             if passed + failed == 0:
                 raise LabError(f"no KUnit case matches {wanted!r}")
-            if leaks := guest.script("looking for leaks", SCAN):
+            if leaks := "" if failed else guest.script("looking for leaks", SCAN):
                 raise LabError(
                     "kmemleak found leaks",
                     Symbolizer(bench).explain(leaks.splitlines()),

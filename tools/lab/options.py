@@ -172,6 +172,11 @@ def add_timeout(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--timeout", type=seconds, metavar="SECONDS", help="of the command")
 
 
+def add_size(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--cpus", type=cpus, metavar="N")
+    parser.add_argument("--memory", type=memory, metavar="SIZE")
+
+
 def add_environment(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--env", type=variable, action="append", metavar="KEY=VALUE")
 
@@ -204,8 +209,7 @@ def add_all(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--smi", action="store_true", help="add smi1")
     group.add_argument("--allow", action="append", metavar="RULE", help="only warn if it is broken")
     group = parser.add_argument_group("guest")
-    group.add_argument("--cpus", type=cpus, metavar="N")
-    group.add_argument("--memory", type=memory, metavar="SIZE")
+    add_size(group)
     group.add_argument("--append", action="append", metavar="ARGS", help="kernel parameters")
     group.add_argument("--udev", action="store_true", help="run udev")
     add_timeout(group)
