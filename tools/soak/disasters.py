@@ -47,7 +47,11 @@ def _unload(session: Session) -> None:
 
 
 def _load(session: Session) -> None:
-    session.sh(f"{session.load}; usual_names")
+    """An rmmod forgets the sub-device, unless a recovery took it first and so brings it back."""
+    session.sh(session.load)
+    if session.has("smi1"):
+        session.actor.do(DELETE)
+    session.sh("usual_names")
     session.start_manager()
 
 
@@ -100,7 +104,6 @@ def _endure(disaster: Callable[[Session], None], delay: float, session: Session)
         disaster(session)
         session.actor.do("release")
         _works(session)
-        # An rmmod forgets the sub-device, unless the recovery took it first.
         if not session.has("smi1"):
             session.actor.do(ADD)
         session.actor.do(ASK_EVERY_PLANE, DELETE)

@@ -65,8 +65,9 @@ def test_hushed_report_killed_exec_and_late_report(guest, tmp_path):
         argv = [*command, f"{script}; echo; sleep 999"]
         with subprocess.Popen(argv, cwd=tmp_path, stdout=subprocess.PIPE) as client:
             client.stdout.readline()
-            assert verdict(tmp_path) == (None, "unfinished")
+            meanwhile = verdict(tmp_path)
             client.kill()
+        assert meanwhile == (None, "unfinished")
         eventually(lambda: (tmp_path / "results/result.json").read_text() and verdict(tmp_path)[0])
         assert verdict(tmp_path)[0] == (status or 137)
         assert guest.lab("exec", "--", "true").returncode == status
