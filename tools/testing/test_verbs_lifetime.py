@@ -48,6 +48,7 @@ def test_group_that_was_joined_under_two_lids_is_left(guest, probe):
             with pytest.raises(AssertionError, match="WARNING.* uverbs_destroy_ufile_hw"):
                 probe(own, "Leaving.WithOneGroup*")
     else:
+        probe(guest, "Traffic.Query*")
         before = objects(guest)
         probe(guest, "Leaving.WithOneGroup*")
         assert objects(guest) == before
@@ -64,7 +65,8 @@ def test_parent_moves_to_another_namespace_with_its_child(guest):
         until rdma system set netns shared 2>/dev/null; do sleep 0.2; done"""
     )
     eventually(lambda: guest.devices() == sorted(["mlx5_1", *expected.split()]))
-    guest.sh(f"[ ! -e {SYSFS}/smi1 ] || rdma dev del smi1")
+    # A new device is in sysfs before netlink knows it.
+    guest.sh(f"while [ -e {SYSFS}/smi1 ] && ! rdma dev del smi1; do sleep 0.2; done")
 
 
 def test_child_that_is_added_in_a_namespace_is_with_its_parent(guest):
