@@ -167,6 +167,10 @@ int pmlx_execute(mlx5_core_dev* function, void* in, size_t in_size, void* out, s
                                                               : sizeof(function->last_command));
     const u16 opcode = function->last_word(0) >> 16;
     const int made = objects_made_by(opcode);
+    if (opcode == function->awaited_opcode) {
+        __builtin_memcpy(function->awaited, function->last_command, sizeof(function->awaited));
+        function->awaited_opcode = 0;
+    }
     if (opcode == function->refused_opcode && function->refusals_left > 0) {
         --function->refusals_left;
         return -static_cast<int>(function->refusal);

@@ -56,6 +56,8 @@ struct mlx5_core_dev : planar::Pinned {
     u32 commands = 0;
     u32 next_number = first_number;
     planar::Be32 last_command[128]{};
+    u16 awaited_opcode = 0; // the next such command is copied to `awaited`
+    planar::Be32 awaited[128]{};
     u32 roce_enables = 0;
     pmlx_flow_table_shape last_table{};
     pmlx_flow_match last_match{};

@@ -115,6 +115,25 @@ TEST(mlx5_connected, shared_receives_complete_in_any_order_and_none_is_lost) {
     EXPECT(post(0));
 }
 
+TEST(mlx5_connected, shared_queue_past_the_adapters_limits_is_refused) {
+    const Rig rig = MUST(Rig::create(PLANAR_QPT_RC));
+    const auto make = [&](u32 receives, u32 segments) {
+        return Srq::create(rig.adapter->firmware(), rig.adapter->events(),
+                           {.pd = rig.pd.get(), .receives = receives, .segments = segments});
+    };
+    EXPECT(make(255, 7));
+    EXPECT_ERROR(make(256, 1), Error::invalid);
+    EXPECT_ERROR(make(1, 8), Error::invalid);
+}
+
+TEST(mlx5_connected, shared_receive_that_was_never_posted_does_not_complete) {
+    const Rig rig = MUST(Rig::create(PLANAR_QPT_RC));
+    const auto srq = MUST(Srq::create(rig.adapter->firmware(), rig.adapter->events(),
+                                      {.pd = rig.pd.get(), .receives = 7, .segments = 1}));
+    EXPECT_ERROR(srq->retire(3), Error::invalid);
+    EXPECT_ERROR(srq->retire(8), Error::invalid);
+}
+
 TEST(mlx5_connected, qp_leaves_the_state_that_a_query_found_it_in) {
     constexpr u8 sq_error = 4, error = 6;
     const Rig rig = MUST(Rig::ready());

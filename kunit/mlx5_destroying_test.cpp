@@ -45,6 +45,15 @@ TEST(mlx5_destroying, refusal_is_reported_and_a_later_try_frees_everything) {
     EXPECT(rig.function->live_objects == 0 && rig.function->live_memory == 0);
 }
 
+TEST(mlx5_destroying, verb_that_nobody_can_repeat_never_fails) {
+    Rig rig = MUST(Rig::create());
+    rig.function->refused_opcode = MLX5_CMD_OP_DESTROY_QP;
+    EXPECT_EQ(pmlx_qp_destroy(rig.qp.get(), true), -PLANAR_EIO);
+    EXPECT_EQ(rig.adapter->firmware().quarantine().pages(), 0);
+    EXPECT_EQ(pmlx_qp_destroy(rig.qp.release(), false), 0);
+    EXPECT_EQ(rig.adapter->firmware().quarantine().pages(), 1);
+}
+
 TEST(mlx5_destroying, key_that_a_peer_can_still_use_is_not_called_freed) {
     const auto function = MUST(make_box<mlx5_core_dev>());
     const auto session = MUST(Session::open(*function));

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "../hw/mlx5/address.hpp"
 #include "../hw/mlx5/link.hpp"
-#include "../hw/mlx5/raw_qp.hpp"
 #include "session.hpp"
 
 using namespace planar;
@@ -26,24 +25,10 @@ Result<Box<Flow>> make_flow(const Session& session, std::span<const pmlx_flow_sp
     return Flow::create(session.firmware(), session.adapter->flow_tables(), 7, request);
 }
 
-[[gnu::noinline]] Result<Box<RawQp>> make_raw_qp(const Session& session, Cq& cq) {
-    const pmlx_abi_qp own{.sq_wqe_count = 4,
-                          .rq_wqe_count = 4,
-                          .rq_wqe_shift = 4,
-                          .flags = PMLX_QP_FLAG_UAR_PAGE_INDEX,
-                          .bfreg_index = session.page.index};
-    return RawQp::create(session.adapter->qp_resources(), {.type = PLANAR_QPT_RAW_PACKET,
-                                                           .pd = session.pd.get(),
-                                                           .send_cq = &cq,
-                                                           .receive_cq = &cq,
-                                                           .sizes = {.receives = 4},
-                                                           .user = &session.process->asks(own)});
-}
-
 Result<> use_raw_packets(mlx5_core_dev& function) {
     const auto session = TRY(Session::open(function));
     const auto cq = TRY(session->make_cq());
-    const auto qp = TRY(make_raw_qp(*session, *cq));
+    const auto qp = TRY(session->make_raw_qp(*cq));
     TRY(qp->modify({.mask = PMLX_QP_STATE | PMLX_QP_PORT, .state = PLANAR_QPS_INIT, .port = 1}));
     for (const u32 state : {PLANAR_QPS_RTR, PLANAR_QPS_RTS})
         TRY(qp->modify({.mask = PMLX_QP_STATE, .state = state}));
@@ -88,9 +73,17 @@ TEST(mlx5_ethernet, raw_queue_that_firmware_keeps_keeps_its_memory) {
         const auto cq = MUST(session->make_cq());
         const int before = session->process->pinned();
         function->refused_opcode = opcode;
-        MUST(make_raw_qp(*session, *cq));
+        MUST(session->make_raw_qp(*cq));
         EXPECT_EQ(session->process->pinned(), before + 2); // the CQ shares their records' page
     }
+}
+
+TEST(mlx5_ethernet, raw_qp_with_a_flag_is_refused) {
+    const auto function = MUST(ethernet_function());
+    const auto session = MUST(Session::open(*function));
+    const auto cq = MUST(session->make_cq());
+    EXPECT_ERROR(session->make_raw_qp(*cq, PMLX_QP_CREATE_BLOCK_MULTICAST_LOOPBACK),
+                 Error::unsupported);
 }
 
 TEST(mlx5_ethernet, virtual_function_never_asks_for_the_ports_errors) {

@@ -2,6 +2,7 @@
 // A process with a context, a PD and a doorbell page on the fake mlx5_core.
 #pragma once
 
+#include "../hw/mlx5/raw_qp.hpp"
 #include "fake_process.hpp"
 
 namespace planar::test {
@@ -54,6 +55,21 @@ struct Session : Pinned {
                                                     .send_cq = &cq,
                                                     .receive_cq = &cq,
                                                     .user = &process->asks(own)});
+    }
+
+    [[gnu::noinline]] Result<Box<RawQp>> make_raw_qp(Cq& cq, u32 flags = 0) const {
+        const pmlx_abi_qp own{.sq_wqe_count = 4,
+                              .rq_wqe_count = 4,
+                              .rq_wqe_shift = 4,
+                              .flags = PMLX_QP_FLAG_UAR_PAGE_INDEX,
+                              .bfreg_index = page.index};
+        return RawQp::create(adapter->qp_resources(), {.type = PLANAR_QPT_RAW_PACKET,
+                                                       .flags = flags,
+                                                       .pd = pd.get(),
+                                                       .send_cq = &cq,
+                                                       .receive_cq = &cq,
+                                                       .sizes = {.receives = 4},
+                                                       .user = &process->asks(own)});
     }
 
     [[gnu::noinline]] Result<> use_everything() const {
