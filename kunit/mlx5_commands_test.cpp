@@ -7,7 +7,8 @@
 using namespace planar;
 using namespace planar::test;
 
-#define AWAITED(command) Reader<LAYOUT(command)>{function->awaited}
+#define AWAITED(command)                                                                           \
+    Reader<LAYOUT(command)> { function->awaited }
 
 TEST(mlx5_commands, xrc_queue_names_its_memory_and_its_domains) {
     const auto function = MUST(make_box<mlx5_core_dev>());

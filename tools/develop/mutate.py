@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""`make mutate`: breaks seeded places in the modules, one at a time, and asks their KUnit suites."""
+"""`make mutate`: breaks seeded places in the modules, one at a time, and asks KUnit."""
 
 import argparse
 import random

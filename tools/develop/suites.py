@@ -36,6 +36,7 @@ def run(arguments: list[str], is_full: bool) -> int:
             "PYTHONDONTWRITEBYTECODE": "1",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         }
-        chosen = [] if is_full else ["-m", "not full"]
+        # Tests that are asked for by name run, however slow.
+        chosen = [] if is_full or "-k" in arguments else ["-m", "not full"]
         argv = [sys.executable, "-m", "pytest", *WORKERS, *chosen, *arguments]
         return subprocess.run(argv, env=env, check=False).returncode

@@ -95,6 +95,11 @@ def _driver_steps(guest: Guest) -> Iterator[str]:
         complaint = f"dmesg --level=err,warn | tail -n 8; echo {adapter.name} did not register"
         device = f"/sys/bus/pci/devices/{adapter.pci_address}/infiniband/{adapter.name}"
         yield f"[ -e {device} ] || {{ {complaint}; exit 1; }}"
+    for adapter in guest.adapters if options.driver != "kunit" else []:
+        # Otherwise mlx5_core gives up a function that crashes within a minute of its recovery.
+        # One that mlx5_core has not bound has no reporter.
+        reporter = f"pci/{adapter.pci_address} reporter fw_fatal"
+        yield f"devlink health set {reporter} grace_period 0 2>/dev/null || true"
     if options.udev:
         yield "udevadm settle"
 

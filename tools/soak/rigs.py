@@ -22,11 +22,7 @@ class Rig:
 
 INFINIBAND = Rig(TWO_PLANES)
 # Otherwise mlx5_core recovers from one crash a minute.
-MANAGED = Rig(
-    TWO_PLANES,
-    has_manager=True,
-    setup=f"devlink health set pci/{ADAPTER} reporter fw_fatal grace_period 0",
-)
+MANAGED = Rig(TWO_PLANES, has_manager=True)
 ETHERNET = Rig(options.hardware("roce"))
 BONDED = Rig(options.hardware("roce"), "mlx5_bond_0", setup="bond active-backup eth0 eth1")
 LIARS = Rig(Path(__file__).with_name("liars.toml"), None, allow=("plane",))

@@ -24,7 +24,7 @@ GUEST = PROJECT / "tools/testing/guest"
 ETHERNET = f". {GUEST}/ethernet.sh"
 # Otherwise mlx5_ib makes thousands of keys at each bind. diff, pyverbs and the costs let it.
 NO_KEYS = ("--append", "mlx5_core.prof_sel=1")
-# On a busy host, a guest's processors spin while they wait for each other, which doubles its cost.
+# Without KVM, a guest's processors spin while they wait for each other's turn.
 ONE_CPU = ("--cpus", 1)
 FOR_POLLING = ("--cpus", 2)
 FEW_RECEIVES = "ib_core.recv_queue_size=64 ib_ipoib.recv_queue_size=32"

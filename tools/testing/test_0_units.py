@@ -27,7 +27,7 @@ def test_emulator(record_property):
 
 
 def test_kunit(record_property):
-    done = lab("kunit")
+    done = lab("kunit", "--memory", "512M")  # which shortens the search for leaks
     expected = cases_in(PROJECT / "kunit")
     assert len(re.findall(r"^    ok \d+ \w+$", ok(done), re.M)) == expected
     assert done.stdout.startswith("KTAP version 1\n")

@@ -126,6 +126,15 @@ def test_wrong_current_state_is_the_programs_mistake(fabric):
     assert fabric.stats()["by_opcode"]["RTS2RTS_QP"] == before + 1
 
 
+@pytest.mark.full
+def test_crash_soon_after_a_recovery_is_recovered_from(driver):
+    with booted("crashes", driver, *NO_KEYS, "--hardware", "ndr") as guest:
+        for crashes in 1, 2, 3:
+            guest.sh("simctl crash mlx5_0")
+            eventually(lambda: guest.sh("dmesg").count("health recovery succeeded") == crashes, 120)
+            assert guest.devices() == ["mlx5_0", "mlx5_1"]
+
+
 def test_ibstat(fabric):
     port = fields(fabric.sh("ibstat mlx5_0"))
     expected = {
