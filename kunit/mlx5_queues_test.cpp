@@ -203,6 +203,15 @@ TEST(mlx5_queues, dead_firmware_never_wakes_a_consumer_that_only_polls) {
     EXPECT(MUST(rig.poll()).status == PMLX_WC_WR_FLUSH_ERR);
 }
 
+TEST(mlx5_queues, dead_firmware_fails_a_send_of_qp1_and_flushes_its_receive) {
+    Rig rig = MUST(Rig::ready(PLANAR_QPT_GSI));
+    MUST(receive(*rig.qp, 1));
+    rig.adapter->firmware_died();
+    MUST(rig.send(plain_send));
+    EXPECT_EQ(MUST(rig.poll()).status, PMLX_WC_GENERAL_ERR);
+    EXPECT_EQ(MUST(rig.poll()).status, PMLX_WC_WR_FLUSH_ERR);
+}
+
 TEST(mlx5_queues, dead_firmware_flushes_what_waits_and_what_follows_in_order) {
     Rig rig = MUST(Rig::ready());
     pmlx_work work = plain_send;

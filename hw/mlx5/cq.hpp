@@ -30,6 +30,7 @@ public:
     u32 number = 0; // the QP's
     void* owner = nullptr;
     bool reports_pkey = false, is_on_ethernet = false;
+    pmlx_status status_when_dead = PMLX_WC_WR_FLUSH_ERR;
     Completable* next = nullptr;
 
 protected:

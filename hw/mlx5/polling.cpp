@@ -121,7 +121,7 @@ template <typename Take> u32 Cq::drain(u32 most, Take take) {
                 take(count++, {.id = lost->id,
                                .owner = queue.owner,
                                .result = lost->result,
-                               .status = PMLX_WC_WR_FLUSH_ERR});
+                               .status = queue.status_when_dead});
         });
     }
     return count;

@@ -184,6 +184,10 @@ Result<> Qp::start(const pmlx_qp_request& request, const Poster& poster) {
         queues_->sends.number = queues_->receives.number = object_.number();
         queues_->sends.owner = queues_->receives.owner = request.owner;
         queues_->receives.reports_pkey = type_ == PLANAR_QPT_GSI;
+        // ib_cm takes a flushed MAD for one that it cancelled, and tells nobody. The NFS client
+        // would wait for its disconnection for ever, and the device's removal for the client.
+        if (type_ == PLANAR_QPT_GSI)
+            queues_->sends.status_when_dead = PMLX_WC_GENERAL_ERR;
         queues_->receives.is_on_ethernet = firmware.is_ethernet();
         send_cq_->attach(queues_->sends);
         receive_cq_->attach(queues_->receives);
