@@ -212,6 +212,23 @@ TEST(mlx5_queues, dead_firmware_fails_a_send_of_qp1_and_flushes_its_receive) {
     EXPECT_EQ(MUST(rig.poll()).status, PMLX_WC_WR_FLUSH_ERR);
 }
 
+TEST(mlx5_queues, dead_firmware_completes_an_invalidation_only_if_it_is_signaled) {
+    Rig rig = MUST(Rig::ready(PLANAR_QPT_RC));
+    const auto post = [&](u64 id, u32 operation, u32 flags = 0) {
+        return rig.send({.id = id, .operation = operation, .flags = flags});
+    };
+    MUST(post(1, PMLX_WR_LOCAL_INV));
+    MUST(post(2, PMLX_WR_LOCAL_INV, PMLX_SEND_SIGNALED));
+    rig.adapter->firmware_died();
+    static constexpr pmlx_qp_change fail{.mask = PMLX_QP_STATE, .state = PLANAR_QPS_ERR};
+    MUST(rig.qp->modify(fail));
+    MUST(post(3, PMLX_WR_LOCAL_INV));
+    MUST(post(4, PMLX_WR_RDMA_WRITE)); // as ib_drain_sq posts it
+    EXPECT_EQ(MUST(rig.poll()).id, 2);
+    EXPECT_EQ(MUST(rig.poll()).id, 4);
+    EXPECT(!rig.poll());
+}
+
 TEST(mlx5_queues, dead_firmware_flushes_what_waits_and_what_follows_in_order) {
     Rig rig = MUST(Rig::ready());
     pmlx_work work = plain_send;

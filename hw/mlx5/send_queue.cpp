@@ -30,7 +30,7 @@ Result<> SendQueue::allocate() {
 }
 
 template <typename Write>
-Result<> SendQueue::append(Producer& producer, u64 id, u32 flags, Write write) {
+Result<> SendQueue::append(Producer& producer, u64 id, u32 flags, bool changes_key, Write write) {
     if (producer.qp_state < PLANAR_QPS_RTS)
         return Error::invalid;
     const u32 posted = posted_.load();
@@ -47,16 +47,17 @@ Result<> SendQueue::append(Producer& producer, u64 id, u32 flags, Write write) {
                      : flags & PMLX_SEND_FENCE
                          ? (waits ? ControlSegment::both_fences : ControlSegment::fence)
                          : (waits ? ControlSegment::small_fence : 0);
-    producer.unrung = &(
-        writer.control() = {
-            .index_and_opcode = u32{block} << 8 | head.opcode,
-            .qp_and_segments = number << 8 | writer.segments(),
-            .flags = static_cast<u8>(
-                fence | (flags & PMLX_SEND_SIGNALED || signal_all_ ? ControlSegment::signaled : 0) |
-                (flags & PMLX_SEND_SOLICITED ? ControlSegment::solicited : 0)),
-            .immediate = head.immediate});
+    const bool is_signaled = flags & PMLX_SEND_SIGNALED || signal_all_;
+    producer.unrung =
+        &(writer.control() = {.index_and_opcode = u32{block} << 8 | head.opcode,
+                              .qp_and_segments = number << 8 | writer.segments(),
+                              .flags = static_cast<u8>(
+                                  fence | (is_signaled ? ControlSegment::signaled : 0) |
+                                  (flags & PMLX_SEND_SOLICITED ? ControlSegment::solicited : 0)),
+                              .immediate = head.immediate});
     producer.next_block += blocks_for(writer.segments());
-    slots_[block & (slots_.size() - 1)] = {{id, head.result}, posted + 1, producer.next_block};
+    slots_[block & (slots_.size() - 1)] = {
+        {id, head.result}, posted + 1, producer.next_block, changes_key && !is_signaled};
     posted_.store(posted + 1);
     return {};
 }
@@ -77,7 +78,9 @@ Result<> SendQueue::post(const void*& chain) {
         return pmlx_unpack_send(request, is_datagram(type_));
     };
     const Result<> outcome = append_each(chain, unpack, [&](const pmlx_work& work) {
-        return append(*producer, work.id, work.flags, [&](RequestWriter& writer) {
+        const bool changes_key =
+            work.operation == PMLX_WR_REG_MR || work.operation == PMLX_WR_LOCAL_INV;
+        return append(*producer, work.id, work.flags, changes_key, [&](RequestWriter& writer) {
             // It will only be flushed, and ib_drain_sq posts a write on a QP of any type.
             return producer->qp_state == PLANAR_QPS_ERR ? RequestWriter::Head{}
                                                         : writer.write(firmware_, type_, work);
@@ -90,7 +93,7 @@ Result<> SendQueue::post(const void*& chain) {
 Result<> SendQueue::post_update(u32 key, const KeyUpdate& update, bool signaled) {
     auto producer = producer_.lock();
     const Result<> outcome =
-        append(*producer, key, signaled ? u32{PMLX_SEND_SIGNALED} : 0,
+        append(*producer, key, signaled ? u32{PMLX_SEND_SIGNALED} : 0, true,
                [&](RequestWriter& writer) { return writer.write(key, update, PMLX_WC_REG_MR); });
     ring(*producer);
     return outcome;
@@ -108,6 +111,20 @@ Result<Completable::Retired> SendQueue::retire(u16 counter) {
     oldest_block_.store(slot.next_block);
     retired_.store(slot.sequence);
     return slot.outcome;
+}
+
+// An unsignaled change to a key gets no completion, since nobody can wait for one. ib_srp frees
+// what its identifier points to before it drains the queue.
+Result<Completable::Retired> SendQueue::flush_oldest() {
+    for (;;) {
+        const u16 block = oldest_block_.load();
+        if (!has_outstanding())
+            return Error::invalid;
+        const bool is_silent = slots_[block & (slots_.size() - 1)].is_silent;
+        const Retired oldest = TRY(retire(block));
+        if (!is_silent)
+            return oldest;
+    }
 }
 
 // For RESET, the hardware has stopped and the CQ is purged.

@@ -18,7 +18,7 @@ public:
     Result<> post(const void*& chain);
     Result<> post_update(u32 key, const KeyUpdate& update, bool signaled);
     Result<Retired> retire(u16 counter) override;
-    Result<Retired> flush_oldest() override { return retire(oldest_block_.load()); }
+    Result<Retired> flush_oldest() override;
     bool has_outstanding() const override { return posted_.load() != retired_.load(); }
     bool is_receive() const override { return false; }
     void follow(u32 qp_state);
@@ -36,9 +36,11 @@ private:
         Retired outcome;
         u32 sequence; // of requests, from 1
         u16 next_block;
+        bool is_silent; // even when dead firmware's queue is flushed
     };
 
-    template <typename Write> Result<> append(Producer& producer, u64 id, u32 flags, Write write);
+    template <typename Write>
+    Result<> append(Producer& producer, u64 id, u32 flags, bool changes_key, Write write);
     void ring(Producer& producer) const;
 
     const Firmware& firmware_;
