@@ -82,6 +82,20 @@ TEST(mlx5_connected, operation_that_the_type_lacks_is_refused_unless_it_will_be_
     EXPECT(rig.send({.operation = PMLX_WR_RDMA_WRITE}));
 }
 
+TEST(mlx5_connected, qp_of_dead_firmware_reaches_its_last_shared_receive_once) {
+    Rig rig = MUST(Rig::ready(PLANAR_QPT_RC));
+    const auto srq = MUST(Srq::create(rig.adapter->firmware(), rig.adapter->events(),
+                                      {.pd = rig.pd.get(), .receives = 7, .segments = 1}));
+    pmlx_event heard = PMLX_EVENT_COMM_EST;
+    const auto qp = MUST(rig.make_qp({4, 2}, srq.get(), &heard));
+    MUST(rig.start(*qp));
+    rig.function->is_down = true;
+    for (const pmlx_event expected : {PMLX_EVENT_QP_LAST_WQE_REACHED, PMLX_EVENT_COMM_EST}) {
+        MUST(qp->modify({.mask = PMLX_QP_STATE, .state = PLANAR_QPS_ERR}));
+        EXPECT(std::exchange(heard, PMLX_EVENT_COMM_EST) == expected);
+    }
+}
+
 TEST(mlx5_connected, shared_receives_complete_in_any_order_and_none_is_lost) {
     Rig rig = MUST(Rig::ready(PLANAR_QPT_RC));
     const auto srq = MUST(Srq::create(rig.adapter->firmware(), rig.adapter->events(),

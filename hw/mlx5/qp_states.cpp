@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "address.hpp"
 #include "qp.hpp"
+#include "verbs.h"
 
 namespace planar::mlx5 {
 namespace {
@@ -224,6 +225,10 @@ void Qp::adjust_queues(u32 from, u32 to) {
     if (to == PLANAR_QPS_RESET || from == PLANAR_QPS_RESET)
         queues_->receives.reset(to != PLANAR_QPS_RESET);
     queues_->sends.follow(to);
+    // Dead firmware sends no event, and ib_drain_qp would wait a minute for this one.
+    if (to == PLANAR_QPS_ERR && from != to && queues_->receives.is_shared() &&
+        pmlx_is_down(resources_.firmware.function()))
+        pmlx_report_qp_event(queues_->receives.owner, PMLX_EVENT_QP_LAST_WQE_REACHED);
 }
 
 } // namespace planar::mlx5

@@ -18,6 +18,7 @@ public:
     Result<> allocate();
     Result<> post(const void*& chain);
     Result<Retired> retire(u16 counter) override;
+    bool is_shared() const { return shared_; }
     // What waits in a shared queue belongs to no QP.
     Result<Retired> flush_oldest() override { return shared_ ? Error::invalid : retire(0); }
     bool has_outstanding() const override { return posted_.load() != retired_.load(); }
