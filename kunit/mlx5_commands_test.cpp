@@ -84,7 +84,7 @@ TEST(mlx5_commands, path_has_each_part_of_its_route_in_its_place) {
     const auto function = MUST(make_box<mlx5_core_dev>());
     const auto adapter = MUST(Adapter::create(function.get()));
     u32 words[bytes_of<LAYOUT(ads)> / 4]{};
-    Result<> outcome;
+    Result<> fits;
     const pmlx_destination to{.lid = 1,
                               .sl = 2,
                               .path_bits = 3,
@@ -93,7 +93,7 @@ TEST(mlx5_commands, path_has_each_part_of_its_route_in_its_place) {
                               .hop_limit = 5,
                               .traffic_class = 6,
                               .flow_label = 7};
-    MUST(encode_path(adapter->firmware(), to, 0, 0, {words, outcome}));
+    MUST(encode_path(adapter->firmware(), to, 0, 0, {words, fits}));
     const Reader<LAYOUT(ads)> path{words};
     EXPECT(path.get(IFC(ads, rlid)) == 1 && path.get(IFC(ads, sl)) == 2);
     EXPECT(path.get(IFC(ads, mlid)) == 3 && path.get(IFC(ads, src_addr_index)) == 4);

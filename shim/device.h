@@ -28,11 +28,15 @@ static inline struct planar_device *to_core(struct ib_device *device)
 }
 
 /* The provider's own version of a verb that the core has taken over, or NULL. */
-#define provider_verb(shim, verb) ({					\
-	const struct ib_device_ops *const *_table = (shim)->verbs;	\
+#define table_with(tables, verb) ({					\
+	const struct ib_device_ops *const *_table = (tables);		\
 	while (*_table && !(*_table)->verb)				\
 		_table++;						\
-	*_table ? (*_table)->verb : 0;				\
+	*_table;							\
+})
+#define provider_verb(shim, verb) ({						\
+	const struct ib_device_ops *_ops = table_with((shim)->verbs, verb);	\
+	_ops ? _ops->verb : NULL;						\
 })
 
 int planar_read_bond_speed(struct ib_device *device, u32 port, u64 *speed);

@@ -3,12 +3,12 @@
 #include "device.h"
 
 #define NEED(verb) ({								\
-	if (!provider_verb(how, verb)) {					\
+	if (!table_with(how->verbs, verb)) {				\
 		dev_err(how->device, "planar: the provider lacks %s\n", #verb);	\
 		missing++;							\
 	}									\
 })
-#define NEED_WITH(given, verb) ({ if (provider_verb(how, given)) NEED(verb); })
+#define NEED_WITH(given, verb) ({ if (table_with(how->verbs, given)) NEED(verb); })
 
 static u32 missing_for_all(const struct planar_registration *how)
 {
@@ -31,7 +31,7 @@ static u32 missing_for_kernel(const struct planar_registration *how, bool has_ma
 {
 	u32 missing = 0;
 
-	if (!has_mads && !provider_verb(how, post_send))
+	if (!has_mads && !table_with(how->verbs, post_send))
 		return 0;
 	NEED(get_dma_mr);
 	NEED(dereg_mr);

@@ -137,15 +137,13 @@ const struct ib_device_ops *const fake_verbs[] = { &verbs, NULL };
 
 const struct ib_device_ops *const *fake_verbs_without(u32 index)
 {
-	static struct ib_device_ops fewer;
-	static const struct ib_device_ops *const tables[] = { &fewer, NULL };
-	unsigned long *member = (unsigned long *)&fewer;
+	static unsigned long members[sizeof(verbs) / sizeof(unsigned long)];
+	static const struct ib_device_ops *const tables[] = { (void *)members, NULL };
 
-	fewer = verbs;
-	fewer.owner = NULL;
-	for (size_t at = 0; at < sizeof(fewer) / sizeof(*member); at++) {
-		if (member[at] && index-- == 0) {
-			member[at] = 0;
+	memcpy(members, &verbs, sizeof(verbs));
+	for (size_t at = 0; at < ARRAY_SIZE(members); at++) {
+		if (members[at] && members[at] != (unsigned long)THIS_MODULE && index-- == 0) {
+			members[at] = 0;
 			return tables;
 		}
 	}
