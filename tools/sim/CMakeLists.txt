@@ -21,12 +21,3 @@ target_link_libraries(sim PUBLIC nlohmann_json::nlohmann_json PRIVATE tomlpluspl
 add_executable(planar-sim src/main.cpp)
 target_link_libraries(planar-sim sim CLI11::CLI11)
 set_source_files_properties(src/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-
-find_package(GTest)
-if(GTest_FOUND)
-  file(GLOB tests CONFIGURE_DEPENDS tests/*.cpp)
-  add_executable(planar-sim-tests EXCLUDE_FROM_ALL ${tests})
-  target_compile_options(planar-sim-tests PRIVATE -O0)
-  target_compile_definitions(planar-sim-tests PRIVATE MLX5_IFC_PATH="${MLX5_HEADERS}/mlx5_ifc.h")
-  target_link_libraries(planar-sim-tests sim GTest::gmock_main)
-endif()

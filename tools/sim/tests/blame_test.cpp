@@ -11,7 +11,7 @@ struct Blame : Rig {
     TestQp programs_qp() {
         return {
             *this,
-            2,
+            ud,
             {{IFC(create_qp_in, qpc.rlky), 0}, {IFC(create_qp_in, qpc.uar_page), programs_uar}}};
     }
     // The status, and the rules that were broken.
@@ -25,7 +25,7 @@ struct Blame : Rig {
 } // namespace
 
 TEST_F(Blame, WrongCurrentStateOnTheWayToRts) {
-    TestQp programs = programs_qp(), kernels{*this, 2};
+    TestQp programs = programs_qp(), kernels{*this, ud};
     for (const u16 opcode : {MLX5_CMD_OP_RTR2RTS_QP, MLX5_CMD_OP_RTS2RTS_QP,
                              MLX5_CMD_OP_SQERR2RTS_QP, MLX5_CMD_OP_SQD_RTS_QP}) {
         EXPECT_EQ(verdict(programs.modify(opcode)), "0x10 ") << opcode;
@@ -40,7 +40,7 @@ TEST_F(Blame, StepThatNoProgramCanAskForIsTheDrivers) {
     EXPECT_EQ(verdict(qp.modify(MLX5_CMD_OP_INIT2RTR_QP)), "0x10 qp-transition");
 }
 
-TEST_F(Blame, WrongCurrentStateOfAWorkQueue) {
+TEST_F(Blame, WrongCurrentStateOfAnRq) {
     const u32 programs_cq =
         create(MLX5_CMD_OP_CREATE_CQ, {{IFC(create_cq_in, cq_context.uar_page), programs_uar},
                                        {IFC(create_cq_in, cq_context.c_eqn_or_apu_element), eq},
@@ -48,10 +48,11 @@ TEST_F(Blame, WrongCurrentStateOfAWorkQueue) {
                                        {IFC(create_cq_in, pas[0]), new_page()}});
     const auto claim_ready = [&](u32 with_cq) {
         const u32 number =
-            create_queue(MLX5_CMD_OP_CREATE_RQ, {{IFC(create_rq_in, ctx.cqn), with_cq}});
-        return verdict(run(MLX5_CMD_OP_MODIFY_RQ, {{IFC(modify_rq_in, rqn), number},
-                                                   {IFC(modify_rq_in, rq_state), 1},
-                                                   {IFC(modify_rq_in, ctx.state), 1}}));
+            create_nic_queue(MLX5_CMD_OP_CREATE_RQ, {{IFC(create_rq_in, ctx.cqn), with_cq}});
+        return verdict(
+            run(MLX5_CMD_OP_MODIFY_RQ, {{IFC(modify_rq_in, rqn), number},
+                                        {IFC(modify_rq_in, rq_state), MLX5_RQC_STATE_RDY},
+                                        {IFC(modify_rq_in, ctx.state), MLX5_RQC_STATE_RDY}}));
     };
     EXPECT_EQ(claim_ready(programs_cq), "0x10 ");
     EXPECT_EQ(claim_ready(cq), "0x10 qp-transition");

@@ -7,10 +7,9 @@ namespace {
 #define QPC(member) IFC(rst2init_qp_in, qpc.member)
 #define MKC(member) IFC(create_mkey_in, memory_key_mkey_entry.member)
 
-constexpr u8 rc = 0, write = 0x08, send = 0x0a, read = 0x10, fetch_add = 0x12, umr = 0x25;
-constexpr u64 region_start = 0x7000'0123, region_pages = 16, region_size = 15 * 4096;
+constexpr u64 mr_iova = 0x7000'0123, mr_pages = 16, mr_length = 15 * 4096;
 
-// Two QPs of one adapter, and a region whose pages lie in reverse order.
+// Two QPs of one adapter, and an MR whose pages lie in reverse order.
 struct Connections : Rig {
     explicit Connections(bool privileged = true)
         : from{*this, rc, {{QPC(rlky), privileged}}}, to{*this, rc, {{QPC(rlky), privileged}}} {
@@ -18,17 +17,17 @@ struct Connections : Rig {
         connect(to, from);
         Values values{{MKC(pd), pd},
                       {MKC(qpn), 0xffffff},
-                      {MKC(access_mode_1_0), 1},
-                      {{MKC(umr_en).offset, 6}, 0x3f}, // with every right
-                      {MKC(start_addr), region_start},
-                      {MKC(len), region_size},
+                      {MKC(access_mode_1_0), MLX5_MKC_ACCESS_MODE_MTT},
+                      {{MKC(umr_en).offset, 6}, 0x3f}, // umr_en and all five access flags
+                      {MKC(start_addr), mr_iova},
+                      {MKC(len), mr_length},
                       {MKC(log_page_size), 12},
-                      {MKC(translations_octword_size), region_pages / 2},
-                      {IFC(create_mkey_in, translations_octword_actual_size), region_pages / 2}};
-        for (u64 page = region_pages; page-- > 0;)
+                      {MKC(translations_octword_size), mr_pages / 2},
+                      {IFC(create_mkey_in, translations_octword_actual_size), mr_pages / 2}};
+        for (u64 page = mr_pages; page-- > 0;)
             values.emplace_back(Field{IFC(create_mkey_in, klm_pas_mtt).offset + 64 * page, 64},
                                 first_page = new_page());
-        region = create(MLX5_CMD_OP_CREATE_MKEY, values) << 8;
+        rkey = create(MLX5_CMD_OP_CREATE_MKEY, values) << 8;
         local = next_page * page_size;
     }
 
@@ -43,11 +42,11 @@ struct Connections : Rig {
                   {QPC(rre), 1},
                   {QPC(rwe), 1},
                   {QPC(rae), 1},
-                  {QPC(atomic_mode), 1}});
+                  {QPC(atomic_mode), MLX5_QPC_ATOMIC_MODE_IB_SPEC}});
     }
 
     void transfer(u8 opcode, u64 offset, u64 size) {
-        from.post_send(opcode, {region_start + offset, u64{region} << 32, size << 32 | key, local});
+        from.post_send(opcode, {mr_iova + offset, u64{rkey} << 32, size << 32 | mkey, local});
     }
 
     void let_time_pass() {
@@ -56,7 +55,7 @@ struct Connections : Rig {
     }
 
     TestQp from, to;
-    u32 region;
+    u32 rkey;
     u64 first_page, local;
 };
 
@@ -68,27 +67,26 @@ struct ProgramsConnections : Connections {
 
 TEST_F(Connections, WritesAndReadsOfAnySizeAgreeWithAPlainCopy) {
     std::mt19937 random{7};
-    Bytes model(region_size);
+    Bytes model(mr_length);
     for (int round = 0; round < 200; ++round) {
-        const u64 offset = random() % region_size, size = 1 + random() % (region_size - offset);
+        const u64 offset = random() % mr_length, size = 1 + random() % (mr_length - offset);
         const Span mine = dma(local, size), modelled = Span{model}.subspan(offset, size);
         std::ranges::generate(mine, std::ref(random));
         const bool writes = random() % 2;
         if (writes)
             copy(modelled, mine);
-        transfer(writes ? write : read, offset, size);
+        transfer(writes ? rdma_write : rdma_read, offset, size);
         ASSERT_EQ(outcomes(), "0 ");
         ASSERT_TRUE(std::ranges::equal(mine, modelled));
     }
     EXPECT_EQ(dma(first_page + 0x123, 1)[0], model[0]);
 }
 
-TEST_F(Connections, AtomicWhoseAnswerIsLostIsNotDoneTwice) {
-    QueuePair& responder = *adapter->hca().objects->qps.find(to.number);
+TEST_F(Connections, AtomicWhoseAckIsLostIsNotDoneTwice) {
+    Qp& responder = *function->objects().qp.qps.find(to.number);
     const Field peer = IFC(qpc, remote_qpn);
     responder.set(peer, 0xbad);
-    from.post_send(fetch_add,
-                   {region_start + 5, u64{region} << 32, 3, 0, u64{8} << 32 | key, local});
+    from.post_send(atomic_fa, {mr_iova + 5, u64{rkey} << 32, 3, 0, u64{8} << 32 | mkey, local});
     EXPECT_EQ(outcomes(), "");
     responder.set(peer, from.number);
     let_time_pass();
@@ -96,13 +94,13 @@ TEST_F(Connections, AtomicWhoseAnswerIsLostIsNotDoneTwice) {
     EXPECT_EQ(get(dma(first_page + 0x128, 8), {0, 64}), 3);
 }
 
-TEST_F(Connections, LongSendWhoseAnswerIsLostArrivesOnce) {
+TEST_F(Connections, LongSendWhoseAckIsLostArrivesOnce) {
     constexpr u64 size = 20'000;
     std::ranges::generate(dma(local, size), std::mt19937{9});
-    QueuePair& responder = *adapter->hca().objects->qps.find(to.number);
+    Qp& responder = *function->objects().qp.qps.find(to.number);
     responder.set(IFC(qpc, remote_qpn), 0xbad);
-    to.post_receive(local + size, size, key);
-    from.post_send(send, {size << 32 | key, local});
+    to.post_recv(local + size, size, mkey);
+    from.post_send(send, {size << 32 | mkey, local});
     EXPECT_EQ(outcomes(), "");
     responder.set(IFC(qpc, remote_qpn), from.number);
     let_time_pass();
@@ -111,12 +109,12 @@ TEST_F(Connections, LongSendWhoseAnswerIsLostArrivesOnce) {
 }
 
 TEST_F(Connections, SendIsRetriedUntilItsReceiveComesOrItsRetriesEnd) {
-    from.post_send(send, {u64{600} << 32 | key, local});
+    from.post_send(send, {u64{600} << 32 | mkey, local});
     let_time_pass();
-    to.post_receive(local + 1000, 600, key);
+    to.post_recv(local + 1000, 600, mkey);
     let_time_pass();
     EXPECT_EQ(outcomes(), "2 0 ");
-    from.post_send(send, {u64{600} << 32 | key, local});
+    from.post_send(send, {u64{600} << 32 | mkey, local});
     let_time_pass();
     EXPECT_EQ(outcomes(), "");
     let_time_pass();
@@ -124,7 +122,7 @@ TEST_F(Connections, SendIsRetriedUntilItsReceiveComesOrItsRetriesEnd) {
 }
 
 TEST_F(Connections, QpThatIsDestroyedWhileItWaitsIsForgotten) {
-    from.post_send(send, {u64{8} << 32 | key, local});
+    from.post_send(send, {u64{8} << 32 | mkey, local});
     run(MLX5_CMD_OP_DESTROY_QP, {{IFC(destroy_qp_in, qpn), from.number}});
     let_time_pass();
     EXPECT_EQ(outcomes() + broken(), "");
@@ -132,36 +130,37 @@ TEST_F(Connections, QpThatIsDestroyedWhileItWaitsIsForgotten) {
 }
 
 TEST_F(Connections, PeersMistakeFailsBothQpsAndBreaksNoRule) {
-    to.post_receive(local, 8, key);
-    transfer(read, region_size - 4, 5);
+    to.post_recv(local, 8, mkey);
+    transfer(rdma_read, mr_length - 4, 5);
     EXPECT_EQ(outcomes() + broken(), "e:5 d:13 ");
 }
 
-TEST_F(ProgramsConnections, CannotChangeTheTranslationsOfARegion) {
-    std::vector<u64> request(14);
-    request[1] = 1 << 29;
-    from.post_send(umr, request, region);
+TEST_F(ProgramsConnections, CannotChangeTheTranslationsOfAnMr) {
+    std::vector<u64> segments(14);
+    segments[1] = 1 << 29;
+    from.post_send(umr, segments, rkey);
     EXPECT_EQ(outcomes() + broken(), "d:6 ");
 }
 
-TEST_F(ProgramsConnections, GarbageGetsItsCompletionAndBreaksNoRule) {
+TEST_F(ProgramsConnections, GarbageGetsItsCqeAndBreaksNoRule) {
     std::mt19937_64 random{8};
     for (int round = 0; round < 3000; ++round) {
-        std::vector<u64> body(2 * (random() % 10));
-        for (u64& word : body) {
+        std::vector<u64> segments(2 * (random() % 10));
+        for (u64& word : segments) {
             const u64 choices[] = {
-                random(), 0, local, region_start, u64{region} << 32, random() % 600 << 32 | key};
+                random(), 0, local, mr_iova, u64{rkey} << 32, random() % 600 << 32 | mkey};
             word = choices[random() % 6];
         }
-        from.post_send(std::array{write, send, read, fetch_add, umr, u8{1}, u8{0x7f}}[random() % 7],
-                       body);
+        from.post_send(std::array{rdma_write, send, rdma_read, atomic_fa, umr, send_inval,
+                                  WqeOpcode{0x7f}}[random() % 7],
+                       segments);
         for (int second = 0; second < 4; ++second)
             let_time_pass();
-        ASSERT_EQ(completions.size(), 1);
+        ASSERT_EQ(cqes.size(), 1);
         outcomes();
         for (TestQp* qp : {&from, &to}) {
             qp->modify(MLX5_CMD_OP_2RST_QP);
-            qp->blocks = 0;
+            qp->sq_counter = 0;
         }
         connect(from, to);
         connect(to, from);

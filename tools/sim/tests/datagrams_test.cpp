@@ -4,21 +4,19 @@
 namespace sim::test {
 namespace {
 
-constexpr u8 ud = 2, qp0 = 7, send = 0x0a;
-
 struct Datagrams : Rig {
     Datagrams() {
         from.start();
         to.start();
     }
 
-    void send_bytes(u64 address, u32 size, u32 with_key, u32 qkey = 0) {
+    void send_bytes(u64 address, u32 size, u32 lkey, u32 qkey = 0) {
         from.post_send(send, {u64{qkey} << 32, u64{1U << 31 | to.number} << 32 | lid, 0, 0, 0, 0,
-                              u64{size} << 32 | with_key, address});
+                              u64{size} << 32 | lkey, address});
     }
 
-    void completion(u32 queue, View entry) override {
-        Rig::completion(queue, entry);
+    void cqe(u32 queue, View entry) override {
+        Rig::cqe(queue, entry);
         if (reuses_source)
             copy(dma(source, 5), bytes_of("again"));
     }
@@ -30,55 +28,56 @@ struct Datagrams : Rig {
 
 } // namespace
 
-TEST_F(Datagrams, PayloadLandsAfterRoomForTheRouteHeader) {
+TEST_F(Datagrams, PayloadLandsAfterRoomForTheGrh) {
     copy(dma(source, 5), bytes_of("hello"));
-    to.post_receive(target, 45, key);
-    send_bytes(source, 5, key);
+    to.post_recv(target, 45, mkey);
+    send_bytes(source, 5, mkey);
     EXPECT_EQ(hex(dma(target + 40, 5)), hex(bytes_of("hello")));
-    EXPECT_EQ(completions.back()[47], 45);
+    EXPECT_EQ(cqes.back()[47], 45);
     EXPECT_EQ(outcomes() + broken(), "0 2 ");
 }
 
 TEST_F(Datagrams, MemoryNeedsMappingOnlyInTheDirectionOfItsUse) {
-    for (const u64 page : {source, from.buffer, from.record, to.buffer, to.record, cq_record})
+    for (const u64 page :
+         {source, from.buffer, from.db_record, to.buffer, to.db_record, cq_db_record})
         one_way_pages[page] = Dma::read;
     one_way_pages[target] = Dma::write;
-    to.post_receive(target, 45, key);
-    send_bytes(source, 5, key);
+    to.post_recv(target, 45, mkey);
+    send_bytes(source, 5, mkey);
     EXPECT_EQ(outcomes() + broken(), "0 2 ");
-    to.post_receive(source, 45, key);
-    send_bytes(source, 5, key);
+    to.post_recv(source, 45, mkey);
+    send_bytes(source, 5, mkey);
     EXPECT_EQ(outcomes() + broken(), "0 e:4 dma-range");
-    send_bytes(target, 5, key);
+    send_bytes(target, 5, mkey);
     EXPECT_EQ(outcomes() + broken(), "d:4 dma-range");
 }
 
 TEST_F(Datagrams, BufferMayBeReusedOnceItsSendCompletes) {
     copy(dma(source, 5), bytes_of("hello"));
     reuses_source = true;
-    to.post_receive(target, 45, key);
-    send_bytes(source, 5, key);
+    to.post_recv(target, 45, mkey);
+    send_bytes(source, 5, mkey);
     EXPECT_EQ(hex(dma(target + 40, 5)), hex(bytes_of("hello")));
 }
 
 TEST_F(Datagrams, WrongQkeyOrNoReceiveDropsIt) {
-    send_bytes(source, 5, key);
-    to.post_receive(target, 45, key);
-    send_bytes(source, 5, key, 0x1234);
+    send_bytes(source, 5, mkey);
+    to.post_recv(target, 45, mkey);
+    send_bytes(source, 5, mkey, 0x1234);
     EXPECT_EQ(outcomes() + broken(), "0 0 ");
-    EXPECT_EQ(adapter->hca().settings()[port_info::q_key_violations], 1);
+    EXPECT_EQ(function->vport().port.settings()[port_info::q_key_violations], 1);
 }
 
 TEST_F(Datagrams, ShortReceiveFailsAndTheRestAreFlushed) {
-    to.post_receive(target, 44, key);
-    to.post_receive(target, 99, key);
-    send_bytes(source, 5, key);
+    to.post_recv(target, 44, mkey);
+    to.post_recv(target, 99, mkey);
+    send_bytes(source, 5, mkey);
     EXPECT_EQ(outcomes(), "0 e:1 e:5 ");
 }
 
-TEST_F(Datagrams, DataOutsideItsKeyBreaksARule) {
-    send_bytes(memory.size() - 4, 5, key);
-    send_bytes(source, 5, key);
+TEST_F(Datagrams, DataOutsideItsMkeyBreaksARule) {
+    send_bytes(memory.size() - 4, 5, mkey);
+    send_bytes(source, 5, mkey);
     EXPECT_EQ(outcomes() + broken(), "d:4 d:5 key-access");
 }
 
@@ -87,7 +86,7 @@ TEST_F(Datagrams, SmpFromAPortWithoutSmiBreaksARule) {
         TestQp qp{*this, qp0};
         qp.start();
         qp.post_send(send,
-                     {0, u64{1U << 31} << 32 | dlid, 0, 0, 0, 0, u64{256} << 32 | key, source});
+                     {0, u64{1U << 31} << 32 | dlid, 0, 0, 0, 0, u64{256} << 32 | mkey, source});
         run(MLX5_CMD_OP_DESTROY_QP, {{IFC(destroy_qp_in, qpn), qp.number}});
         return outcomes() + broken();
     };
@@ -99,8 +98,8 @@ TEST_F(Datagrams, SmpFromAPortWithoutSmiBreaksARule) {
 
 TEST_F(Datagrams, CqThatIsNeverPolledOverruns) {
     for (int count = 0; count < 65; ++count)
-        from.post_send(0, {});
-    EXPECT_EQ(completions.size(), 64);
+        from.post_send(nop, {});
+    EXPECT_EQ(cqes.size(), 64);
     EXPECT_EQ(broken(), "queue-overrun");
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "nic/offloads.h"
+#include "nic/eth_wqe.h"
 #include "rig.h"
 
 #include <random>
@@ -14,7 +14,7 @@ Bytes frame_to(u64 to, u64 from, std::size_t size = 60) {
     return bytes;
 }
 
-// IPv4 and TCP, by their bytes.
+// Ethernet, IPv4 and TCP headers, written by byte offsets.
 Bytes tcp_headers() {
     Bytes bytes = frame_to(2, 4, 54);
     bytes[12] = 0x08, bytes[14] = 0x45, bytes[23] = 6, bytes[29] = 1, bytes[33] = 2;
@@ -23,7 +23,7 @@ Bytes tcp_headers() {
     return bytes;
 }
 
-Bytes large_send(View headers, u16 mss) {
+Bytes lso_wqe(View headers, u16 mss) {
     Bytes entry(96);
     entry[3] = 0x0e, entry[20] = 0xc0, entry[29] = headers.size();
     set(entry, {176, 16}, mss);
@@ -35,7 +35,7 @@ struct Station final : Host {
     void receive(Port&, const Packet&) override {}
     void receive(Port&, const Frame&) override { ++frames; }
     void notify(PortEvent) override {}
-    bool answers_performance_requests() const override { return false; }
+    bool has_pma() const override { return false; }
 
     int frames = 0;
 };
@@ -47,7 +47,7 @@ struct Steering : Rig {
         return create(MLX5_CMD_OP_CREATE_FLOW_TABLE,
                       {{IFC(create_flow_table_in, flow_table_context.level), level}});
     }
-    void lead(u32 from, u32 to) {
+    void set_miss_table(u32 from, u32 to) {
         run(MLX5_CMD_OP_MODIFY_FLOW_TABLE,
             {{IFC(modify_flow_table_in, table_id), from},
              {IFC(modify_flow_table_in, flow_table_context.table_miss_action), 1},
@@ -82,18 +82,18 @@ TEST(Ethernet, SwitchFloodsUntilItLearnsAndWhenThatLinkIsDown) {
     EXPECT_EQ(send(0, 1), "001");
 }
 
-TEST(Ethernet, PartsOfALargeSendAreValidAndMakeTheWhole) {
+TEST(Ethernet, PartsOfAnLsoAreValidAndMakeTheWhole) {
     std::mt19937 random{1};
     for (int round = 0; round < 50; ++round) {
-        const Bytes entry = large_send(tcp_headers(), 8 + random() % 1400);
+        const Bytes entry = lso_wqe(tcp_headers(), 8 + random() % 1400);
         Bytes payload(1 + random() % 9000), whole = tcp_headers(), joined;
         std::ranges::generate(payload, std::ref(random));
         whole.insert(whole.end(), payload.begin(), payload.end());
-        for (const Bytes& part : FrameRequest{entry}.finish(whole)) {
+        for (const Bytes& part : EthWqe{entry}.to_frames(whole)) {
             const Headers headers{part};
-            ASSERT_EQ(network_sum(part, headers) & transport_sum(part, headers), 0xffff);
+            ASSERT_EQ(l3_sum(part, headers) & l4_sum(part, headers), 0xffff);
             ASSERT_EQ(get(part, {304, 32}), static_cast<u32>(0xffffff00 + joined.size()));
-            joined.insert(joined.end(), part.begin() + 54, part.begin() + headers.end);
+            joined.insert(joined.end(), part.begin() + 54, part.begin() + headers.l3_end);
             ASSERT_EQ(part[47], joined.size() == payload.size() ? 0x19 : 0x10);
         }
         ASSERT_EQ(joined, payload);
@@ -112,10 +112,10 @@ TEST(Ethernet, DamagedHeadersAreSentOrRefusedButNeverReadPast) {
         for (int changes = 0; changes < 3; ++changes)
             headers[12 + random() % 14] = random() % 2 ? random() : 0x81;
         headers.resize(random() % 2 ? 54 : random() % 55);
-        const Bytes entry = large_send(headers, random() % 3);
+        const Bytes entry = lso_wqe(headers, random() % 3);
         headers.resize(headers.size() + random() % 20);
         try {
-            sent += FrameRequest{entry}.finish(headers).size();
+            sent += EthWqe{entry}.to_frames(headers).size();
         } catch (const Violation& violation) {
             ASSERT_EQ(violation.rule.name, "work-request");
         }
@@ -125,15 +125,15 @@ TEST(Ethernet, DamagedHeadersAreSentOrRefusedButNeverReadPast) {
 
 TEST_F(Steering, TablesCannotFormACircleNorGoWhileLedTo) {
     const u32 low = table(1), high = table(2);
-    lead(low, high);
+    set_miss_table(low, high);
     EXPECT_EQ(broken(), "");
-    lead(high, low);
+    set_miss_table(high, low);
     run(MLX5_CMD_OP_DESTROY_FLOW_TABLE, {{IFC(destroy_flow_table_in, table_id), high}});
     EXPECT_EQ(broken(), "bad-field object-in-use");
 }
 
 TEST_F(Steering, EthernetHasNoQp0AndOneFunctionNoLag) {
-    const TestQp qp0{*this, 7};
+    const TestQp smi{*this, qp0};
     run(MLX5_CMD_OP_CREATE_LAG);
     run(MLX5_CMD_OP_CREATE_VPORT_LAG);
     EXPECT_EQ(broken(), "no-smi hca-state unknown-object");

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "fabric/performance_agent.h"
-#include "fabric/subnet_agent.h"
+#include "fabric/pma.h"
+#include "fabric/sma.h"
 #include "support.h"
 
 namespace sim::test {
@@ -10,22 +10,22 @@ struct Listener final : Host {
     void receive(Port&, const Packet& packet) override { packets.push_back(packet); }
     void receive(Port&, const Frame&) override { ADD_FAILURE() << "a frame on InfiniBand"; }
     void notify(PortEvent event) override { events.push_back(event); }
-    bool answers_performance_requests() const override { return false; }
+    bool has_pma() const override { return false; }
 
     std::vector<Packet> packets;
     std::vector<PortEvent> events;
 };
 
-Bytes request(u8 management_class, u8 method, u16 attribute, u32 modifier = 0) {
+Bytes request(u8 mgmt_class, u8 method, u16 attribute, u32 modifier = 0) {
     Bytes bytes(mad::size);
-    set(bytes, {0, 32}, 0x01000100U | management_class << 16 | method);
-    set(bytes, mad::attribute, attribute);
-    set(bytes, mad::modifier, modifier);
+    set(bytes, {0, 32}, 0x01000100U | mgmt_class << 16 | method);
+    set(bytes, mad::attr_id, attribute);
+    set(bytes, mad::attr_mod, modifier);
     return bytes;
 }
 
-// A row of switches, joined from port 3 to port 2. On port 1 of switch N is the host with LID N
-// + 1.
+// A row of switches, each joined by its port 3 to port 2 of the next.
+// Port 1 of switch N has the host whose LID is N + 1.
 struct Row : testing::Test {
     static constexpr unsigned size = 5;
 
@@ -39,10 +39,10 @@ struct Row : testing::Test {
                 fabric.connect(hubs[index - 1]->ports[3], hub.ports[2], {});
             port.host = &hosts[index];
             set(port.settings->info, port_info::lid, index + 1);
-            set(hub.switching->info, switch_info::linear_top, size);
-            hub.switching->unicast.push_back(0xff);
+            set(hub.switching->info, switch_info::linear_fdb_top, size);
+            hub.switching->lft.push_back(0xff);
             for (unsigned to = 0; to < size; ++to)
-                hub.switching->unicast.push_back(to == index ? 1 : to < index ? 2 : 3);
+                hub.switching->lft.push_back(to == index ? 1 : to < index ? 2 : 3);
         }
         for (Node& node : fabric.nodes())
             for (Port& port : node.ports)
@@ -92,26 +92,26 @@ TEST_F(Row, FollowersAreCountedAndCapturedOneByOne) {
         if (&port == ports[1])
             captured += std::format("{:x}:{} ", packet.psn, hex(packet.payload));
     });
-    Packet train{.dlid = 2,
+    Packet burst{.dlid = 2,
                  .transport = Transport::rc,
                  .first = false,
                  .last = false,
                  .psn = 0xffffff,
                  .payload = Bytes(4, 1),
                  .followers = {Bytes(4, 2), Bytes(4, 3)}};
-    send(0, train);
+    send(0, burst);
     EXPECT_EQ(captured, "ffffff:01010101 0:02020202 1:03030303 ");
     EXPECT_EQ(ports[1]->counters[Counter::rcv_packets], 3);
     EXPECT_EQ(ports[1]->counters[Counter::rcv_octets], 3 * (8 + 12 + 4 + 4));
     fabric.set_plugged(*ports[0], false);
-    send(0, train);
+    send(0, burst);
     EXPECT_EQ(ports[0]->counters[Counter::xmit_discards], 3);
 }
 
 TEST_F(Row, MulticastFollowsTheTablesThatSmpsSet) {
     for (unsigned index = 0; index < size; ++index) {
         Bytes smp =
-            request(mad::lid_routed_class, mad::set_method, smp::multicast_forwarding_table);
+            request(mad::class_subn_lid_routed, mad::set_method, smp::multicast_forwarding_table);
         set(smp, {smp::data.offset + 16, 16}, index == 3 ? 0b1100 : 0b1110);
         answer_smp(fabric, hubs[index]->ports[0], smp);
     }
@@ -121,21 +121,21 @@ TEST_F(Row, MulticastFollowsTheTablesThatSmpsSet) {
 }
 
 TEST_F(Row, DirectedRouteNeedsNoTablesAndComesBack) {
-    Bytes smp = request(mad::directed_class, mad::get_method, smp::node_description);
+    Bytes smp = request(mad::class_subn_directed_route, mad::get_method, smp::node_description);
     set(smp, smp::dr_slid, permissive_lid);
     set(smp, smp::dr_dlid, permissive_lid);
     set(smp, smp::hop_pointer, 1);
     set(smp, smp::hop_count, 3);
     set(smp, {smp::initial_path(1).offset, 24}, 0x010303);
     for (Node* hub : hubs)
-        hub->switching->unicast.clear();
+        hub->switching->lft.clear();
     send(0, {.slid = permissive_lid, .dlid = permissive_lid, .payload = smp});
     ASSERT_EQ(hosts[0].packets.size(), 1);
     EXPECT_EQ(view(hosts[0].packets[0].payload, smp::data)[0], '2');
 }
 
 TEST_F(Row, LoopInTheTablesEnds) {
-    hubs[2]->switching->unicast[5] = 2;
+    hubs[2]->switching->lft[5] = 2;
     send(0, {.dlid = 5, .dest_qp = 9});
     EXPECT_THAT(hosts[4].packets, IsEmpty());
     EXPECT_EQ(hubs[1]->ports[3].counters[Counter::xmit_discards] +
@@ -175,7 +175,7 @@ TEST_F(Row, SwitchLetsOutWhatAMemberWouldAccept) {
     EXPECT_EQ(hubs[1]->ports[1].counters[Counter::xmit_constraint_errors], 2);
 }
 
-TEST_F(Row, PerformanceAgentAnswersWithItsOwnMembership) {
+TEST_F(Row, PmaAnswersWithItsOwnMembership) {
     for (const auto& [asker, agent] : {std::pair<u16, u16>{0x7fff, 0xffff}, {0xffff, 0x7fff}}) {
         join(0, asker);
         join(1, agent);
@@ -184,8 +184,8 @@ TEST_F(Row, PerformanceAgentAnswersWithItsOwnMembership) {
                  .pkey = asker,
                  .dest_qp = 1,
                  .qkey = gsi_qkey,
-                 .source_qp = 1,
-                 .payload = request(mad::performance_class, mad::get_method, 0x12)});
+                 .src_qp = 1,
+                 .payload = request(mad::class_perf_mgmt, mad::get_method, 0x12)});
         const std::vector<Packet> answers = std::exchange(hosts[0].packets, {});
         ASSERT_EQ(answers.size(), 1);
         EXPECT_EQ(answers[0].pkey, agent);
@@ -208,7 +208,7 @@ TEST_F(Row, LostLinkTellsItsHostAndTheManagerAndComesBackInInit) {
 TEST_F(Row, PortGoesToActiveOnlyThroughArmed) {
     fabric.retrain(*ports[0]);
     const auto move_to = [&](PortState state) {
-        Bytes smp = request(mad::lid_routed_class, mad::set_method, smp::port_info);
+        Bytes smp = request(mad::class_subn_lid_routed, mad::set_method, smp::port_info);
         set(edit(smp, smp::data), port_info::state, static_cast<u8>(state));
         answer_smp(fabric, *ports[0], smp);
         return get(smp, mad::status);
@@ -222,9 +222,9 @@ TEST_F(Row, PortGoesToActiveOnlyThroughArmed) {
 TEST_F(Row, SetClearsOnlyTheSelectedCounters) {
     ports[0]->counters[Counter::symbol_error] = 70'000;
     ports[0]->counters[Counter::link_downed] = 3;
-    Bytes reset = request(mad::performance_class, mad::set_method, 0x12);
+    Bytes reset = request(mad::class_perf_mgmt, mad::set_method, 0x12);
     set(reset, {512, 32}, 0x00010004);
-    answer_performance_request(*ports[0], reset);
+    answer_perf_mad(*ports[0], reset);
     EXPECT_EQ(get(reset, {512 + 32, 32}), 0xffff0000);
 }
 

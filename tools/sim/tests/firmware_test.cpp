@@ -4,7 +4,6 @@
 namespace sim::test {
 namespace {
 
-constexpr u8 ud = 2, qp0 = 7;
 constexpr Field plane_index = IFC(rst2init_qp_in, qpc.primary_address_path.plane_index);
 
 struct Commands : Rig {
@@ -33,7 +32,7 @@ TEST_F(Commands, ObjectInUseStays) {
 TEST_F(Commands, QpTakesItsStatesInOrder) {
     TestQp qp{*this, ud};
     EXPECT_EQ(status(qp.modify(MLX5_CMD_OP_INIT2RTR_QP)), 0x10);
-    qp.post_send(0, {});
+    qp.post_send(nop, {});
     EXPECT_EQ(broken(), "qp-transition doorbell");
 }
 
@@ -59,23 +58,23 @@ TEST_F(Commands, QueueOutsideTheGuestOrWithoutItsPagesIsRefused) {
     const TestQp outside{*this, ud, {{IFC(create_qp_in, pas[0]), 1ULL << 40}}};
     run(MLX5_CMD_OP_CREATE_QP, {}, 64);
     EXPECT_EQ(broken(), "dma-range input-length");
-    EXPECT_EQ(adapter->hca().objects->census().at("qp"), 0);
+    EXPECT_EQ(function->objects().census().at("qp"), 0);
 }
 
 TEST_F(Commands, InjectedFailureHitsOnlyTheNthAndBreaksNoRule) {
-    adapter->firmware().inject(Firmware::Fault{MLX5_CMD_OP_ALLOC_PD, 2});
+    function->firmware().inject(Firmware::Fault{MLX5_CMD_OP_ALLOC_PD, 2});
     std::vector<u8> statuses;
     for (const u16 opcode :
          {MLX5_CMD_OP_ALLOC_PD, MLX5_CMD_OP_NOP, MLX5_CMD_OP_ALLOC_PD, MLX5_CMD_OP_ALLOC_PD})
         statuses.push_back(status(run(opcode)));
     EXPECT_THAT(statuses, ElementsAre(0, 0, 1, 0));
-    adapter->firmware().inject(Firmware::Fault{.hang = true});
+    function->firmware().inject(Firmware::Fault{.hang = true});
     EXPECT_THAT(run(MLX5_CMD_OP_NOP), IsEmpty());
     EXPECT_EQ(broken(), "");
 }
 
 TEST_F(Commands, InjectedFailureCanLastOrCutAReplyShort) {
-    Firmware& firmware = adapter->firmware();
+    Firmware& firmware = function->firmware();
     firmware.inject(Firmware::Fault{.nth = 2, .times = 2});
     std::vector<u8> statuses(4);
     std::ranges::generate(statuses, [&] { return status(run(MLX5_CMD_OP_NOP)); });
@@ -89,16 +88,16 @@ TEST_F(Commands, InjectedFailureCanLastOrCutAReplyShort) {
 
 TEST_F(Commands, AnAnswerWaitsOutItsLatencyUnlessFirmwareIsReset) {
     using namespace std::chrono_literals;
-    spec.usual_latency = 1us;
+    spec.default_latency = 1us;
     spec.latencies[MLX5_CMD_OP_NOP] = 100us;
-    CommandQueue queue{adapter->hca(), adapter->firmware()};
+    CommandQueue queue{function->firmware(), function->objects().queue};
     const u64 address = new_page();
     const Span entry = dma(address, IFC_BYTES(cmd_queue_entry));
     const auto is_answered_after = [&](auto time) {
         fabric.timers().advance_to(fabric.timers().now() + time);
         return !get(entry, IFC(cmd_queue_entry, ownership));
     };
-    set(entry, IFC(cmd_queue_entry, type), 7);
+    set(entry, IFC(cmd_queue_entry, type), MLX5_CMD_QUEUE_ENTRY_TYPE_PCIE_CMD_IF_TRANSPORT);
     set(entry, IFC(cmd_queue_entry, input_length), 16);
     set(entry, IFC(cmd_queue_entry, output_length), 16);
     set(edit(entry, IFC(cmd_queue_entry, command_input_inline_data)), IFC(nop_in, opcode),
@@ -109,19 +108,19 @@ TEST_F(Commands, AnAnswerWaitsOutItsLatencyUnlessFirmwareIsReset) {
     EXPECT_TRUE(is_answered_after(1us));
     set(entry, IFC(cmd_queue_entry, ownership), 1);
     queue.ring(address, 0);
-    queue.forget();
+    queue.reset();
     EXPECT_FALSE(is_answered_after(1s));
     EXPECT_EQ(broken(), "");
 }
 
-TEST_F(Commands, StrayCompletionsReachOnlyTheCqsOfQpsAndOverrunNone) {
-    adapter->send_strays();
+TEST_F(Commands, StrayCqesReachOnlyTheCqsOfQpsAndOverrunNone) {
+    function->send_strays();
     EXPECT_EQ(completed, 0);
-    const TestQp qp{*this, 2};
-    adapter->send_strays();
+    const TestQp qp{*this, ud};
+    function->send_strays();
     EXPECT_EQ(completed, 3);
     for (int round = 0; round < 30; ++round)
-        adapter->send_strays();
+        function->send_strays();
     EXPECT_EQ(completed, 64);
     EXPECT_EQ(broken(), "");
 }

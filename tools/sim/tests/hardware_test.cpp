@@ -74,7 +74,7 @@ fields.max_mtu = 0x1234
 TEST(Hardware, LatenciesGoByTheCommandsNames) {
     const AdapterSpec adapter =
         read(file + "latency_us = { default = 80, CREATE_QP = 900 }").adapters.at(0);
-    EXPECT_EQ(adapter.usual_latency.count(), 80);
+    EXPECT_EQ(adapter.default_latency.count(), 80);
     EXPECT_EQ(adapter.latencies.at(MLX5_CMD_OP_CREATE_QP).count(), 900);
 }
 
@@ -114,7 +114,7 @@ TEST(Hardware, TrueAndFalseAreOnlyForOneBit) {
     const AdapterSpec adapter =
         read(file + "capabilities.xrc = true\nlatency_us.default = 1e3").adapters.at(0);
     EXPECT_EQ(adapter.capabilities.at(0).at(0).value, 1);
-    EXPECT_EQ(adapter.usual_latency.count(), 1000);
+    EXPECT_EQ(adapter.default_latency.count(), 1000);
 }
 
 TEST(Hardware, BareGuidThatIsNoTomlIntegerGetsAHint) {

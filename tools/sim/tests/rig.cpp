@@ -10,30 +10,31 @@ Rig::Rig(unsigned planes, bool is_ethernet)
     fabric.connect(node.ports[1], fabric.add({.is_switch = true}).ports[1], {});
     set(node.ports[1].settings->info, port_info::lid, lid);
     node.ports[1].settings->state = PortState::active;
-    adapter.emplace(spec, node, fabric, *this, *this, layouts());
+    function = &card.add_port(spec, node, *this, *this);
 
     run(MLX5_CMD_OP_ENABLE_HCA);
     run(MLX5_CMD_OP_MANAGE_PAGES,
-        {{IFC(manage_pages_in, op_mod), 1}, {IFC(manage_pages_in, input_num_entries), 8}});
+        {{IFC(manage_pages_in, op_mod), MLX5_MANAGE_PAGES_IN_OP_MOD_ALLOCATION_SUCCESS},
+         {IFC(manage_pages_in, input_num_entries), 8}});
     run(MLX5_CMD_OP_INIT_HCA);
     uar = create(MLX5_CMD_OP_ALLOC_UAR);
     pd = create(MLX5_CMD_OP_ALLOC_PD);
     eq = create(MLX5_CMD_OP_CREATE_EQ, {{IFC(create_eq_in, eq_context_entry.uar_page), uar},
                                         {IFC(create_eq_in, eq_context_entry.log_eq_size), 6},
                                         {IFC(create_eq_in, pas[0]), new_page()}});
-    cq_record = new_page();
+    cq_db_record = new_page();
     cq = create(MLX5_CMD_OP_CREATE_CQ, {{IFC(create_cq_in, cq_context.uar_page), uar},
                                         {IFC(create_cq_in, cq_context.c_eqn_or_apu_element), eq},
                                         {IFC(create_cq_in, cq_context.log_cq_size), 6},
-                                        {IFC(create_cq_in, cq_context.dbr_addr), cq_record},
+                                        {IFC(create_cq_in, cq_context.dbr_addr), cq_db_record},
                                         {IFC(create_cq_in, pas[0]), new_page()}});
-    key = create(MLX5_CMD_OP_CREATE_MKEY,
-                 {{IFC(create_mkey_in, memory_key_mkey_entry.pd), pd},
-                  {IFC(create_mkey_in, memory_key_mkey_entry.qpn), 0xffffff},
-                  {IFC(create_mkey_in, memory_key_mkey_entry.lr), 1},
-                  {IFC(create_mkey_in, memory_key_mkey_entry.lw), 1},
-                  {IFC(create_mkey_in, memory_key_mkey_entry.len), memory.size()}})
-          << 8;
+    mkey = create(MLX5_CMD_OP_CREATE_MKEY,
+                  {{IFC(create_mkey_in, memory_key_mkey_entry.pd), pd},
+                   {IFC(create_mkey_in, memory_key_mkey_entry.qpn), 0xffffff},
+                   {IFC(create_mkey_in, memory_key_mkey_entry.lr), 1},
+                   {IFC(create_mkey_in, memory_key_mkey_entry.lw), 1},
+                   {IFC(create_mkey_in, memory_key_mkey_entry.len), memory.size()}})
+           << 8;
     EXPECT_EQ(broken(), "");
 }
 
@@ -54,7 +55,7 @@ Bytes Rig::run(u16 opcode, const Values& values, std::size_t size) {
     set(in, IFC(nop_in, opcode), opcode);
     for (const auto& [field, value] : values)
         set(in, field, value);
-    if (!adapter->firmware().execute(in, out))
+    if (!function->firmware().execute(in, out))
         out.clear();
     fabric.run();
     return out;
@@ -64,17 +65,17 @@ u32 Rig::create(u16 opcode, const Values& values) {
     return get(run(opcode, values), IFC(alloc_pd_out, pd));
 }
 
-u32 Rig::create_queue(u16 opcode, const Values& more) {
-#define QUEUE(member) IFC(create_sq_in, ctx.wq.member)
+u32 Rig::create_nic_queue(u16 opcode, const Values& more) {
+#define WQ(member) IFC(create_sq_in, ctx.wq.member)
     Values values{{IFC(create_sq_in, ctx.cqn), cq},
-                  {QUEUE(wq_type), 1},
-                  {QUEUE(pd), pd},
-                  {QUEUE(uar_page), uar},
-                  {QUEUE(dbr_addr), new_page()},
-                  {QUEUE(log_wq_sz), 4},
-                  {QUEUE(log_wq_stride), 6},
-                  {{QUEUE(pas).offset, 64}, new_page()}};
-#undef QUEUE
+                  {WQ(wq_type), MLX5_WQ_TYPE_CYCLIC},
+                  {WQ(pd), pd},
+                  {WQ(uar_page), uar},
+                  {WQ(dbr_addr), new_page()},
+                  {WQ(log_wq_sz), 4},
+                  {WQ(log_wq_stride), 6},
+                  {{WQ(pas).offset, 64}, new_page()}};
+#undef WQ
     values.insert(values.end(), more.begin(), more.end());
     return create(opcode, values);
 }
@@ -86,31 +87,36 @@ std::string Rig::broken() {
     return names;
 }
 
-// Entries are read by their bytes, apart from the emulator's own names for them.
+// The CQEs are read by byte offsets, so that a mistake in the emulator's fields shows.
 std::string Rig::outcomes() {
     std::string text;
-    for (const Bytes& entry : std::exchange(completions, {}))
+    for (const Bytes& entry : std::exchange(cqes, {}))
         text += std::format("{:x}{} ", entry[63] >> 4,
                             entry[63] >> 4 >= 13 ? std::format(":{:x}", entry[55]) : "");
-    set(dma(cq_record, 4), {0, 32}, completed);
+    set(dma(cq_db_record, 4), {0, 32}, completed);
     return text;
 }
 
 void Rig::write_doorbell(u64 offset, u64 value) {
     Bytes data(8);
     set(data, {0, 64}, value);
-    adapter->write_bar(uar * page_size + offset, data);
+    function->write_bar(uar * page_size + offset, data);
 }
 
 #define QPC(member) IFC(create_qp_in, qpc.member)
 
-TestQp::TestQp(Rig& owner, u8 service_type, const Values& more)
-    : rig{owner}, type{service_type}, buffer{rig.new_page()}, record{rig.new_page()} {
-    Values values{{QPC(st), type},         {QPC(rlky), 1},
-                  {QPC(pd), rig.pd},       {QPC(uar_page), rig.uar},
-                  {QPC(cqn_snd), rig.cq},  {QPC(cqn_rcv), rig.cq},
-                  {QPC(log_rq_size), 4},   {QPC(log_sq_size), 4},
-                  {QPC(dbr_addr), record}, {IFC(create_qp_in, pas[0]), buffer}};
+TestQp::TestQp(Rig& owner, u8 st, const Values& more)
+    : rig{owner}, type{st}, buffer{rig.new_page()}, db_record{rig.new_page()} {
+    Values values{{QPC(st), type},
+                  {QPC(rlky), 1},
+                  {QPC(pd), rig.pd},
+                  {QPC(uar_page), rig.uar},
+                  {QPC(cqn_snd), rig.cq},
+                  {QPC(cqn_rcv), rig.cq},
+                  {QPC(log_rq_size), 4},
+                  {QPC(log_sq_size), 4},
+                  {QPC(dbr_addr), db_record},
+                  {IFC(create_qp_in, pas[0]), buffer}};
     values.insert(values.end(), more.begin(), more.end());
     number = rig.create(MLX5_CMD_OP_CREATE_QP, values);
 }
@@ -118,7 +124,7 @@ TestQp::TestQp(Rig& owner, u8 service_type, const Values& more)
 Bytes TestQp::modify(u16 opcode, Values values) {
     values.insert(values.begin(), {{IFC(rst2init_qp_in, qpn), number},
                                    {QPC(st), type},
-                                   {QPC(mtu), 1},
+                                   {QPC(mtu), MLX5_QPC_MTU_256_BYTES},
                                    {QPC(log_msg_max), 30},
                                    {QPC(primary_address_path.vhca_port_num), 1}});
     return rig.run(opcode, values);
@@ -130,24 +136,24 @@ void TestQp::start(const Values& path) {
         modify(opcode, path);
 }
 
-void TestQp::post_receive(u64 address, u32 size, u32 key) {
-    const Span entry = rig.dma(buffer + receives++ % 16 * 16, 16);
-    set(entry, {0, 64}, u64{size} << 32 | key);
+void TestQp::post_recv(u64 address, u32 size, u32 mkey) {
+    const Span entry = rig.dma(buffer + rq_counter++ % 16 * 16, 16);
+    set(entry, {0, 64}, u64{size} << 32 | mkey);
     set(entry, {64, 64}, address);
-    set(rig.dma(record, 4), {0, 32}, receives);
+    set(rig.dma(db_record, 4), {0, 32}, rq_counter);
 }
 
-void TestQp::post_send(u8 opcode, const std::vector<u64>& body, u32 immediate) {
-    constexpr u64 signaled = 8;
-    std::vector<u64> words{u64{blocks} << 40 | u64{opcode} << 32 | number << 8 |
-                               (1 + body.size() / 2),
-                           signaled << 32 | immediate};
-    words.insert(words.end(), body.begin(), body.end());
+void TestQp::post_send(u8 opcode, const std::vector<u64>& segments, u32 imm) {
+    constexpr u64 signaled = 8, bfreg_offset = 0x800;
+    std::vector<u64> words{u64{sq_counter} << 40 | u64{opcode} << 32 | number << 8 |
+                               (1 + segments.size() / 2),
+                           signaled << 32 | imm};
+    words.insert(words.end(), segments.begin(), segments.end());
     for (std::size_t i = 0; i < words.size(); ++i)
-        set(rig.dma(buffer + 256 + (blocks * 8 + i) % 128 * 8, 8), {0, 64}, words[i]);
-    blocks += (words.size() + 7) / 8;
-    set(rig.dma(record + 4, 4), {0, 32}, blocks);
-    rig.write_doorbell(0x800, words[0]);
+        set(rig.dma(buffer + 256 + (sq_counter * 8 + i) % 128 * 8, 8), {0, 64}, words[i]);
+    sq_counter += (words.size() + 7) / 8;
+    set(rig.dma(db_record + 4, 4), {0, 32}, sq_counter);
+    rig.write_doorbell(bfreg_offset, words[0]);
 }
 
 } // namespace sim::test

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// A driver gone mad: commands, work requests, doorbells and scribbles, on an adapter that already
-// has objects of each kind. All of it is also decoded, as for a trace.
+// Random commands, WQEs, doorbells and writes over the queues, on an adapter that already has
+// objects of each kind. All of it is also decoded, as for a trace.
 #include "lab/decode.h"
 #include "rig.h"
 
@@ -12,65 +12,66 @@ using namespace sim::test;
 namespace {
 
 #define QPC(member) IFC(create_qp_in, qpc.member)
-#define QUEUE(member) IFC(create_sq_in, ctx.wq.member)
+#define WQ(member) IFC(create_sq_in, ctx.wq.member)
 
 struct Victim final : Rig {
     Victim(FuzzedDataProvider& source, bool is_ethernet) : Rig{0, is_ethernet}, input{source} {
-        for (const u8 type : {0, 0, 1, 2})
+        for (const u8 type : {rc, rc, uc, ud})
             numbers.push_back(qps.emplace_back(*this, type, Values{{QPC(fre), 1}}).number);
         for (std::size_t i = 0; i < qps.size(); ++i)
             qps[i].start({{QPC(primary_address_path.rlid), lid},
                           {QPC(primary_address_path.ack_timeout), 1},
                           {QPC(remote_qpn), qps[i < 2 ? 1 - i : i].number},
                           {{QPC(rre).offset, 3}, 7},
-                          {QPC(atomic_mode), 1}});
-        const u64 spare_key = create(MLX5_CMD_OP_CREATE_MKEY,
+                          {QPC(atomic_mode), MLX5_QPC_ATOMIC_MODE_IB_SPEC}});
+        const u64 free_mkey = create(MLX5_CMD_OP_CREATE_MKEY,
                                      {{IFC(create_mkey_in, memory_key_mkey_entry.pd), pd},
                                       {IFC(create_mkey_in, memory_key_mkey_entry.qpn), 0xffffff},
                                       {IFC(create_mkey_in, memory_key_mkey_entry.free), 1},
                                       {IFC(create_mkey_in, memory_key_mkey_entry.umr_en), 1}});
-        numbers.insert(numbers.end(), {uar, pd, eq, cq, key, spare_key << 8, new_page()});
+        numbers.insert(numbers.end(), {uar, pd, eq, cq, mkey, free_mkey << 8, new_page()});
         if (is_ethernet)
-            add_frame_queues();
+            add_nic_queues();
     }
 
     void TestBody() override {}
     void command(View in, View out) override { decode_command(layouts(), in, out); }
-    void send_request(u32, Transport transport, u32, View entry) override {
-        decode_send(transport, entry);
+    void send_wqe(u32, Transport transport, u32, View entry) override {
+        decode_send_wqe(transport, entry);
     }
-    void frame_request(u32, u32, View entry) override { decode_frame_request(entry); }
-    void receive_request(u32, u32, View segments) override { decode_segments(segments); }
-    void completion(u32, View entry) override { decode_completion(entry); }
-    void event(u32, View entry) override { decode_event(entry); }
+    void eth_wqe(u32, u32, View entry) override { decode_eth_wqe(entry); }
+    void recv_wqe(u32, u32, View segments) override { decode_data_segments(segments); }
+    void cqe(u32, View entry) override { decode_cqe(entry); }
+    void eqe(u32, View entry) override { decode_eqe(entry); }
 
-    // The send queue lies where a TestQp has its own, so that one can post to it.
-    void add_frame_queues() {
-        const u32 domain = create(MLX5_CMD_OP_ALLOC_TRANSPORT_DOMAIN);
+    // The SQ takes over a TestQp's buffer, so that the TestQp can post to it.
+    void add_nic_queues() {
+        const u32 tdn = create(MLX5_CMD_OP_ALLOC_TRANSPORT_DOMAIN);
         const u32 tis =
-            create(MLX5_CMD_OP_CREATE_TIS, {{IFC(create_tis_in, ctx.transport_domain), domain}});
-        TestQp& poster = qps.emplace_back(*this, 2);
+            create(MLX5_CMD_OP_CREATE_TIS, {{IFC(create_tis_in, ctx.transport_domain), tdn}});
+        TestQp& poster = qps.emplace_back(*this, ud);
         const auto start = [&](u16 opcode, u64 log_stride, u64 offset, Values values) {
             values.insert(values.end(), {{IFC(create_sq_in, ctx.cqn), cq},
-                                         {QUEUE(wq_type), 1},
-                                         {QUEUE(pd), pd},
-                                         {QUEUE(uar_page), uar},
-                                         {QUEUE(dbr_addr), poster.record},
-                                         {QUEUE(log_wq_sz), 4},
-                                         {QUEUE(log_wq_stride), log_stride},
-                                         {QUEUE(page_offset), offset / 64},
-                                         {{QUEUE(pas).offset, 64}, poster.buffer}});
+                                         {WQ(wq_type), MLX5_WQ_TYPE_CYCLIC},
+                                         {WQ(pd), pd},
+                                         {WQ(uar_page), uar},
+                                         {WQ(dbr_addr), poster.db_record},
+                                         {WQ(log_wq_sz), 4},
+                                         {WQ(log_wq_stride), log_stride},
+                                         {WQ(page_offset), offset / 64},
+                                         {{WQ(pas).offset, 64}, poster.buffer}});
             const u32 number = create(opcode, values);
-            run(opcode + 1, {{IFC(modify_sq_in, sqn), number}, {IFC(modify_sq_in, ctx.state), 1}});
+            run(opcode + 1, {{IFC(modify_sq_in, sqn), number},
+                             {IFC(modify_sq_in, ctx.state), MLX5_SQC_STATE_RDY}});
             return number;
         };
         poster.number = start(
             MLX5_CMD_OP_CREATE_SQ, 6, 256,
             {{IFC(create_sq_in, ctx.tis_lst_sz), 1}, {IFC(create_sq_in, ctx.tis_num_0), tis}});
-        const u32 queue = start(MLX5_CMD_OP_CREATE_RQ, 4, 0, {});
+        const u32 rqn = start(MLX5_CMD_OP_CREATE_RQ, 4, 0, {});
         const u32 tir =
-            create(MLX5_CMD_OP_CREATE_TIR, {{IFC(create_tir_in, ctx.transport_domain), domain},
-                                            {IFC(create_tir_in, ctx.inline_rqn), queue},
+            create(MLX5_CMD_OP_CREATE_TIR, {{IFC(create_tir_in, ctx.transport_domain), tdn},
+                                            {IFC(create_tir_in, ctx.inline_rqn), rqn},
                                             {IFC(create_tir_in, ctx.self_lb_block), 3}});
         const u32 table = create(MLX5_CMD_OP_CREATE_FLOW_TABLE);
         const std::pair in_table{IFC(set_fte_in, table_id), table};
@@ -81,11 +82,12 @@ struct Victim final : Rig {
              {IFC(set_fte_in, flow_context.group_id), group},
              {IFC(set_fte_in, flow_context.action), MLX5_FLOW_CONTEXT_ACTION_FWD_DEST},
              {IFC(set_fte_in, flow_context.destination_list_size), 1},
-             {{IFC(set_fte_in, flow_context.destination).offset, 32}, 2U << 24 | tir}});
-        numbers.insert(numbers.end(), {domain, poster.number, queue});
+             {{IFC(set_fte_in, flow_context.destination).offset, 32},
+              MLX5_IFC_FLOW_DESTINATION_TYPE_TIR << 24 | tir}});
+        numbers.insert(numbers.end(), {tdn, poster.number, rqn});
     }
 
-    // Often one that means something.
+    // Half of these are the number or the address of something that exists.
     u32 word() {
         return input.ConsumeBool()
                    ? numbers[input.ConsumeIntegral<u8>() % numbers.size()]
@@ -111,22 +113,22 @@ struct Victim final : Rig {
         case 0:
             return any_command();
         case 1: {
-            std::vector<u64> body(2 * input.ConsumeIntegralInRange(0, 12));
-            std::ranges::generate(body, [&] { return long_word(); });
-            return qp.post_send(input.ConsumeIntegralInRange<u8>(0, 0x25), body, word());
+            std::vector<u64> segments(2 * input.ConsumeIntegralInRange(0, 12));
+            std::ranges::generate(segments, [&] { return long_word(); });
+            return qp.post_send(input.ConsumeIntegralInRange<u8>(nop, umr), segments, word());
         }
         case 2:
-            return qp.post_receive(word(), word(), word());
+            return qp.post_recv(word(), word(), word());
         case 3:
             return set(dma(4 * input.ConsumeIntegralInRange<u64>(0, next_page * 1024), 4), {0, 32},
                        word());
         case 4: {
             Bytes data(input.ConsumeBool() ? 4 : 8);
             set(data, {0, 8 * data.size()}, long_word());
-            return adapter->write_bar(4 * input.ConsumeIntegralInRange(0, 5 * 1024), data);
+            return function->write_bar(4 * input.ConsumeIntegralInRange(0, 5 * 1024), data);
         }
         default:
-            adapter->poll();
+            function->poll();
             fabric.timers().advance_to(fabric.timers().now() + std::chrono::seconds{1});
             return fabric.run();
         }

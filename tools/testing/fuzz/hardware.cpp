@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // A hardware file is read and built, or refused. Anything else that is thrown is a crash.
-#include "adapter/hca.h"
 #include "config/assembly.h"
+#include "fw/capabilities.h"
 #include "support.h"
 
 using namespace sim;

@@ -2,7 +2,8 @@
 // Carries commands between guest memory and firmware: queue entries, and their mailbox chains.
 #pragma once
 
-#include "adapter/firmware.h"
+#include "fw/firmware.h"
+#include "queue/objects.h"
 
 namespace sim {
 
@@ -10,20 +11,23 @@ class CommandQueue {
 public:
     static constexpr unsigned log_size = 5, log_stride = 6;
 
-    CommandQueue(Hca& hca, Firmware& firmware) : hca_{hca}, firmware_{firmware} {}
+    CommandQueue(Firmware& firmware, QueueObjects& objects)
+        : vhca_{objects.vhca}, firmware_{firmware}, objects_{objects} {}
 
-    void ring(u64 queue_address, unsigned slot);
+    void ring(u64 cmdq_address, unsigned slot);
     // Commands that are still waiting out their latency are never answered.
-    void forget() { ++resets_; }
+    void reset() { ++resets_; }
 
 private:
-    Span entry_at(u64 queue_address, unsigned slot);
+    Span entry_at(u64 cmdq_address, unsigned slot);
     void serve(Span entry, unsigned slot);
-    std::vector<Span> chain(View entry, Span inline_part, u64 next, std::size_t size, Dma use);
-    bool has_completion_events() const;
+    std::vector<Span> mailbox_chain(View entry, Span inline_part, u64 next, std::size_t size,
+                                    Dma use);
+    bool has_cmd_eq() const;
 
-    Hca& hca_;
+    Vhca& vhca_;
     Firmware& firmware_;
+    QueueObjects& objects_;
     unsigned resets_ = 0;
 };
 

@@ -1,77 +1,82 @@
 // SPDX-License-Identifier: GPL-2.0
 // Bringing the function up and down, and the pages that firmware borrows meanwhile.
-#include "adapter/handlers.h"
+#include "adapter/function.h"
 
 namespace sim {
 namespace {
 
 constexpr std::size_t boot_pages = 2, init_pages = 6;
-constexpr u16 give_pages = 1, take_pages = 2;
 
-void enable_hca(Hca& hca, Command&) {
-    require(hca.phase == Phase::disabled, rule::hca_state, "the function is already enabled");
-    hca.phase = Phase::enabled;
+void enable_hca(Function& function, Command&) {
+    Vhca& vhca = function.vhca();
+    require(vhca.phase == Phase::disabled, rule::hca_state, "the function is already enabled");
+    vhca.phase = Phase::enabled;
 }
 
-void disable_hca(Hca& hca, Command&) {
-    require(hca.phase == Phase::enabled, rule::hca_state, "TEARDOWN_HCA must come first");
-    hca.reset();
+void disable_hca(Function& function, Command&) {
+    require(function.vhca().phase == Phase::enabled, rule::hca_state,
+            "TEARDOWN_HCA must come first");
+    function.disable();
 }
 
-void init_hca(Hca& hca, Command&) {
-    require(hca.phase == Phase::enabled, rule::hca_state, "the function is already running");
-    require(hca.pages.size() >= boot_pages + init_pages, rule::hca_state,
+void init_hca(Function& function, Command&) {
+    Vhca& vhca = function.vhca();
+    require(vhca.phase == Phase::enabled, rule::hca_state, "the function is already running");
+    require(vhca.pages.size() >= boot_pages + init_pages, rule::hca_state,
             "firmware lacks its pages");
-    hca.phase = Phase::running;
+    vhca.phase = Phase::running;
 }
 
-void teardown_hca(Hca& hca, Command&) {
-    hca.objects = std::make_unique<Objects>();
-    hca.phase = Phase::enabled;
+void teardown_hca(Function& function, Command&) {
+    function.destroy_objects();
+    function.vhca().phase = Phase::enabled;
 }
 
-void query_issi(Hca& hca, Command& command) {
-    command.put(IFC(query_issi_out, current_issi), hca.issi);
+void query_issi(Function& function, Command& command) {
+    command.put(IFC(query_issi_out, current_issi), function.vhca().issi);
     command.put(IFC(query_issi_out, supported_issi_dw0), 1U << 1);
 }
 
-void set_issi(Hca& hca, Command& command) {
+void set_issi(Function& function, Command& command) {
     require(command.get(IFC(set_issi_in, current_issi)) == 1, rule::bad_field,
             "only ISSI 1 is offered");
-    hca.issi = 1;
+    function.vhca().issi = 1;
 }
 
-void query_pages(Hca& hca, Command& command) {
+void query_pages(Function& function, Command& command) {
     const bool booting = command.op_mod() == MLX5_QUERY_PAGES_IN_OP_MOD_BOOT_PAGES;
     const std::size_t wanted = boot_pages + (booting ? 0 : init_pages);
-    command.put(IFC(query_pages_out, num_pages), wanted - std::min(wanted, hca.pages.size()));
+    command.put(IFC(query_pages_out, num_pages),
+                wanted - std::min(wanted, function.vhca().pages.size()));
 }
 
-void manage_pages(Hca& hca, Command& command) {
+void manage_pages(Function& function, Command& command) {
+    Vhca& vhca = function.vhca();
     const auto entry = [](Field array, std::size_t i) { return Field{array.offset + 64 * i, 64}; };
     const u64 count = command.get(IFC(manage_pages_in, input_num_entries));
-    if (command.op_mod() == give_pages) {
+    if (command.op_mod() == MLX5_MANAGE_PAGES_IN_OP_MOD_ALLOCATION_SUCCESS) {
         for (std::size_t i = 0; i < count; ++i) {
             const u64 page = command.get(entry(IFC(manage_pages_in, pas), i));
-            hca.bus.dma(page, 4096, Dma::both);
-            hca.pages.push_back(page);
+            vhca.bus.dma(page, adapter_page_size, Dma::both);
+            vhca.pages.push_back(page);
         }
-    } else if (command.op_mod() == take_pages) {
-        require(hca.phase != Phase::running, rule::hca_state, "firmware is using its pages");
-        const std::size_t returned = std::min<u64>(count, hca.pages.size());
+    } else if (command.op_mod() == MLX5_MANAGE_PAGES_IN_OP_MOD_HCA_RETURN_PAGES) {
+        require(vhca.phase != Phase::running, rule::hca_state, "firmware is using its pages");
+        const std::size_t returned = std::min<u64>(count, vhca.pages.size());
         command.put(IFC(manage_pages_out, output_num_entries), returned);
-        for (std::size_t i = 0; i < returned; ++i, hca.pages.pop_back())
-            command.put(entry(IFC(manage_pages_out, pas), i), hca.pages.back());
+        for (std::size_t i = 0; i < returned; ++i, vhca.pages.pop_back())
+            command.put(entry(IFC(manage_pages_out, pas), i), vhca.pages.back());
     }
 }
 
-void query_adapter(Hca& hca, Command& command) {
-    command.put(IFC(query_adapter_out, query_adapter_struct.ieee_vendor_id), hca.spec.node.vendor);
+void query_adapter(Function& function, Command& command) {
+    command.put(IFC(query_adapter_out, query_adapter_struct.ieee_vendor_id),
+                function.vhca().spec.node.vendor);
     copy(command.output(IFC(query_adapter_out, query_adapter_struct.vsd_contd_psid)),
          bytes_of("PLANAR_SIM"));
 }
 
-constexpr Handler handlers[] = {
+constexpr Handler<Function> handlers[] = {
     {MLX5_CMD_OP_ENABLE_HCA, enable_hca, Phase::disabled},
     {MLX5_CMD_OP_DISABLE_HCA, disable_hca, Phase::enabled},
     {MLX5_CMD_OP_INIT_HCA, init_hca, Phase::enabled},
@@ -81,11 +86,11 @@ constexpr Handler handlers[] = {
     {MLX5_CMD_OP_QUERY_PAGES, query_pages, Phase::enabled},
     {MLX5_CMD_OP_MANAGE_PAGES, manage_pages, Phase::enabled},
     {MLX5_CMD_OP_QUERY_ADAPTER, query_adapter, Phase::enabled},
-    {MLX5_CMD_OP_NOP, [](Hca&, Command&) {}, Phase::enabled},
+    {MLX5_CMD_OP_NOP, [](Function&, Command&) {}, Phase::enabled},
 };
 
 } // namespace
 
-Handlers startup_commands() { return handlers; }
+Handlers<Function> startup_commands() { return handlers; }
 
 } // namespace sim

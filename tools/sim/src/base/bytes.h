@@ -23,7 +23,7 @@ using Bytes = std::vector<u8>;
 using View = std::span<const u8>;
 using Span = std::span<u8>;
 
-// Both in bits, counted from the first byte's highest bit.
+// Both members are in bits, counted from the first byte's highest bit.
 struct Field {
     std::size_t offset;
     std::size_t bits;

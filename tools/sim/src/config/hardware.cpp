@@ -10,8 +10,8 @@ namespace sim {
 namespace {
 
 constexpr u64 format_version = 1;
-// Locally administered, so that none belongs to a real device. They cannot start with 0x02: ib_srpt
-// listens on a GUID as its service ID, and ib_cm keeps that range for IDs that it assigns itself.
+// These are locally administered, so that none belongs to a real device. They cannot start with
+// 0x02: ib_srpt listens on a GUID as its service ID, and ib_cm keeps that range for its own IDs.
 constexpr u64 first_adapter_guid = 0x0a02'c903'00a0'0000, first_switch_guid = 0x0a02'c903'00b0'0000;
 constexpr u16 connectx8 = 0x1023, quantum3 = 0xd2f4;
 
@@ -145,8 +145,7 @@ private:
         if (!spec.cables.empty() && spec.cables.size() != spec.node.ports)
             table.fail("cables", std::format("this adapter takes {} cables or none, not {}",
                                              spec.node.ports, spec.cables.size()));
-        spec.host_answers_performance_requests =
-            table.choice("performance_agent", {"firmware", "host"}) == 1;
+        spec.host_has_pma = table.choice("performance_agent", {"firmware", "host"}) == 1;
         read_function(table, spec);
         read_overrides(table, layouts_, spec);
         result_.adapters.push_back(std::move(spec));

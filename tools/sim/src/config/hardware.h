@@ -25,14 +25,15 @@ struct AdapterSpec {
     unsigned planes = 0; // 0: an ordinary port
     Rate rate;
     std::vector<Cable> cables; // by plane; none if unplugged
-    bool host_answers_performance_requests = false;
+    bool host_has_pma = false;
     bool starts_with_roce = true;
     bool is_virtual_function = false;
-    bool has_second_function = false, is_second_function = false; // of one card
-    std::map<u16, std::vector<Override>> capabilities;            // by QUERY_HCA_CAP's type
+    bool has_second_function = false; // the next adapter is on the same card
+    bool is_second_function = false;
+    std::map<u16, std::vector<Override>> capabilities; // by QUERY_HCA_CAP's type
     std::vector<Override> vport;
     std::map<u16, Bytes> registers;
-    std::chrono::microseconds usual_latency{};
+    std::chrono::microseconds default_latency{};
     std::map<u16, std::chrono::microseconds> latencies; // by opcode
 };
 
@@ -54,17 +55,17 @@ struct CapabilityGroup {
     u16 type;
 };
 
-inline constexpr u16 general_capabilities = 0x00, offload_capabilities = 0x01,
-                     atomic_capabilities = 0x03, roce_capabilities = 0x04,
-                     flow_table_capabilities = 0x07, general_capabilities_2 = 0x20;
+// QUERY_HCA_CAP's types, as the kernel's enum mlx5_cap_type has them.
+inline constexpr u16 cap_general = 0x00, cap_ethernet_offloads = 0x01, cap_atomic = 0x03,
+                     cap_roce = 0x04, cap_flow_table = 0x07, cap_general_2 = 0x20;
 inline constexpr CapabilityGroup capability_groups[] = {
-    {"cmd_hca_cap", general_capabilities},
-    {"cmd_hca_cap_2", general_capabilities_2},
-    {"per_protocol_networking_offload_caps", offload_capabilities},
+    {"cmd_hca_cap", cap_general},
+    {"cmd_hca_cap_2", cap_general_2},
+    {"per_protocol_networking_offload_caps", cap_ethernet_offloads},
     {"odp_cap", 0x02},
-    {"atomic_caps", atomic_capabilities},
-    {"roce_cap", roce_capabilities},
-    {"flow_table_nic_cap", flow_table_capabilities},
+    {"atomic_caps", cap_atomic},
+    {"roce_cap", cap_roce},
+    {"flow_table_nic_cap", cap_flow_table},
     {"flow_table_eswitch_cap", 0x08},
     {"e_switch_cap", 0x09},
     {"qos_cap", 0x0c},

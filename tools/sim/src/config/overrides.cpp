@@ -94,7 +94,7 @@ void read_latencies(const TomlTable& table, const Layouts& layouts, AdapterSpec&
     for (const auto& [name, value] : table.values()) {
         const std::chrono::microseconds latency(table.number(name, 0, ten_minutes));
         if (name == "default")
-            spec.usual_latency = latency;
+            spec.default_latency = latency;
         else if (const auto opcode = layouts.opcode(name))
             spec.latencies[*opcode] = latency;
         else

@@ -15,7 +15,7 @@ namespace {
 
 using namespace topology_line;
 
-// Locally administered, and outside the service IDs that ib_cm keeps for itself.
+// These are locally administered, and outside the service IDs that ib_cm keeps for itself.
 constexpr u64 first_invented_guid = 0x0a00'0000'0010'0000;
 constexpr u64 max_ports_of_node = 254;
 

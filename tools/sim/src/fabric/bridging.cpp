@@ -5,7 +5,7 @@
 namespace sim {
 namespace {
 
-constexpr std::size_t max_stations = 1 << 16;
+constexpr std::size_t max_fdb_entries = 1 << 16;
 
 } // namespace
 
@@ -15,7 +15,7 @@ void Fabric::send(Port& from, Frame frame) {
         return;
     }
     const u64 octets = frame.octets() + ethernet::fcs_size;
-    const bool is_multicast = is_group_address(get(frame.bytes, ethernet::destination));
+    const bool is_multicast = is_multicast_mac(get(frame.bytes, ethernet::dmac));
     from.counters.count_sent(octets, is_multicast);
     from.peer->counters.count_received(octets, is_multicast);
     if (frame_tap_)
@@ -23,19 +23,18 @@ void Fabric::send(Port& from, Frame frame) {
     frames_.emplace_back(from.peer, std::move(frame));
 }
 
-void Fabric::bridge(Port& entry, const Frame& frame) {
-    auto& stations = entry.node->switching->stations;
+void Fabric::bridge(Port& ingress, const Frame& frame) {
+    auto& fdb = ingress.node->switching->fdb;
     const Headers headers{frame.bytes};
-    if (stations.size() == max_stations)
-        stations.clear();
-    if (!is_group_address(headers.source))
-        stations[{headers.vlan(), headers.source}] = &entry;
+    if (fdb.size() == max_fdb_entries)
+        fdb.clear();
+    if (!is_multicast_mac(headers.smac))
+        fdb[{headers.vlan(), headers.smac}] = &ingress;
 
-    const auto known = stations.find({headers.vlan(), headers.destination});
-    const Port* only =
-        known != stations.end() && known->second->link_up() ? known->second : nullptr;
-    for (Port& out : entry.node->ports)
-        if (&out != &entry && out.peer && out.link_up() && (!only || &out == only))
+    const auto known = fdb.find({headers.vlan(), headers.dmac});
+    const Port* only = known != fdb.end() && known->second->link_up() ? known->second : nullptr;
+    for (Port& out : ingress.node->ports)
+        if (&out != &ingress && out.peer && out.link_up() && (!only || &out == only))
             send(out, frame);
 }
 

@@ -52,7 +52,7 @@ private:
     void follow_directed_route(Arrival&& arrival);
     void deliver(Port& port, Packet&& packet);
     void send_reply(Port& port, Packet&& reply);
-    void bridge(Port& entry, const Frame& frame);
+    void bridge(Port& ingress, const Frame& frame);
 
     std::deque<Node> nodes_;
     std::vector<Arrival> in_flight_, arriving_; // the next hop, and the present one

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// The life of a link: down, up to INIT, and who hears of it.
+// What happens when a link goes down or comes up: port states, events and traps.
 #include "fabric/fabric.h"
 #include "fabric/traps.h"
 
@@ -59,7 +59,7 @@ void Fabric::settle(Port& port) {
     PortState& state = port.settings->state;
     if (up == (state != PortState::down))
         return;
-    if (port.node->spec.is_ethernet) { // which needs no manager
+    if (port.node->spec.is_ethernet) { // Ethernet has no subnet manager to wait for
         state = up ? PortState::active : PortState::down;
         if (port.host)
             port.host->notify(up ? PortEvent::active : PortEvent::down);

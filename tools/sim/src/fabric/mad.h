@@ -7,11 +7,12 @@
 namespace sim::mad {
 
 inline constexpr std::size_t size = 256;
-inline constexpr Field base_version{0, 8}, management_class{8, 8}, class_version{16, 8},
-    is_response{24, 1}, method{24, 8}, status{33, 15}, transaction{64, 64}, attribute{128, 16},
-    modifier{160, 32};
+inline constexpr Field base_version{0, 8}, mgmt_class{8, 8}, class_version{16, 8},
+    is_response{24, 1}, method{24, 8}, status{33, 15}, tid{64, 64}, attr_id{128, 16},
+    attr_mod{160, 32};
 
-inline constexpr u8 lid_routed_class = 0x01, performance_class = 0x04, directed_class = 0x81;
+inline constexpr u8 class_subn_lid_routed = 0x01, class_perf_mgmt = 0x04,
+                    class_subn_directed_route = 0x81;
 inline constexpr u8 get_method = 0x01, set_method = 0x02, trap_method = 0x05,
                     get_response_method = 0x81;
 
@@ -24,8 +25,8 @@ enum class Status : u16 {
 };
 
 inline bool is_smp(View mad) {
-    const u64 kind = get(mad, management_class);
-    return kind == lid_routed_class || kind == directed_class;
+    const u64 kind = get(mad, mgmt_class);
+    return kind == class_subn_lid_routed || kind == class_subn_directed_route;
 }
 
 inline bool is_get_or_set(View mad) {
@@ -47,7 +48,7 @@ template <typename Answer> void reply(Span mad, Answer answer) {
 
 namespace sim::smp {
 
-inline constexpr Field returning{32, 1}, hop_pointer{48, 8}, hop_count{56, 8}, dr_slid{256, 16},
+inline constexpr Field direction{32, 1}, hop_pointer{48, 8}, hop_count{56, 8}, dr_slid{256, 16},
     dr_dlid{272, 16}, data{512, 512};
 inline constexpr std::size_t max_hops = 63;
 constexpr Field initial_path(std::size_t hop) { return {1024 + 8 * hop, 8}; }
@@ -71,6 +72,13 @@ enum Attribute : u16 {
 
 } // namespace sim::smp
 
+// As NodeInfo and a Notice give it.
+namespace sim::node_type {
+
+inline constexpr u8 ca = 1, ib_switch = 2, router = 3;
+
+} // namespace sim::node_type
+
 namespace sim::port_info {
 
 inline constexpr Field m_key{0, 64}, gid_prefix{64, 64}, lid{128, 16}, sm_lid{144, 16},
@@ -80,12 +88,12 @@ inline constexpr Field m_key{0, 64}, gid_prefix{64, 64}, lid{128, 16}, sm_lid{14
     speed_active{280, 4}, speed_enabled{284, 4}, neighbor_mtu{288, 4}, sm_sl{292, 4},
     vl_cap{296, 4}, vl_high_limit{304, 8}, vl_arbitration_high_cap{312, 8},
     vl_arbitration_low_cap{320, 8}, init_type_reply{328, 4}, mtu_cap{332, 4},
-    stall_and_lifetime{336, 8}, operational_vls{344, 4}, enforce_inbound{348, 1},
+    vl_stall_and_hoq_life{336, 8}, operational_vls{344, 4}, enforce_inbound{348, 1},
     enforce_outbound{349, 1}, m_key_violations{352, 16}, p_key_violations{368, 16},
     q_key_violations{384, 16}, guid_cap{400, 8}, client_reregister{408, 1}, subnet_timeout{411, 5},
-    response_time{419, 5}, error_thresholds{424, 8}, speed2_active{449, 2},
-    speed2_supported{451, 2}, speed2_enabled{453, 3}, capability_mask2{480, 16},
-    extended_speed_active{496, 4}, extended_speed_supported{500, 4}, extended_speed_enabled{507, 5};
+    response_time{419, 5}, error_thresholds{424, 8}, speed_ext2_active{449, 2},
+    speed_ext2_supported{451, 2}, speed_ext2_enabled{453, 3}, capability_mask2{480, 16},
+    speed_ext_active{496, 4}, speed_ext_supported{500, 4}, speed_ext_enabled{507, 5};
 
 inline constexpr u32 is_sm = 1U << 1, is_trap_supported = 1U << 3,
                      is_sl_mapping_supported = 1U << 6, is_system_image_guid_supported = 1U << 11,

@@ -5,10 +5,11 @@ namespace sim {
 namespace {
 
 constexpr u64 default_gid_prefix = 0xfe80'0000'0000'0000;
-constexpr u8 mtu_4096 = 5, four_data_vls = 3;
+constexpr u8 mtu_4096 = 5, four_data_vls = 3, vl_arbitration_entries = 8, resp_time_value = 16,
+             inbound_and_outbound = 3;
 constexpr u16 full_member = 0x8000;
 constexpr u16 multicast_lids = 1024;
-// 2X links; HDR; NDR; the second set of extended speeds; XDR.
+// These bits announce 2X links, HDR, NDR, LinkSpeedExt2 and XDR.
 constexpr u16 capability_mask2 = 1U << 4 | 1U << 5 | 1U << 10 | 1U << 11 | 1U << 12;
 
 u32 capabilities(bool is_switch) {
@@ -29,22 +30,22 @@ std::shared_ptr<PortSettings> power_on(bool is_switch, bool is_end_port, u64 gui
     set(info, port_info::mtu_cap, mtu_4096);
     set(info, port_info::vl_cap, four_data_vls);
     set(info, port_info::operational_vls, four_data_vls);
-    set(info, port_info::vl_arbitration_high_cap, 8);
-    set(info, port_info::vl_arbitration_low_cap, 8);
+    set(info, port_info::vl_arbitration_high_cap, vl_arbitration_entries);
+    set(info, port_info::vl_arbitration_low_cap, vl_arbitration_entries);
     settings->guid[0] = guid;
     if (is_end_port) {
         set(info, port_info::gid_prefix, default_gid_prefix);
         set(info, port_info::capability_mask, capabilities(is_switch));
         set(info, port_info::capability_mask2, capability_mask2);
         set(info, port_info::guid_cap, is_switch ? 1 : PortSettings::guids);
-        set(info, port_info::response_time, 16);
+        set(info, port_info::response_time, resp_time_value);
     }
     return settings;
 }
 
 } // namespace
 
-bool PortSettings::owns(u16 dlid) const {
+bool PortSettings::has_lid(u16 dlid) const {
     const u64 lmc = get(info, port_info::lmc);
     return lid() != 0 && dlid >> lmc == lid() >> lmc;
 }
@@ -99,10 +100,10 @@ Node::Node(const NodeSpec& description, unsigned planes)
         return;
     ports[0].settings->state = PortState::init;
     switching = std::make_unique<SwitchState>();
-    set(switching->info, switch_info::linear_cap, first_multicast_lid);
-    set(switching->info, switch_info::multicast_cap, multicast_lids);
-    set(switching->info, switch_info::partition_cap, PortSettings::switch_pkeys);
-    set(switching->info, switch_info::can_enforce, 3);
+    set(switching->info, switch_info::linear_fdb_cap, first_multicast_lid);
+    set(switching->info, switch_info::multicast_fdb_cap, multicast_lids);
+    set(switching->info, switch_info::partition_enforcement_cap, PortSettings::switch_pkeys);
+    set(switching->info, switch_info::enforcement_caps, inbound_and_outbound);
     set(switching->info, switch_info::enhanced_port0, 1);
 }
 

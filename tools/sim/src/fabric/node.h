@@ -30,14 +30,16 @@ bool pkeys_match(u16 one, u16 other);
 struct PortSettings {
     static constexpr std::size_t adapter_pkeys = 128, switch_pkeys = 32, guids = 8;
 
-    Block info{}; // PortInfo, less what Port derives from its link
+    Block info{}; // PortInfo, without the fields that follow from the link
     PortState state = PortState::down;
     std::vector<u16> pkeys{default_pkey}; // those past the end are zero
     std::array<u64, guids> guid{};
 
     u64 operator[](Field field) const { return get(info, field); }
     u16 lid() const { return get(info, port_info::lid); }
-    bool owns(u16 dlid) const;
+    bool has_lid(u16 dlid) const;
+    // The low bits of a LID, which LMC leaves for the choice of a path.
+    u16 path_bits(u64 of_lid) const { return of_lid & ((1U << get(info, port_info::lmc)) - 1); }
     u16 pkey(std::size_t index) const { return index < pkeys.size() ? pkeys[index] : 0; }
     // The entry with which this port can talk to a packet's sender. A full member's comes first.
     std::optional<u16> pkey_matching(u16 packet_pkey) const;
@@ -48,14 +50,15 @@ struct PortSettings {
     }
 };
 
-// Software behind an adapter's port.
+// What receives at an adapter's port. A node that comes from a topology file has none.
 class Host {
 public:
     virtual ~Host() = default;
     virtual void receive(Port& port, const Packet& packet) = 0;
     virtual void receive(Port& port, const Frame& frame) = 0;
     virtual void notify(PortEvent event) = 0;
-    virtual bool answers_performance_requests() const = 0;
+    // If so, performance MADs go to its QP1, and firmware does not answer them.
+    virtual bool has_pma() const = 0;
 };
 
 struct Port {
@@ -76,13 +79,13 @@ struct Port {
 };
 
 struct SwitchState {
-    Block info{}; // SwitchInfo
-    std::vector<u8> unicast;
-    std::map<u16, PortMask> multicast;
+    Block info{};                // SwitchInfo
+    std::vector<u8> lft;         // the linear forwarding table
+    std::map<u16, PortMask> mft; // the multicast forwarding table
     // The same switch in the other planes, which follow what is set on this one.
     std::vector<Node*> mirrors;
     Node* original = nullptr;
-    std::map<std::pair<u16, u64>, Port*> stations; // Ethernet's, by VLAN and address
+    std::map<std::pair<u16, u64>, Port*> fdb; // what an Ethernet switch has learnt, by VLAN and MAC
 };
 
 struct NodeSpec {
@@ -107,15 +110,16 @@ struct Node {
     std::vector<Port> ports; // by number; an adapter's port 0 is unused
     std::unique_ptr<SwitchState> switching;
     // Tables that are stored but steer nothing here, by attribute, port and modifier.
-    std::map<std::array<u32, 3>, Block> quality_of_service;
+    std::map<std::array<u32, 3>, Block> qos_tables;
 
     Port* port(u64 number);
 };
 
 namespace switch_info {
-inline constexpr Field linear_cap{0, 16}, multicast_cap{32, 16}, linear_top{48, 16},
-    defaults{64, 24}, lifetime{88, 5}, port_state_change{93, 1}, partition_cap{112, 16},
-    can_enforce{128, 2}, enhanced_port0{132, 1}, multicast_top{144, 16};
+inline constexpr Field linear_fdb_cap{0, 16}, multicast_fdb_cap{32, 16}, linear_fdb_top{48, 16},
+    default_ports{64, 24}, lifetime{88, 5}, port_state_change{93, 1},
+    partition_enforcement_cap{112, 16}, enforcement_caps{128, 2}, enhanced_port0{132, 1},
+    multicast_fdb_top{144, 16};
 } // namespace switch_info
 
 } // namespace sim

@@ -14,7 +14,7 @@ public:
     operator View() const { return borrowed_.empty() ? View{own_} : borrowed_; }
     std::size_t size() const { return View{*this}.size(); }
 
-    // Guest memory stays mapped until `Fabric::run` returns, by when every packet has arrived.
+    // Guest memory stays mapped until `Fabric::run` returns, and by then every packet has arrived.
     void append_from_guest(View piece) {
         if (size() == 0)
             borrowed_ = piece;
@@ -25,7 +25,7 @@ public:
         own();
         own_.insert(own_.end(), piece.begin(), piece.end());
     }
-    // From here on, what the guest does to its memory makes no difference.
+    // Takes a copy, so that what the guest later does to its memory makes no difference.
     Bytes& own() {
         if (!borrowed_.empty())
             own_ = owned(std::exchange(borrowed_, {}));

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // The PortInfo attribute, through which a subnet manager addresses and activates a port.
-#include "fabric/subnet_agent.h"
+#include "fabric/sma.h"
 
 namespace sim {
 namespace {
@@ -21,13 +21,14 @@ constexpr std::array end_port_fields{m_key,
                                      m_key_violations,
                                      p_key_violations,
                                      q_key_violations};
-constexpr std::array link_fields{vl_high_limit, stall_and_lifetime, enforce_inbound,
+constexpr std::array link_fields{vl_high_limit, vl_stall_and_hoq_life, enforce_inbound,
                                  enforce_outbound, error_thresholds};
 constexpr std::array fields_kept_on_zero{neighbor_mtu, operational_vls, link_down_default};
 
+// A port supports its own speed and every slower one.
 u8 up_to(u8 bit) { return bit ? 2 * bit - 1 : 0; }
 
-void describe(const Port& port, const Port& arrival, Span data) {
+void read_port_info(const Port& port, const Port& arrival, Span data) {
     const Speed& speed = *port.rate.speed;
     copy(data, port.settings->info);
     set(data, local_port, arrival.number);
@@ -35,15 +36,15 @@ void describe(const Port& port, const Port& arrival, Span data) {
     set(data, physical_state, static_cast<u8>(port.physical_state()));
     set(data, width_active, port.rate.width->port_info);
     set(data, speed_active, speed.base);
-    set(data, extended_speed_active, speed.extended);
-    set(data, speed2_active, speed.extended2);
+    set(data, speed_ext_active, speed.extended);
+    set(data, speed_ext2_active, speed.extended2);
     for (const Field field : {width_supported, width_enabled})
         set(data, field, port.rate.width->port_info | 1);
     for (const Field field : {speed_supported, speed_enabled})
         set(data, field, up_to(speed.base));
-    for (const Field field : {extended_speed_supported, extended_speed_enabled})
+    for (const Field field : {speed_ext_supported, speed_ext_enabled})
         set(data, field, up_to(speed.extended));
-    for (const Field field : {speed2_supported, speed2_enabled})
+    for (const Field field : {speed_ext2_supported, speed_ext2_enabled})
         set(data, field, speed.extended2);
 }
 
@@ -59,7 +60,7 @@ bool is_valid(const Port& port, View data) {
            get(data, neighbor_mtu) <= (*port.settings)[mtu_cap];
 }
 
-void store(Port& port, View data) {
+void write_port_info(Port& port, View data) {
     const Span info = port.settings->info;
     if (&port == &port.end_port())
         for (const Field field : end_port_fields)
@@ -73,7 +74,7 @@ void store(Port& port, View data) {
         port.settings->state = static_cast<PortState>(get(data, state));
 }
 
-void announce(Host& host, const PortSettings& before, const PortSettings& now, View data) {
+void raise_events(Host& host, const PortSettings& before, const PortSettings& now, View data) {
     if (before[lid] != now[lid] || before[lmc] != now[lmc])
         host.notify(PortEvent::lid);
     if (before[gid_prefix] != now[gid_prefix])
@@ -84,7 +85,7 @@ void announce(Host& host, const PortSettings& before, const PortSettings& now, V
         host.notify(PortEvent::active);
 }
 
-// The reply may have to leave through the link that is about to drop.
+// The change waits, because the reply may have to leave through the link that is about to drop.
 void schedule_link_change(Fabric& fabric, Port& port, View data) {
     const u64 physical = get(data, physical_state);
     const bool to_down = get(data, state) == static_cast<u8>(PortState::down);
@@ -99,18 +100,18 @@ void schedule_link_change(Fabric& fabric, Port& port, View data) {
 } // namespace
 
 Status answer_port_info(const SmpRequest& request) {
-    Port* port = addressed_port(request, request.modifier);
+    Port* port = addressed_port(request, request.attr_mod);
     if (!port)
         return Status::invalid_value;
     const bool refused = request.is_set && !is_valid(*port, request.data);
     if (request.is_set && !refused) {
         const PortSettings before = *port->settings;
-        store(*port, request.data);
+        write_port_info(*port, request.data);
         if (port->host)
-            announce(*port->host, before, *port->settings, request.data);
+            raise_events(*port->host, before, *port->settings, request.data);
         schedule_link_change(request.fabric, *port, request.data);
     }
-    describe(*port, request.arrival, request.data);
+    read_port_info(*port, request.arrival, request.data);
     return refused ? Status::invalid_value : Status::ok;
 }
 

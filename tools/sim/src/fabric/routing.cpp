@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 // Where a packet goes next: by LID, by directed route, or to the node's own agents.
 #include "fabric/fabric.h"
-#include "fabric/performance_agent.h"
-#include "fabric/subnet_agent.h"
+#include "fabric/pma.h"
+#include "fabric/sma.h"
 
 namespace sim {
 namespace {
@@ -10,40 +10,39 @@ namespace {
 constexpr unsigned max_hops = 2 * smp::max_hops; // ends a loop in the forwarding tables
 
 bool is_mad(const Packet& packet) {
-    return packet.is_datagram() && packet.dest_qp <= 1 && packet.payload.size() == mad::size;
+    return packet.is_datagram() && packet.dest_qp <= gsi_qpn && packet.payload.size() == mad::size;
 }
 
 bool is_directed(const Packet& packet) {
     return packet.is_smp() && is_mad(packet) &&
-           get(packet.payload, mad::management_class) == mad::directed_class;
+           get(packet.payload, mad::mgmt_class) == mad::class_subn_directed_route;
 }
 
 bool enforces(const Port& port, const Packet& packet, Field enforcement) {
     return port.node->switching && !packet.is_smp() && (*port.settings)[enforcement];
 }
 
-// A switch's port holds its neighbour's table. It lets out what that neighbour would accept.
-bool is_kept_in(const Port& port, const Packet& packet) {
+// A switch's port holds its neighbour's P_Key table. It lets out what that neighbour would accept.
+bool fails_outbound_enforcement(const Port& port, const Packet& packet) {
     return enforces(port, packet, port_info::enforce_outbound) &&
            !port.settings->pkey_matching(packet.pkey);
 }
 
 // It lets in what that neighbour may send, so a limited member cannot pose as a full one.
-bool is_kept_out(const Port& port, const Packet& packet) {
+bool fails_inbound_enforcement(const Port& port, const Packet& packet) {
     return enforces(port, packet, port_info::enforce_inbound) &&
            !port.settings->covers(packet.pkey);
 }
 
-bool is_for_subnet_agent(const Packet& packet) {
+bool is_for_sma(const Packet& packet) {
     return packet.is_smp() && mad::is_smp(packet.payload) && mad::is_get_or_set(packet.payload) &&
-           get(packet.payload, mad::attribute) != smp::sm_info;
+           get(packet.payload, mad::attr_id) != smp::sm_info;
 }
 
-bool is_for_performance_agent(const Port& port, const Packet& packet) {
+bool is_for_pma(const Port& port, const Packet& packet) {
     return !packet.is_smp() && packet.qkey == gsi_qkey &&
-           get(packet.payload, mad::management_class) == mad::performance_class &&
-           !get(packet.payload, mad::is_response) &&
-           !(port.host && port.host->answers_performance_requests());
+           get(packet.payload, mad::mgmt_class) == mad::class_perf_mgmt &&
+           !get(packet.payload, mad::is_response) && !(port.host && port.host->has_pma());
 }
 
 // Notes the last hop of a directed request that the node answers itself.
@@ -53,11 +52,11 @@ void finish_directed_route(const Port& port, Span smp) {
         set(smp, smp::return_path(count), port.number);
 }
 
-void show_each(const Fabric::Tap& tap, const Port& port, Packet packet) {
+void tap_each_packet(const Fabric::Tap& tap, const Port& port, Packet packet) {
     const std::vector<Payload> followers = std::exchange(packet.followers, {});
     tap(port, packet);
     for (const Payload& data : followers) {
-        packet.psn = (packet.psn + 1) & 0xffffff;
+        packet.psn = (packet.psn + 1) & psn_mask;
         packet.payload = data;
         tap(port, packet);
     }
@@ -66,7 +65,7 @@ void show_each(const Fabric::Tap& tap, const Port& port, Packet packet) {
 } // namespace
 
 void Fabric::send(Port& from, Packet&& packet) {
-    if (from.node->switching || from.settings->owns(packet.dlid))
+    if (from.node->switching || from.settings->has_lid(packet.dlid))
         in_flight_.emplace_back(&from.end_port(), std::move(packet), 0);
     else
         transmit(from, std::move(packet), 0);
@@ -100,7 +99,7 @@ void Fabric::transmit(Port& from, Packet&& packet, unsigned hops) {
         from.counters[Counter::xmit_discards] += packet.count();
         return;
     }
-    if (is_kept_in(from, packet)) {
+    if (fails_outbound_enforcement(from, packet)) {
         from.counters[Counter::xmit_constraint_errors] += packet.count();
         return;
     }
@@ -109,8 +108,8 @@ void Fabric::transmit(Port& from, Packet&& packet, unsigned hops) {
     from.counters.count_sent(octets, packet.is_multicast(), packet.count());
     to.counters.count_received(octets, packet.is_multicast(), packet.count());
     if (tap_ && (from.host || to.host))
-        show_each(tap_, from.host ? from : to, packet);
-    if (is_kept_out(to, packet))
+        tap_each_packet(tap_, from.host ? from : to, packet);
+    if (fails_inbound_enforcement(to, packet))
         to.counters[Counter::rcv_constraint_errors] += packet.count();
     else if (packet.is_smp() || to.settings->state >= PortState::armed)
         in_flight_.emplace_back(&to, std::move(packet), hops + 1);
@@ -120,7 +119,7 @@ void Fabric::arrive(Arrival&& arrival) {
     Port& port = *arrival.port;
     const Packet& packet = arrival.packet;
     const bool addressed_here = (packet.dlid == permissive_lid && packet.is_smp()) ||
-                                port.end_port().settings->owns(packet.dlid);
+                                port.end_port().settings->has_lid(packet.dlid);
     if (!port.node->switching) {
         if (addressed_here || packet.is_multicast())
             deliver(port, std::move(arrival.packet));
@@ -139,15 +138,15 @@ void Fabric::forward(Arrival&& arrival) {
     Node& node = *arrival.port->node;
     const SwitchState& tables = *node.switching;
     const u16 dlid = arrival.packet.dlid;
-    if (const auto group = tables.multicast.find(dlid); group != tables.multicast.end()) {
+    if (const auto group = tables.mft.find(dlid); group != tables.mft.end()) {
         for (Port& out : node.ports)
             if (out.number != 0 && &out != arrival.port && group->second[out.number])
                 transmit(out, Packet{arrival.packet}, arrival.hops);
         return;
     }
     const bool known =
-        dlid < tables.unicast.size() && dlid <= get(tables.info, switch_info::linear_top);
-    Port* out = known ? node.port(tables.unicast[dlid]) : nullptr;
+        dlid < tables.lft.size() && dlid <= get(tables.info, switch_info::linear_fdb_top);
+    Port* out = known ? node.port(tables.lft[dlid]) : nullptr;
     if (out && out->number != 0)
         transmit(*out, std::move(arrival.packet), arrival.hops);
     else
@@ -175,7 +174,7 @@ void Fabric::follow_directed_route(Arrival&& arrival) {
     };
     if (count > smp::max_hops || pointer > count + 1)
         return;
-    if (get(smp, smp::returning)) {
+    if (get(smp, smp::direction)) {
         if (pointer >= 2)
             step(pointer - 1, smp::return_path(pointer - 1));
         else if (pointer == 1 && get(smp, smp::dr_slid) != permissive_lid)
@@ -198,13 +197,13 @@ void Fabric::deliver(Port& port, Packet&& packet) {
     const std::optional<u16> own_pkey = settings.pkey_matching(packet.pkey);
     if (!packet.is_smp() && !own_pkey) {
         settings.count_violation(port_info::p_key_violations, packet.count());
-    } else if (is_mad(packet) && is_for_subnet_agent(packet)) {
+    } else if (is_mad(packet) && is_for_sma(packet)) {
         if (is_directed(packet))
             finish_directed_route(port, packet.payload.own());
         answer_smp(*this, port, packet.payload.own());
         send_reply(port, std::move(packet));
-    } else if (is_mad(packet) && is_for_performance_agent(port, packet)) {
-        answer_performance_request(port, packet.payload.own());
+    } else if (is_mad(packet) && is_for_pma(port, packet)) {
+        answer_perf_mad(port, packet.payload.own());
         packet.pkey = *own_pkey;
         send_reply(port, std::move(packet));
     } else if (port.host) {
@@ -215,11 +214,11 @@ void Fabric::deliver(Port& port, Packet&& packet) {
 void Fabric::send_reply(Port& port, Packet&& reply) {
     const bool by_path = is_directed(reply) && reply.dlid == permissive_lid;
     if (is_directed(reply))
-        set(reply.payload.own(), smp::returning, 1);
+        set(reply.payload.own(), smp::direction, 1);
     std::swap(reply.slid, reply.dlid);
-    std::swap(reply.source_qp, reply.dest_qp);
+    std::swap(reply.src_qp, reply.dest_qp);
     if (reply.grh)
-        std::ranges::swap_ranges(edit(*reply.grh, grh::source), edit(*reply.grh, grh::destination));
+        std::ranges::swap_ranges(edit(*reply.grh, grh::sgid), edit(*reply.grh, grh::dgid));
     if (by_path)
         transmit(port, std::move(reply), 0);
     else

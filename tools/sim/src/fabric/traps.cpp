@@ -19,16 +19,16 @@ void send_trap(Fabric& fabric, Port& from, u16 number, u8 type, Block details) {
         return;
     set(details, notice::is_generic, 1);
     set(details, notice::type, type);
-    set(details, notice::producer, from.node->switching ? 2 : 1);
+    set(details, notice::producer, from.node->switching ? node_type::ib_switch : node_type::ca);
     set(details, notice::number, number);
     set(details, notice::issuer_lid, settings.lid());
     Bytes trap(mad::size);
     set(trap, mad::base_version, 1);
-    set(trap, mad::management_class, mad::lid_routed_class);
+    set(trap, mad::mgmt_class, mad::class_subn_lid_routed);
     set(trap, mad::class_version, 1);
     set(trap, mad::method, mad::trap_method);
-    set(trap, mad::transaction, u64{settings.lid()} << 16 | number);
-    set(trap, mad::attribute, smp::notice);
+    set(trap, mad::tid, u64{settings.lid()} << 16 | number);
+    set(trap, mad::attr_id, smp::notice);
     copy(edit(trap, smp::data), details);
     fabric.send(from, {.slid = settings.lid(),
                        .dlid = static_cast<u16>(settings[port_info::sm_lid]),

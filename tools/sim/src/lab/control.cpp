@@ -6,44 +6,44 @@
 namespace sim {
 namespace {
 
-Adapter& find_adapter(std::deque<Slot>& slots, const std::string& device) {
+Function& find_function(std::deque<ServedFunction>& functions, const std::string& device) {
     std::string known;
-    for (Slot& slot : slots) {
-        const std::string& name = slot.adapter.hca().spec.name;
-        if (device == name || lowercase(device) == slot.pci_address ||
-            "0000:" + lowercase(device) == slot.pci_address)
-            return slot.adapter;
-        known += std::format("{}{} ({})", known.empty() ? "" : ", ", name, slot.pci_address);
+    for (ServedFunction& served : functions) {
+        const std::string& name = served.function.vhca().spec.name;
+        if (device == name || lowercase(device) == served.pci_address ||
+            "0000:" + lowercase(device) == served.pci_address)
+            return served.function;
+        known += std::format("{}{} ({})", known.empty() ? "" : ", ", name, served.pci_address);
     }
     throw BadInput{std::format("no adapter {}; there are {}", device, known)};
 }
 
-// The named plane, or else every one.
-std::span<Port> chosen_ports(const Hca& hca, const Json& request) {
-    const std::span<Port> all = std::span{hca.node.ports}.subspan(1, hca.spec.node.ports);
+// The link of the plane that the request names, or else of every plane.
+std::span<Port> chosen_links(Function& function, const Json& request) {
+    const PhysicalPort& port = function.vport().port;
     if (request.at("plane").is_null())
-        return all;
+        return port.links();
     const u64 plane = request.at("plane");
-    if (plane == 0 || plane > hca.spec.planes)
-        throw BadInput{
-            std::format("{} has no plane {}: it has {}", hca.spec.name, plane, hca.spec.planes)};
-    return all.subspan(plane - 1, 1);
+    if (plane == 0 || plane > port.planes)
+        throw BadInput{std::format("{} has no plane {}: it has {}", function.vhca().spec.name,
+                                   plane, port.planes)};
+    return port.links().subspan(plane - 1, 1);
 }
 
-Json stats(Adapter& adapter) {
-    const auto& executed = adapter.firmware().executed();
-    const auto& struck = adapter.firmware().struck();
+Json stats(Function& function) {
+    const auto& executed = function.firmware().executed();
+    const auto& struck = function.firmware().struck();
     return {
         {"commands", std::ranges::fold_left(executed | std::views::values, u64{0}, std::plus{})},
         {"by_opcode", executed},
-        {"live_objects", adapter.hca().objects->census()},
+        {"live_objects", function.objects().census()},
         {"struck", struck ? Json(*struck) : Json()}};
 }
 
-void fail(Adapter& adapter, const Layouts& layouts, const Json& request) {
+void fail(Function& function, const Layouts& layouts, const Json& request) {
     const std::string name = request.at("opcode");
     if (lowercase(name) == "none") {
-        adapter.firmware().inject(std::nullopt);
+        function.firmware().inject(std::nullopt);
         return;
     }
     auto opcode = layouts.opcode(name);
@@ -52,12 +52,12 @@ void fail(Adapter& adapter, const Layouts& layouts, const Json& request) {
         opcode = std::stoul(name, nullptr, 16);
     if (!opcode && lowercase(name) != "any")
         throw BadInput{std::format("mlx5_ifc.h has no command MLX5_CMD_OP_{}", name)};
-    adapter.firmware().inject(Firmware::Fault{opcode, request.at("nth"), request.at("hang"),
-                                              request.at("short"), request.at("times")});
+    function.firmware().inject(Firmware::Fault{opcode, request.at("nth"), request.at("hang"),
+                                               request.at("short"), request.at("times")});
 }
 
-// The port as a whole is the sum of its planes, so there the first one takes the value.
-void set_counter(Hca& hca, const Json& request) {
+// The port as a whole is the sum of its planes, so without --plane the first takes the value.
+void set_counter(Function& function, const Json& request) {
     const std::string name = request.at("name");
     const auto* found = std::ranges::find(counter_names, lowercase(name), lowercase);
     if (found == counter_names.end()) {
@@ -67,30 +67,29 @@ void set_counter(Hca& hca, const Json& request) {
         throw BadInput{std::format("no counter {}; there are{}", name, known)};
     }
     const auto counter = static_cast<Counter>(found - counter_names.begin());
-    u64 value = hca.nic.roce_traffic[counter] = request.at("value");
-    for (Port& port : chosen_ports(hca, request))
-        port.counters[counter] = std::exchange(value, 0);
+    u64 value = function.vport().roce_traffic[counter] = request.at("value");
+    for (Port& link : chosen_links(function, request))
+        link.counters[counter] = std::exchange(value, 0);
 }
 
-Json dispatch(std::deque<Slot>& slots, const Layouts& layouts, const Json& request) {
+Json dispatch(std::deque<ServedFunction>& functions, const Layouts& layouts, const Json& request) {
     const std::string action = request.at("action");
     if (action == "sync")
         return nullptr;
-    Adapter& adapter = find_adapter(slots, request.at("device"));
-    Hca& hca = adapter.hca();
+    Function& function = find_function(functions, request.at("device"));
     if (action == "stats")
-        return stats(adapter);
+        return stats(function);
     if (action == "fail")
-        fail(adapter, layouts, request);
+        fail(function, layouts, request);
     else if (action == "crash")
-        adapter.crash();
+        function.crash();
     else if (action == "stray")
-        adapter.send_strays();
+        function.send_strays();
     else if (action == "counter")
-        set_counter(hca, request);
+        set_counter(function, request);
     else if (action == "link")
-        for (Port& port : chosen_ports(hca, request))
-            hca.fabric.set_plugged(port, request.at("state") == "up");
+        for (Port& link : chosen_links(function, request))
+            function.vhca().fabric.set_plugged(link, request.at("state") == "up");
     else
         throw BadInput{"no action " + action};
     return nullptr;
@@ -98,9 +97,9 @@ Json dispatch(std::deque<Slot>& slots, const Layouts& layouts, const Json& reque
 
 } // namespace
 
-Json control(std::deque<Slot>& slots, const Layouts& layouts, std::string_view line) {
+Json control(std::deque<ServedFunction>& functions, const Layouts& layouts, std::string_view line) {
     try {
-        return {{"reply", dispatch(slots, layouts, Json::parse(line))}};
+        return {{"reply", dispatch(functions, layouts, Json::parse(line))}};
     } catch (const BadInput& error) {
         return {{"error", error.what()}};
     } catch (const Json::exception& error) {

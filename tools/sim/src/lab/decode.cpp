@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lab/decode.h"
 
-#include "adapter/entries.h"
-#include "adapter/register_ids.h"
-#include "adapter/send_request.h"
 #include "base/ifc.h"
 #include "base/rules.h"
 #include "config/hardware.h"
-#include "nic/offloads.h"
+#include "fw/cqe.h"
+#include "fw/eqe.h"
+#include "fw/register_ids.h"
+#include "fw/wqe.h"
+#include "nic/eth_wqe.h"
+#include "qp/send_wqe.h"
 
 namespace sim {
 namespace {
@@ -71,8 +73,8 @@ std::string layout_of_command(const std::string& opcode) {
 
 std::map<std::string, const Layout*> choices_for(const Layouts& layouts, View in) {
     static const std::map<u64, std::string> registers{
-        {ptys_register, "ptys_reg"}, {pmtu_register, "pmtu_reg"}, {paos_register, "paos_reg"},
-        {pfcc_register, "pfcc_reg"}, {pvlc_register, "pvlc_reg"}, {ppcnt_register, "ppcnt_reg"}};
+        {reg_ptys, "ptys_reg"}, {reg_pmtu, "pmtu_reg"}, {reg_paos, "paos_reg"},
+        {reg_pfcc, "pfcc_reg"}, {reg_pvlc, "pvlc_reg"}, {reg_ppcnt, "ppcnt_reg"}};
     std::map<std::string, const Layout*> choices;
     for (const auto& [layout, type] : capability_groups)
         if (type == get(in, IFC(nop_in, op_mod)) >> 1)
@@ -84,12 +86,13 @@ std::map<std::string, const Layout*> choices_for(const Layouts& layouts, View in
     if (registers.contains(id))
         choices["register_data"] = layouts.find(registers.at(id));
     const View data = in.subspan(IFC_BYTES(access_register_in));
-    static const std::map<u64, std::string> groups{{0x00, "eth_802_3_cntrs_grp_data_layout"},
-                                                   {0x01, "eth_2863_cntrs_grp_data_layout"},
-                                                   {0x12, "phys_layer_cntrs"},
-                                                   {0x20, "ib_port_cntrs_grp_data_layout"},
-                                                   {0x21, "ib_ext_port_cntrs_grp_data_layout"}};
-    if (id == ppcnt_register && data.size() >= IFC_BYTES(ppcnt_reg))
+    static const std::map<u64, std::string> groups{
+        {ieee_802_3_group, "eth_802_3_cntrs_grp_data_layout"},
+        {rfc_2863_group, "eth_2863_cntrs_grp_data_layout"},
+        {physical_layer_group, "phys_layer_cntrs"},
+        {ib_port_counters_group, "ib_port_cntrs_grp_data_layout"},
+        {ib_extended_port_counters_group, "ib_ext_port_cntrs_grp_data_layout"}};
+    if (id == reg_ppcnt && data.size() >= IFC_BYTES(ppcnt_reg))
         if (const auto group = groups.find(get(data, IFC(ppcnt_reg, grp))); group != groups.end())
             choices["counter_set"] = layouts.find(group->second);
     return choices;
@@ -141,96 +144,95 @@ Json decode_command(const Layouts& layouts, View in, View out) {
             {"out", flatten(out, "_out")}};
 }
 
-Json decode_segments(View segments) {
+Json decode_data_segments(View segments) {
     Json list = Json::array();
-    for (; !segments.empty() && get(segments, wqe::lkey) != wqe::end_of_list_key;
-         segments = segments.subspan(wqe::segment)) {
+    for (; !segments.empty() && get(segments, wqe::lkey) != wqe::terminate_scatter_list_lkey;
+         segments = segments.subspan(wqe::ds_size)) {
         if (get(segments, wqe::is_inline)) {
             list.push_back(named(segments, {{"inline", wqe::byte_count}}));
             break;
         }
-        list.push_back(
-            named(segments,
-                  {{"byte_count", wqe::byte_count}, {"lkey", wqe::lkey}, {"addr", wqe::address}}));
+        list.push_back(named(
+            segments, {{"byte_count", wqe::byte_count}, {"lkey", wqe::lkey}, {"addr", wqe::addr}}));
     }
     return list;
 }
 
-Json decode_send(Transport transport, View entry) {
-    Json json = named(entry, {{"opcode", wqe::opcode}, {"signaled", wqe::wants_completion}});
+Json decode_send_wqe(Transport transport, View entry) {
+    Json json = named(entry, {{"opcode", wqe::opcode}, {"signaled", wqe::cq_update}});
     try {
-        const SendRequest request{entry, transport};
-        if (request.immediate != 0)
-            json["imm"] = request.immediate;
-        if (request.shared_queue != 0)
-            json["xrc_srqn"] = request.shared_queue;
-        if (!request.address_vector.empty())
-            json["av"] = named(request.address_vector, {{"rlid", wqe::dlid},
-                                                        {"dqp", wqe::dest_qp},
-                                                        {"qkey", wqe::qkey},
-                                                        {"sl", wqe::sl},
-                                                        {"grh", wqe::has_grh}});
-        if (request.operation != Operation::send)
-            json.update({{"raddr", request.remote_address}, {"rkey", request.remote_key}});
-        if (request.operation > Operation::read)
-            json.update({{"swap_add", request.operand}, {"compare", request.compare}});
-        if (request.goes_on_the_wire())
-            json["data"] = decode_segments(request.body);
+        const SendWqe wqe{entry, transport};
+        if (wqe.imm != 0)
+            json["imm"] = wqe.imm;
+        if (wqe.xrc_srqn != 0)
+            json["xrc_srqn"] = wqe.xrc_srqn;
+        if (!wqe.av.empty())
+            json["av"] = named(wqe.av, {{"rlid", av::rlid},
+                                        {"dqp", av::dqp},
+                                        {"qkey", av::qkey},
+                                        {"sl", av::sl},
+                                        {"grh", av::grh}});
+        if (wqe.operation != Operation::send)
+            json.update({{"raddr", wqe.raddr}, {"rkey", wqe.rkey}});
+        if (wqe.is_atomic())
+            json.update({{"swap_add", wqe.swap_add}, {"compare", wqe.compare}});
+        if (wqe.goes_on_the_wire())
+            json["data"] = decode_data_segments(wqe.rest);
         else
-            json["raw"] = hex(request.body);
+            json["raw"] = hex(wqe.rest);
     } catch (const Violation&) {
         json["raw"] = hex(entry);
     }
     return json;
 }
 
-Json decode_frame_request(View entry) {
-    Json json = named(entry, {{"opcode", wqe::opcode}, {"signaled", wqe::wants_completion}});
+Json decode_eth_wqe(View entry) {
+    Json json = named(entry, {{"opcode", wqe::opcode}, {"signaled", wqe::cq_update}});
     try {
-        const FrameRequest request{entry};
-        if (request.segment_size != 0)
-            json["mss"] = request.segment_size;
-        if (!request.inline_headers.empty())
-            json["inline_hdr"] = hex(request.inline_headers);
-        json["data"] = decode_segments(request.data_segments);
+        const EthWqe wqe{entry};
+        if (wqe.mss != 0)
+            json["mss"] = wqe.mss;
+        if (!wqe.inline_headers.empty())
+            json["inline_hdr"] = hex(wqe.inline_headers);
+        json["data"] = decode_data_segments(wqe.data_segments);
     } catch (const Violation&) {
         json["raw"] = hex(entry);
     }
     return json;
 }
 
-Json decode_completion(View entry) {
+Json decode_cqe(View entry) {
     Json json = named(
         entry, {{"opcode", cqe::opcode}, {"qpn", cqe::qpn}, {"wqe_counter", cqe::wqe_counter}});
-    if (get(entry, cqe::opcode) >= cqe::requester_error)
+    if (get(entry, cqe::opcode) >= cqe::req_err)
         json.update(named(entry, {{"syndrome", cqe::syndrome}}));
-    else if (get(entry, cqe::opcode) != cqe::requester)
-        json.update(named(
-            entry, {{"byte_cnt", cqe::byte_count}, {"slid", cqe::slid}, {"rqpn", cqe::source_qp}}));
+    else if (get(entry, cqe::opcode) != cqe::req)
+        json.update(
+            named(entry, {{"byte_cnt", cqe::byte_cnt}, {"slid", cqe::slid}, {"rqpn", cqe::rqpn}}));
     return json;
 }
 
-Json decode_event(View entry) {
+Json decode_eqe(View entry) {
     switch (get(entry, eqe::type)) {
-    case eqe::completion:
-        return {{"type", "COMP"}, {"cqn", get(entry, eqe::queue)}};
-    case eqe::command_done:
-        return {{"type", "CMD"}, {"vector", get(entry, eqe::commands)}};
+    case eqe::comp:
+        return {{"type", "COMP"}, {"cqn", get(entry, eqe::comp_cqn)}};
+    case eqe::cmd:
+        return {{"type", "CMD"}, {"vector", get(entry, eqe::cmd_vector)}};
     case eqe::port_change:
         return {{"type", "PORT_CHANGE"},
-                {"sub_type", get(entry, eqe::subtype)},
+                {"sub_type", get(entry, eqe::sub_type)},
                 {"port", get(entry, eqe::port)}};
     case eqe::cq_error:
-        return {{"type", "CQ_ERROR"}, {"cqn", get(entry, eqe::failed_cqn)}};
+        return {{"type", "CQ_ERROR"}, {"cqn", get(entry, eqe::cq_err_cqn)}};
     default:
         static const std::map<u64, std::string_view> names{
-            {eqe::established, "COMM_EST"},
-            {eqe::qp_fatal, "WQ_CATAS_ERROR"},
-            {eqe::invalid_request, "WQ_INVAL_REQ_ERROR"},
-            {eqe::access_error, "WQ_ACCESS_ERROR"},
-            {eqe::last_receive, "SRQ_LAST_WQE"},
-            {eqe::shared_queue_limit, "SRQ_RQ_LIMIT"}};
-        return {{"type", names.at(get(entry, eqe::type))}, {"qp_srq_n", get(entry, eqe::queue)}};
+            {eqe::comm_est, "COMM_EST"},
+            {eqe::wq_catas_error, "WQ_CATAS_ERROR"},
+            {eqe::wq_inval_req_error, "WQ_INVAL_REQ_ERROR"},
+            {eqe::wq_access_error, "WQ_ACCESS_ERROR"},
+            {eqe::srq_last_wqe, "SRQ_LAST_WQE"},
+            {eqe::srq_rq_limit, "SRQ_RQ_LIMIT"}};
+        return {{"type", names.at(get(entry, eqe::type))}, {"qp_srq_n", get(entry, eqe::qp_srq_n)}};
     }
 }
 

@@ -13,11 +13,11 @@ using Json = nlohmann::ordered_json;
 
 // An empty `out` is a command that hangs.
 Json decode_command(const Layouts& layouts, View in, View out);
-Json decode_send(Transport transport, View entry);
-Json decode_frame_request(View entry);
-Json decode_segments(View segments);
-Json decode_completion(View entry);
-Json decode_event(View entry);
+Json decode_send_wqe(Transport transport, View entry);
+Json decode_eth_wqe(View entry);
+Json decode_data_segments(View segments);
+Json decode_cqe(View entry);
+Json decode_eqe(View entry);
 
 inline std::string json_line(const Json& json) {
     return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-// Everything outside the guest: the fabric, and each adapter with its socket.
+// Everything outside the guest: the fabric, the cards, and a socket for each function.
 #pragma once
 
-#include "adapter/adapter.h"
+#include "adapter/card.h"
 #include "config/topology.h"
 #include "lab/recorder.h"
 #include "vfio/server.h"
@@ -11,14 +11,16 @@
 
 namespace sim {
 
-struct Slot {
-    Slot(const AdapterSpec& spec, Node& node, Fabric& fabric, Journal& journal, unsigned pci_slot);
+// A PCI function, and what connects it to QEMU and to the lab.
+struct ServedFunction {
+    ServedFunction(const AdapterSpec& spec, Node& node, Card& card, Journal& journal,
+                   unsigned pci_slot);
 
     std::string pci_address;
     std::string socket; // in the working directory
     GuestBus bus;
     Recorder recorder;
-    Adapter adapter;
+    Function& function;
     VfioServer server;
 };
 
@@ -36,7 +38,8 @@ private:
 
     const Layouts& layouts_;
     Fabric fabric_;
-    std::deque<Slot> slots_;
+    std::deque<Card> cards_;
+    std::deque<ServedFunction> functions_;
     std::string unread_;
     std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
 };

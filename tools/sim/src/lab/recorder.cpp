@@ -27,32 +27,32 @@ void Recorder::command(View in, View out) {
         record("command", decode_command(journal_.layouts, in, out));
 }
 
-void Recorder::send_request(u32 qpn, Transport transport, u32 index, View entry) {
+void Recorder::send_wqe(u32 qpn, Transport transport, u32 index, View entry) {
     if (journal_.trace)
         record("work_request", {{"qpn", qpn}, {"queue", "send"}, {"index", index}},
-               decode_send(transport, entry));
+               decode_send_wqe(transport, entry));
 }
 
-void Recorder::frame_request(u32 sqn, u32 index, View entry) {
+void Recorder::eth_wqe(u32 sqn, u32 index, View entry) {
     if (journal_.trace)
         record("work_request", {{"qpn", sqn}, {"queue", "send"}, {"index", index}},
-               decode_frame_request(entry));
+               decode_eth_wqe(entry));
 }
 
-void Recorder::receive_request(u32 qpn, u32 index, View segments) {
+void Recorder::recv_wqe(u32 qpn, u32 index, View segments) {
     if (journal_.trace)
         record("work_request", {{"qpn", qpn}, {"queue", "receive"}, {"index", index}},
-               {{"data", decode_segments(segments)}});
+               {{"data", decode_data_segments(segments)}});
 }
 
-void Recorder::completion(u32 cqn, View entry) {
+void Recorder::cqe(u32 cqn, View entry) {
     if (journal_.trace)
-        record("completion", {{"cqn", cqn}}, decode_completion(entry));
+        record("completion", {{"cqn", cqn}}, decode_cqe(entry));
 }
 
-void Recorder::event(u32 eqn, View entry) {
+void Recorder::eqe(u32 eqn, View entry) {
     if (journal_.trace)
-        record("event", {{"eqn", eqn}}, decode_event(entry));
+        record("event", {{"eqn", eqn}}, decode_eqe(entry));
 }
 
 void Recorder::violation(const Violation& violation) {

@@ -2,8 +2,8 @@
 // Tells the lab of broken rules, and writes the trace.
 #pragma once
 
-#include "adapter/observer.h"
 #include "base/output_file.h"
+#include "fw/observer.h"
 #include "lab/decode.h"
 
 #include <chrono>
@@ -29,11 +29,11 @@ public:
         : journal_{journal}, adapter_{std::move(adapter)} {}
 
     void command(View in, View out) override;
-    void send_request(u32 qpn, Transport transport, u32 index, View entry) override;
-    void frame_request(u32 sqn, u32 index, View entry) override;
-    void receive_request(u32 qpn, u32 index, View segments) override;
-    void completion(u32 cqn, View entry) override;
-    void event(u32 eqn, View entry) override;
+    void send_wqe(u32 qpn, Transport transport, u32 index, View entry) override;
+    void eth_wqe(u32 sqn, u32 index, View entry) override;
+    void recv_wqe(u32 qpn, u32 index, View segments) override;
+    void cqe(u32 cqn, View entry) override;
+    void eqe(u32 eqn, View entry) override;
     void violation(const Violation& violation) override;
 
 private:

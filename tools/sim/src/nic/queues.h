@@ -1,76 +1,83 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-// Ethernet's send and receive queues, and the interface through which a send queue transmits.
+// Ethernet's SQs and RQs, and the TIS through which an SQ transmits.
 #pragma once
 
-#include "adapter/completion_queue.h"
-#include "adapter/memory_key.h"
-#include "adapter/work_queues.h"
 #include "fabric/frame.h"
+#include "mr/sg_list.h"
+#include "queue/cq.h"
+#include "queue/work_queues.h"
 
 namespace sim {
+
+struct NicObjects;
 
 struct TransportDomain {
     u32 number;
 };
 
 struct Tis {
-    Tis(u32 number, Hca& hca, const Command& create);
+    Tis(u32 tisn, NicObjects& objects, const Command& create);
 
-    std::shared_ptr<TransportDomain> domain;
-    bool keeps_own_port;
-    u8 affinity;
+    std::shared_ptr<TransportDomain> transport_domain;
+    bool strict_lag_tx_port_affinity; // its frames then leave by the function's own port
+    u8 lag_tx_port_affinity;
 };
 
-// What both kinds share. Their contexts, and the commands about them, are laid out alike.
-class FrameQueue {
+// What an SQ and an RQ share. Their contexts, and the commands about them, are laid out alike.
+class NicQueue {
 public:
-    enum class State : u8 { reset = 0, ready = 1, error = 3 };
+    enum class State : u8 {
+        rst = MLX5_SQC_STATE_RST,
+        rdy = MLX5_SQC_STATE_RDY,
+        err = MLX5_SQC_STATE_ERR,
+    };
 
     void query(Command& command) const;
-    State state() const { return state_; }
 
 protected:
-    FrameQueue(u32 number, Hca& hca, const Command& create, bool is_send);
+    NicQueue(u32 number, NicObjects& objects, const Command& create, bool is_send);
 
-    void change_state(const Command& modify, bool is_programs_choice);
-    KeyUser key_user() const;
-    Completion completion(u8 opcode, u16 index) const;
-    void complete_in_error(u8 opcode, u16 index, u8 syndrome);
+    // A transition that a program chose is refused if it is wrong, but breaks no rule.
+    void change_state(const Command& modify, bool is_chosen_by_program);
+    MkeyUser mkey_user() const;
+    Cqe make_cqe(u8 opcode, u16 wqe_counter) const;
+    void complete_in_error(u8 opcode, u16 wqe_counter, u8 syndrome);
 
     u32 number_;
-    Hca& hca_;
+    NicObjects& objects_;
+    Vhca& vhca_;
     Bytes context_;
-    std::shared_ptr<CompletionQueue> cq_;
-    std::shared_ptr<Pd> pd_; // a queue that only drops needs none
-    WorkQueues queues_;
-    State state_ = State::reset;
+    std::shared_ptr<Cq> cq_;
+    std::shared_ptr<Pd> pd_; // mlx5_core's drop RQ has none
+    WorkQueues work_queues_;
+    State state_ = State::rst;
 };
 
-class FrameSendQueue : public FrameQueue {
+class Sq : public NicQueue {
 public:
-    FrameSendQueue(u32 number, Hca& hca, const Command& create);
+    Sq(u32 sqn, NicObjects& objects, const Command& create);
 
     void modify(const Command& command);
     void ring(const Uar& uar);
 
 private:
     void run();
-    void send(View entry);
+    void send(View bytes);
 
     std::shared_ptr<Uar> uar_;
-    std::shared_ptr<Tis> tis_; // none if the queue only runs NOPs
+    std::shared_ptr<Tis> tis_; // an SQ that only runs NOPs has none
 };
 
-class FrameReceiveQueue : public FrameQueue {
+class Rq : public NicQueue {
 public:
-    FrameReceiveQueue(u32 number, Hca& hca, const Command& create);
+    Rq(u32 rqn, NicObjects& objects, const Command& create);
 
     void modify(const Command& command);
-    void receive(Bytes frame, u32 flow_tag, u32 hash);
+    void receive(Bytes frame, u32 flow_tag, u32 rss_hash);
     void flush();
 
 private:
-    std::shared_ptr<QCounter> counter_;
+    std::shared_ptr<QCounter> q_counter_;
 };
 
 } // namespace sim

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "adapter/hca.h"
+#include "nic/objects.h"
 
 #include <set>
 
@@ -8,83 +8,83 @@ namespace {
 
 #define MATCH(member) IFC(fte_match_set_lyr_2_4, member)
 
-// The frame in the form that entries are matched against.
-Bytes key_of(View frame, const Headers& headers) {
-    Bytes key(IFC_BYTES(fte_match_set_lyr_2_4));
-    set(key, {MATCH(smac_47_16).offset, 48}, headers.source);
-    set(key, {MATCH(dmac_47_16).offset, 48}, headers.destination);
-    set(key, {MATCH(first_prio).offset, 16}, headers.tag);
-    set(key, MATCH(cvlan_tag), headers.tag_type == ethernet::customer_tag);
-    set(key, MATCH(svlan_tag), headers.tag_type == ethernet::service_tag);
-    set(key, MATCH(ethertype), headers.type);
+// The frame's headers, in the layout that FTEs are matched against.
+Bytes outer_headers_of(View frame, const Headers& headers) {
+    Bytes outer(IFC_BYTES(fte_match_set_lyr_2_4));
+    set(outer, {MATCH(smac_47_16).offset, 48}, headers.smac);
+    set(outer, {MATCH(dmac_47_16).offset, 48}, headers.dmac);
+    set(outer, {MATCH(first_prio).offset, 16}, headers.vlan_tci);
+    set(outer, MATCH(cvlan_tag), headers.vlan_tpid == ethernet::tpid_8021q);
+    set(outer, MATCH(svlan_tag), headers.vlan_tpid == ethernet::tpid_8021ad);
+    set(outer, MATCH(ethertype), headers.ethertype);
     if (!headers.ip_version)
-        return key;
+        return outer;
 
-    const View ip = frame.subspan(headers.network);
+    const View ip = frame.subspan(headers.l3_offset);
     const bool is_4 = headers.ip_version == 4;
     const auto put_address = [&](Field to, View address) {
-        copy(edit(key, to).last(address.size()), address);
+        copy(edit(outer, to).last(address.size()), address);
     };
-    set(key, MATCH(ip_version), headers.ip_version);
-    set(key, MATCH(ip_protocol), headers.protocol);
-    set(key, MATCH(frag), headers.is_fragment);
-    set(key, {MATCH(ip_dscp).offset, 8}, get(ip, is_4 ? ipv4::service : grh::traffic_class));
-    set(key, MATCH(ttl_hoplimit), get(ip, is_4 ? ipv4::ttl : grh::hop_limit));
-    put_address(MATCH(src_ipv4_src_ipv6), view(ip, is_4 ? ipv4::source : grh::source));
-    put_address(MATCH(dst_ipv4_dst_ipv6), view(ip, is_4 ? ipv4::destination : grh::destination));
-    if (!headers.transport)
-        return key;
+    set(outer, MATCH(ip_version), headers.ip_version);
+    set(outer, MATCH(ip_protocol), headers.protocol);
+    set(outer, MATCH(frag), headers.is_fragment);
+    set(outer, {MATCH(ip_dscp).offset, 8}, get(ip, is_4 ? ipv4::tos : grh::traffic_class));
+    set(outer, MATCH(ttl_hoplimit), get(ip, is_4 ? ipv4::ttl : grh::hop_limit));
+    put_address(MATCH(src_ipv4_src_ipv6), view(ip, is_4 ? ipv4::saddr : grh::sgid));
+    put_address(MATCH(dst_ipv4_dst_ipv6), view(ip, is_4 ? ipv4::daddr : grh::dgid));
+    if (!headers.l4_offset)
+        return outer;
 
-    const View transport = frame.subspan(headers.transport);
+    const View transport = frame.subspan(headers.l4_offset);
     const bool is_tcp = headers.protocol == tcp::protocol;
-    set(key, {(is_tcp ? MATCH(tcp_sport) : MATCH(udp_sport)).offset, 32}, get(transport, {0, 32}));
-    set(key, MATCH(tcp_flags), is_tcp ? get(transport, tcp::flags) : 0);
-    return key;
+    set(outer, {(is_tcp ? MATCH(tcp_sport) : MATCH(udp_sport)).offset, 32},
+        get(transport, {0, 32}));
+    set(outer, MATCH(tcp_flags), is_tcp ? get(transport, tcp::flags) : 0);
+    return outer;
 }
 
-bool matches(const FlowTable::Entry& entry, View key) {
-    for (std::size_t i = 0; i < key.size(); ++i)
-        if ((key[i] ^ entry.value[i]) & entry.group->mask[i])
+bool matches(const Fte& fte, View outer) {
+    for (std::size_t i = 0; i < outer.size(); ++i)
+        if ((outer[i] ^ fte.match_value[i]) & fte.group->match_criteria[i])
             return false;
     return true;
 }
 
-// The frames of one connection stay on one queue.
-u32 flow_hash(View frame) {
+// This is not the Toeplitz hash. It only keeps the frames of one connection on one RQ.
+u32 rss_hash(View frame) {
     const Headers headers{frame};
     if (!headers.ip_version)
         return 0;
-    const View ip = frame.subspan(headers.network);
+    const View ip = frame.subspan(headers.l3_offset);
     const u64 addresses =
-        internet_sum(view(ip, headers.ip_version == 4 ? Field{ipv4::source.offset, 64}
-                                                      : Field{grh::source.offset, 256}));
-    const u64 ports = headers.transport ? get(frame, {8 * headers.transport, 32}) : 0;
+        internet_sum(view(ip, headers.ip_version == 4 ? Field{ipv4::saddr.offset, 64}
+                                                      : Field{grh::sgid.offset, 256}));
+    const u64 ports = headers.l4_offset ? get(frame, {8 * headers.l4_offset, 32}) : 0;
     return (addresses << 32 | ports) * 0x9e37'79b9'7f4a'7c15 >> 32;
 }
 
 } // namespace
 
 void Tir::deliver(const Frame& frame, const Bytes& wire, u32 flow_tag) const {
-    const bool is_multicast = is_group_address(get(wire, ethernet::destination));
-    if (frame.local_domain == domain->number && !(hears_own_domain >> is_multicast & 1))
+    const bool is_multicast = is_multicast_mac(get(wire, ethernet::dmac));
+    if (frame.loopback_tdn == transport_domain->number && !(self_lb_block >> is_multicast & 1))
         return;
-    if (queue) {
-        queue->receive(wire, flow_tag, 0);
-    } else if (!table->queues.empty()) {
-        const u32 hash = flow_hash(wire);
-        table->queues[hash % table->queues.size()]->receive(wire, flow_tag, hash);
+    if (inline_rq) {
+        inline_rq->receive(wire, flow_tag, 0);
+    } else if (!indirect_table->rqs.empty()) {
+        const u32 hash = rss_hash(wire);
+        indirect_table->rqs[hash % indirect_table->rqs.size()]->receive(wire, flow_tag, hash);
     }
 }
 
-void steer(Hca& hca, const Frame& frame) {
+void steer(NicObjects& own, const NicObjects& receiver, const Frame& frame) {
     const Bytes wire = frame.serialise();
     const Headers headers{wire};
-    const Bytes key = key_of(wire, headers);
-    if (!frame.local_domain)
-        hca.nic.other_traffic.count_received(wire.size(), headers.is_multicast());
+    const Bytes outer = outer_headers_of(wire, headers);
+    if (!frame.loopback_tdn)
+        own.vport.eth_traffic.count_received(wire.size(), headers.is_multicast());
 
-    Hca& first = frame.local_domain ? hca : receiver_for(hca);
-    std::vector<const FlowTable*> pending{first.objects->root_table.get()};
+    std::vector<const FlowTable*> pending{receiver.root_flow_table.get()};
     std::set<const FlowTable*> seen{nullptr};
     while (!pending.empty()) {
         const FlowTable* table = pending.back();
@@ -92,14 +92,14 @@ void steer(Hca& hca, const Frame& frame) {
         if (!seen.insert(table).second)
             continue;
         const auto hit = std::ranges::find_if(
-            table->entries, [&](const auto& entry) { return matches(entry.second, key); });
-        if (hit == table->entries.end()) {
-            const bool leaves = table->splits_lag && &first != &hca;
-            pending.push_back((leaves ? hca.objects->root_table : table->next).get());
+            table->ftes, [&](const auto& entry) { return matches(entry.second, outer); });
+        if (hit == table->ftes.end()) {
+            const bool leaves = table->is_lag_demux && &receiver != &own;
+            pending.push_back((leaves ? own.root_flow_table : table->miss_table).get());
             continue;
         }
         for (const auto& tir : hit->second.tirs)
-            tir->deliver(frame, wire, hit->second.tag);
+            tir->deliver(frame, wire, hit->second.flow_tag);
         for (const auto& next : hit->second.tables)
             pending.push_back(next.get());
     }

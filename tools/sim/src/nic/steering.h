@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-// Which receive queues get a frame: flow tables lead to TIRs, and those to queues.
+// Which RQs get a frame: flow tables lead to TIRs, and a TIR leads to an RQ or to an RQT.
 #pragma once
 
 #include "nic/queues.h"
@@ -8,60 +8,66 @@
 
 namespace sim {
 
-struct QueueTable {
-    QueueTable(u32 number, Hca& hca, const Command& create);
+struct Rqt {
+    Rqt(u32 rqtn, NicObjects& objects, const Command& create);
 
-    // From a context and its list.
-    void fill(Hca& hca, View context);
+    // The list of RQNs follows `rqtc`.
+    void set_rqs(NicObjects& objects, View rqtc);
 
-    std::size_t capacity;
-    std::vector<std::shared_ptr<FrameReceiveQueue>> queues;
+    std::size_t max_size;
+    std::vector<std::shared_ptr<Rq>> rqs;
 };
 
 struct Tir {
-    Tir(u32 number, Hca& hca, const Command& create);
+    Tir(u32 tirn, NicObjects& objects, const Command& create);
 
     void deliver(const Frame& frame, const Bytes& wire, u32 flow_tag) const;
 
-    std::shared_ptr<TransportDomain> domain;
-    std::shared_ptr<FrameReceiveQueue> queue; // one of these two
-    std::shared_ptr<QueueTable> table;
-    u8 hears_own_domain; // a bit for unicast, and one for multicast
+    std::shared_ptr<TransportDomain> transport_domain;
+    std::shared_ptr<Rq> inline_rq;       // a direct TIR has this
+    std::shared_ptr<Rqt> indirect_table; // and an indirect one has this
+    // Despite the name, a bit that is set admits frames from the TIR's own transport domain.
+    u8 self_lb_block;
 };
 
 struct FlowGroup {
-    FlowGroup(u32 number, Hca& hca, const Command& create);
+    FlowGroup(u32 id, NicObjects& objects, const Command& create);
 
-    u32 table;
-    u32 first, last;
-    Bytes mask; // of the outer headers
+    u32 table_id;
+    u32 start_flow_index, end_flow_index;
+    Bytes match_criteria; // for the outer headers
+};
+
+struct FlowTable;
+
+// A flow table entry.
+struct Fte {
+    std::shared_ptr<FlowGroup> group;
+    Bytes match_value;
+    u32 flow_tag;
+    std::vector<std::shared_ptr<Tir>> tirs;
+    std::vector<std::shared_ptr<FlowTable>> tables;
 };
 
 struct FlowTable {
-    struct Entry {
-        std::shared_ptr<FlowGroup> group;
-        Bytes value;
-        u32 tag;
-        std::vector<std::shared_ptr<Tir>> tirs;
-        std::vector<std::shared_ptr<FlowTable>> tables;
-    };
+    FlowTable(u32 table_id, NicObjects& objects, const Command& create);
 
-    FlowTable(u32 number, Hca& hca, const Command& create);
+    void set_miss_table(NicObjects& objects, View flow_table_context);
+    // Every step must lead to a higher level, so that no frame goes round in circles.
+    std::shared_ptr<FlowTable> higher_table(NicObjects& objects, u64 table_id) const;
+    void set_fte(NicObjects& objects, const Command& command);
 
-    // From a context. Every step leads to a higher level, so no frame goes round in circles.
-    void set_next(Hca& hca, View context);
-    std::shared_ptr<FlowTable> above(Hca& hca, u64 number) const;
-    void set_entry(Hca& hca, const Command& command);
-
-    u32 number;
+    u32 id;
     u8 level;
     u64 size;
-    bool splits_lag; // sends each frame on to the tables of the function whose port it came by
-    std::shared_ptr<FlowTable> next;
-    std::map<u32, Entry> entries;
+    // A LAG demux table sends a frame on to the tables of the function whose port it came by.
+    bool is_lag_demux;
+    std::shared_ptr<FlowTable> miss_table;
+    std::map<u32, Fte> ftes; // by flow_index
 };
 
-// `hca` has the port by which the frame came.
-void steer(Hca& hca, const Frame& frame);
+// `own` is the function whose port the frame came by. Steering starts at the root table of
+// `receiver`, which is the same function unless a vport LAG makes it the card's first.
+void steer(NicObjects& own, const NicObjects& receiver, const Frame& frame);
 
 } // namespace sim

@@ -2,8 +2,8 @@
 // The guest's memory and interrupts, as QEMU shares them.
 #pragma once
 
-#include "adapter/bus.h"
 #include "base/descriptor.h"
+#include "pci/bus.h"
 
 #include <array>
 #include <map>

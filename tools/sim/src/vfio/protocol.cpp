@@ -72,7 +72,7 @@ u64 region_size(u32 index) {
     return index == VFIO_PCI_CONFIG_REGION_INDEX ? ConfigSpace::size : 0;
 }
 
-Bytes describe_region(View body) {
+Bytes region_info(View body) {
     vfio_region_info info{.argsz = sizeof(info), .index = unpack<vfio_region_info>(body).index};
     info.size = region_size(info.index);
     info.flags = info.size ? VFIO_REGION_INFO_FLAG_READ | VFIO_REGION_INFO_FLAG_WRITE : 0;
@@ -83,7 +83,7 @@ u32 interrupt_count(u32 index) {
     return index == VFIO_PCI_MSIX_IRQ_INDEX ? PciFunction::vectors : 0;
 }
 
-Bytes describe_interrupts(View body) {
+Bytes irq_info(View body) {
     const u32 index = unpack<vfio_irq_info>(body).index;
     return pack(
         vfio_irq_info{sizeof(vfio_irq_info), VFIO_IRQ_INFO_EVENTFD, index, interrupt_count(index)});
@@ -132,9 +132,9 @@ Bytes VfioProtocol::dispatch(u16 command, View body, std::span<Descriptor> files
         return pack(DeviceInfo{sizeof(DeviceInfo), VFIO_DEVICE_FLAGS_PCI | VFIO_DEVICE_FLAGS_RESET,
                                VFIO_PCI_NUM_REGIONS, VFIO_PCI_NUM_IRQS});
     case get_region_info:
-        return describe_region(body);
+        return region_info(body);
     case get_irq_info:
-        return describe_interrupts(body);
+        return irq_info(body);
     case set_irqs:
         return set_interrupts(body, files);
     case region_read:

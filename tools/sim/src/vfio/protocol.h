@@ -2,7 +2,7 @@
 // The server's half of vfio-user, one message at a time. It knows nothing of sockets.
 #pragma once
 
-#include "vfio/config_space.h"
+#include "pci/config_space.h"
 #include "vfio/guest_bus.h"
 
 namespace sim {

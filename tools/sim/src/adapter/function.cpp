@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "adapter/function.h"
+
+#include "fw/capabilities.h"
+
+namespace sim {
+namespace {
+
+#define ISEG(member) IFC(initial_seg, member)
+
+constexpr Field internal_timer{8 * adapter_page_size, 64};
+constexpr u16 fw_rev_major = 40, fw_rev_minor = 44, fw_rev_subminor = 1000, cmd_interface_rev = 5;
+
+namespace uar {
+// Where the doorbells are in a UAR page.
+constexpr u64 cq_arm = 0x20, eq_arm = 0x40, eq_update = 0x48, first_bfreg = 0x800,
+              bfreg_stride = 0x100;
+// What is written to those of EQs and CQs. A bfreg takes the start of a control segment.
+constexpr Field eqn{0, 8}, consumer_index{8, 24}, solicited_only{7, 1}, cqn{40, 24};
+} // namespace uar
+
+} // namespace
+
+std::map<std::string, std::size_t> Objects::census() const {
+    std::map<std::string, std::size_t> counts;
+    const auto count = [&](const auto&... table) {
+        (counts.emplace(table.kind(), table.size()), ...);
+    };
+    count(mr.pds, mr.mkeys, qp.qps);
+    count(queue.uars, queue.xrcds, queue.q_counters, queue.eqs, queue.cqs, queue.srqs);
+    count(nic.transport_domains, nic.tises, nic.sqs, nic.rqs, nic.rqts, nic.tirs, nic.flow_tables,
+          nic.flow_groups);
+    counts.emplace("multicast_group", qp.mcgs.size());
+    return counts;
+}
+
+Function::Function(const AdapterSpec& spec, CardPorts& card, PhysicalPort& port, Bus& bus,
+                   Observer& observer, const Layouts& layouts)
+    : vhca_{spec, port.fabric, bus, observer}, vport_{vhca_, card, port},
+      objects_{std::in_place, vhca_, vport_}, firmware_{vhca_, layouts},
+      command_queue_{firmware_, objects_->queue} {
+    firmware_.add(startup_commands(), *this);
+    firmware_.add(capability_commands(), vhca_);
+    firmware_.add(hca_vport_commands(), vport_);
+    firmware_.add(register_commands(), vport_);
+    firmware_.add(mr_commands(), objects_->mr);
+    firmware_.add(queue_commands(), objects_->queue);
+    firmware_.add(qp_commands(), objects_->qp);
+    if (vhca_.is_ethernet()) {
+        firmware_.add(nic_vport_commands(), vport_);
+        firmware_.add(nic_commands(), objects_->nic);
+    }
+    reset();
+}
+
+void Function::destroy_objects() { objects_.emplace(vhca_, vport_); }
+
+void Function::disable() {
+    vhca_.reset();
+    vport_.reset();
+    destroy_objects();
+}
+
+void Function::reset() {
+    disable();
+    command_queue_.reset();
+    has_crashed_ = false;
+    init_segment_.assign(QueueObjects::first_uar * adapter_page_size, 0);
+    set(init_segment_, ISEG(fw_rev_major), fw_rev_major);
+    set(init_segment_, ISEG(fw_rev_minor), fw_rev_minor);
+    set(init_segment_, ISEG(fw_rev_subminor), fw_rev_subminor);
+    set(init_segment_, ISEG(cmd_interface_rev), cmd_interface_rev);
+    set(init_segment_, ISEG(log_cmdq_size), CommandQueue::log_size);
+    set(init_segment_, ISEG(log_cmdq_stride), CommandQueue::log_stride);
+}
+
+// Firmware restarts with its interface disabled. The health counter keeps running, because
+// mlx5_core would otherwise give up on the recovery.
+void Function::crash() {
+    constexpr u8 severity_error = 3;
+    reset();
+    has_crashed_ = true;
+    set(init_segment_, ISEG(nic_interface), MLX5_INITIAL_SEG_NIC_INTERFACE_DISABLED);
+    set(init_segment_, ISEG(health_buffer.synd), MLX5_INITIAL_SEG_HEALTH_SYNDROME_FW_INTERNAL_ERR);
+    set(init_segment_, ISEG(health_buffer.valid), 1);
+    set(init_segment_, ISEG(health_buffer.severity), severity_error);
+    PhysicalPort& port = vport_.port;
+    port.set_capability_mask(port.settings()[port_info::capability_mask] & ~port_info::is_sm);
+    set_links_disabled(true);
+}
+
+void Function::set_links_disabled(bool disabled) {
+    for (Port& link : vport_.port.links())
+        vhca_.fabric.set_disabled(link, disabled);
+}
+
+PciIdentity Function::identity() const {
+    constexpr u16 any_virtual_function = 0x101e;
+    constexpr u32 ethernet_controller = 0x020000, infiniband_controller = 0x020700;
+    return {vhca_.spec.is_virtual_function ? any_virtual_function : vhca_.spec.node.device,
+            vhca_.is_ethernet() ? ethernet_controller : infiniband_controller};
+}
+
+void Function::read_bar(u64 offset, Span data) {
+    set(init_segment_, ISEG(health_counter), ++health_counter_);
+    set(init_segment_, internal_timer, vhca_.clock());
+    std::ranges::fill(data, 0);
+    if (offset < init_segment_.size())
+        copy(data, View{init_segment_}.subspan(offset));
+}
+
+void Function::write_bar(u64 offset, View data) {
+    if (has_crashed_) {
+        if (offset != ISEG(cmdq_phy_addr_63_32).offset / 8)
+            return;
+        reset();
+        set_links_disabled(false);
+    }
+    refereed([&] {
+        if (offset < init_segment_.size()) {
+            write_init_segment(offset, data);
+            return;
+        }
+        const Uar* uar = objects_->queue.uars.find(offset / adapter_page_size);
+        require(uar, rule::doorbell, "a write to UAR {:#x}, which is not allocated",
+                offset / adapter_page_size);
+        try {
+            write_uar(*uar, offset % adapter_page_size, data);
+        } catch (const Violation& violation) {
+            vhca_.blame(uar->is_kernel, violation);
+        }
+    });
+    vhca_.fabric.run();
+}
+
+void Function::write_init_segment(u64 offset, View data) {
+    constexpr Field high = ISEG(cmdq_phy_addr_63_32), low = ISEG(cmdq_phy_addr_31_12);
+    require(data.size() == sizeof(u32), rule::doorbell,
+            "a write of {} bytes to the initialisation segment", data.size());
+    if (offset == high.offset / 8 || offset == low.offset / 8) {
+        const Field field = offset == high.offset / 8 ? high : low;
+        set(init_segment_, field, get(data, {0, field.bits}));
+        return;
+    }
+    require(offset == ISEG(command_doorbell_vector).offset / 8, rule::unmodelled_feature,
+            "a write to the initialisation segment at {:#x}", offset);
+    const u64 cmdq_address = get(init_segment_, high) << 32 | get(init_segment_, low) << 12;
+    for (u32 slots = get(data, {0, 32}); slots != 0; slots &= slots - 1)
+        command_queue_.ring(cmdq_address, std::countr_zero(slots));
+}
+
+void Function::write_uar(const Uar& uar, u64 offset, View data) {
+    const Objects& objects = *objects_;
+    if ((offset == uar::eq_arm || offset == uar::eq_update) && data.size() == 4) {
+        objects.queue.eqs.at(get(data, uar::eqn))
+            ->ring(uar, get(data, uar::consumer_index), offset == uar::eq_arm);
+    } else if (offset == uar::cq_arm && data.size() == 8) {
+        objects.queue.cqs.at(get(data, uar::cqn))
+            ->arm(uar, get(data, uar::consumer_index), get(data, uar::solicited_only));
+    } else if (offset >= uar::first_bfreg && offset % uar::bfreg_stride == 0 && data.size() == 8) {
+        if (Sq* sq = objects.nic.sqs.find(get(data, wqe::qpn)))
+            sq->ring(uar);
+        else
+            objects.qp.qps.at(get(data, wqe::qpn))->ring(uar);
+    } else {
+        reject(rule::doorbell, "{} bytes at {:#x} of a UAR are no doorbell", data.size(), offset);
+    }
+}
+
+void Function::receive(Port& plane, const Packet& packet) {
+    refereed([&] { objects_->qp.receive(plane, packet); });
+}
+
+bool Function::receive_roce(const Frame& frame) {
+    if (!frame.packet || !vport_.roce_en)
+        return false;
+    const Packet& packet = *frame.packet;
+    if (!(packet.is_multicast() ? objects_->qp.has_mcg_for(packet)
+                                : vport_.is_destination_of(packet)))
+        return false;
+    vport_.roce_traffic.count_received(frame.octets(), packet.is_multicast());
+    receive(vport_.port.plane(0), packet);
+    return true;
+}
+
+void Function::steer(const Frame& frame, Function& receiver) {
+    refereed([&] { sim::steer(objects_->nic, receiver.objects().nic, frame); });
+}
+
+void Function::raise_port_change(PortEvent event, u8 port_num) {
+    Eqe entry{};
+    set(entry, eqe::type, eqe::port_change);
+    set(entry, eqe::sub_type, static_cast<u8>(event));
+    set(entry, eqe::port, port_num);
+    objects_->queue.raise(entry);
+}
+
+void Function::notify(PortEvent event) {
+    refereed([&] { raise_port_change(event, 1); });
+}
+
+bool Function::poll() {
+    QpObjects& qp = objects_->qp;
+    NicObjects& nic = objects_->nic;
+    std::erase_if(qp.flushing_qpns, [&](u32 qpn) {
+        const Qp* found = qp.qps.find(qpn);
+        return !found || found->state() != Qp::State::err;
+    });
+    for (const u32 qpn : qp.flushing_qpns)
+        refereed([&] { qp.qps.find(qpn)->flush_recv_wqes(); });
+    for (const u32 rqn : std::exchange(nic.flushing_rqns, {}))
+        if (Rq* rq = nic.rqs.find(rqn))
+            refereed([&] { rq->flush(); });
+    return !qp.flushing_qpns.empty() || !nic.flushing_rqns.empty();
+}
+
+} // namespace sim

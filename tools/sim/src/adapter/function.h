@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+// One PCI function of a card. Hardware files and simctl call it an adapter.
+#pragma once
+
+#include "adapter/command_queue.h"
+#include "nic/objects.h"
+#include "qp/objects.h"
+
+namespace sim {
+
+// All that TEARDOWN_HCA destroys. Each room's objects refer only to those before them.
+struct Objects {
+    Objects(Vhca& vhca, Vport& vport)
+        : mr{vhca}, queue{vhca, mr}, qp{vhca, vport, mr, queue}, nic{vhca, vport, mr, queue} {}
+
+    // How many there are of each kind.
+    std::map<std::string, std::size_t> census() const;
+
+    MrObjects mr;
+    QueueObjects queue;
+    QpObjects qp;
+    NicObjects nic;
+};
+
+class Function final : public PciFunction {
+public:
+    Function(const AdapterSpec& spec, CardPorts& card, PhysicalPort& port, Bus& bus,
+             Observer& observer, const Layouts& layouts);
+    Function(const Function&) = delete;
+    Function& operator=(const Function&) = delete;
+
+    Vhca& vhca() { return vhca_; }
+    Vport& vport() { return vport_; }
+    Objects& objects() { return *objects_; }
+    Firmware& firmware() { return firmware_; }
+
+    // The guest calls these.
+    PciIdentity identity() const override;
+    void read_bar(u64 offset, Span data) override;
+    void write_bar(u64 offset, View data) override;
+    void reset() override;
+
+    // The card calls these.
+    void receive(Port& plane, const Packet& packet);
+    // Returns false, and does nothing, unless the frame is RoCE for this function's QPs.
+    bool receive_roce(const Frame& frame);
+    // The frame came by this function's port, and starts at the flow tables of `receiver`.
+    void steer(const Frame& frame, Function& receiver);
+    void notify(PortEvent event);
+
+    // TEARDOWN_HCA and DISABLE_HCA do these. Neither touches the command interface.
+    void destroy_objects();
+    void disable();
+
+    // Firmware loses all its state, and hears nothing until it is given a command queue again.
+    void crash();
+    // Sends CQEs and EQEs that name queues and ports which do not exist.
+    void send_strays();
+    // Flushes the receives that were posted to queues in error, which no doorbell announces.
+    // Returns whether any queue is in error, so that it must be called again soon.
+    bool poll();
+
+private:
+    // Runs `work`, and reports a rule that it breaks.
+    template <typename Work> void refereed(Work work) {
+        try {
+            work();
+        } catch (const Violation& violation) {
+            vhca_.observer.violation(violation);
+        }
+    }
+    void raise_port_change(PortEvent event, u8 port_num);
+    void set_links_disabled(bool disabled);
+    void write_init_segment(u64 offset, View data);
+    void write_uar(const Uar& uar, u64 offset, View data);
+
+    Vhca vhca_;
+    Vport vport_;
+    // It is never empty, and is made anew in place, because handlers and timers refer into it.
+    std::optional<Objects> objects_;
+    Firmware firmware_;
+    CommandQueue command_queue_;
+    Bytes init_segment_;
+    u32 health_counter_ = 0;
+    bool has_crashed_ = false;
+};
+
+Handlers<Function> startup_commands();
+
+} // namespace sim

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "fw/capabilities.h"
+
+#include <bit>
+
+namespace sim {
+namespace {
+
+#define CAP(member) IFC(cmd_hca_cap, member)
+
+constexpr std::size_t capability_size = IFC(query_hca_cap_out, capability).bits / 8;
+
+constexpr Override general[] = {
+    {CAP(hca_cap_2), 1},
+    {CAP(ib_virt), 1},
+    {CAP(num_ports), 1},
+    {CAP(ud), 1},
+    {CAP(uc), 1},
+    {CAP(rc), 1},
+    {CAP(xrc), 1},
+    {CAP(atomic), 1},
+    {CAP(imaicl), 1}, // memory windows
+    {CAP(cq_resize), 1},
+    {CAP(block_lb_mc), 1},
+    {CAP(umr_extended_translation_offset), 1},
+    {CAP(log_max_klm_list_size), 16},
+    {CAP(log_max_ra_req_qp), 4},
+    {CAP(log_max_ra_res_qp), 4},
+    {CAP(log_max_mcg), 13},
+    {CAP(max_qp_mcg), 240},
+    {CAP(pkv), 1},
+    {CAP(qkv), 1},
+    {CAP(vport_counters), 1},
+    {CAP(max_qp_cnt), 255},
+    {CAP(out_of_seq_cnt), 1},
+    {CAP(retransmission_q_counters), 1},
+    {CAP(enhanced_error_q_counters), 1},
+    {CAP(cqe_version), 1},
+    {CAP(log_max_qp), limit::log_max_objects},
+    {CAP(log_max_cq), limit::log_max_objects},
+    {CAP(log_max_srq), limit::log_max_objects},
+    {CAP(log_max_rmp), limit::log_max_objects},
+    {CAP(log_max_mkey), limit::log_max_objects},
+    {CAP(log_max_pd), limit::log_max_objects},
+    {CAP(log_max_xrcd), limit::log_max_objects},
+    {CAP(log_max_eq), std::countr_zero(PciFunction::vectors)},
+    {CAP(log_max_qp_sz), 15},
+    {CAP(log_max_srq_sz), 15},
+    {CAP(log_max_cq_sz), 22},
+    {CAP(log_max_eq_sz), 22},
+    {CAP(log_max_mrw_sz), 64},
+    {CAP(log_max_msg), 30},
+    {CAP(max_wqe_sz_sq), 1024},
+    {CAP(max_wqe_sz_rq), 512},
+    {CAP(local_ca_ack_delay), 16},
+    {CAP(stat_rate_support), 1},
+    {CAP(log_pg_sz), std::countr_zero(adapter_page_size)},
+    {CAP(log_bf_reg_size), 9},
+    {CAP(uar_sz), std::countr_zero(PciFunction::bar_size >> 20)},
+    {CAP(device_frequency_mhz), 1000},
+    {CAP(device_frequency_khz), 1'000'000},
+};
+
+// The atomics are compare-and-swap and fetch-and-add, of 8 bytes, in either byte order.
+constexpr Override atomics[] = {
+    {IFC(atomic_caps, atomic_operations), 3},
+    {IFC(atomic_caps, atomic_size_qp), MLX5_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES},
+    {IFC(atomic_caps, supported_atomic_req_8B_endianness_mode_1), 1}};
+
+#define OFFLOAD(member) IFC(per_protocol_networking_offload_caps, member)
+#define RECEIVE(member) IFC(flow_table_nic_cap, flow_table_properties_nic_receive.member)
+
+constexpr Override ethernet_general[] = {
+    {CAP(port_type), MLX5_CAP_PORT_TYPE_ETH},
+    {CAP(eth_net_offloads), 1},
+    {CAP(nic_flow_table), 1},
+    {CAP(roce), 1},
+    {CAP(roce_rw_supported), 1},
+    {CAP(cq_moderation), 1},
+    {CAP(modify_rq_counter_set_id), 1},
+    {CAP(log_max_transport_domain), limit::log_max_transport_domain},
+    {CAP(log_max_wq_sz), 15},
+    {CAP(log_max_sq), limit::log_max_objects},
+    {CAP(log_max_rq), limit::log_max_objects},
+    {CAP(log_max_tis), limit::log_max_objects},
+    {CAP(log_max_tir), limit::log_max_objects},
+    {CAP(log_max_rqt), limit::log_max_rqt},
+    {CAP(log_max_rqt_size), 11},
+    {CAP(log_max_current_uc_list), 7},
+    {CAP(log_max_current_mc_list), 14},
+    {CAP(log_max_vlan_list), 12},
+};
+
+constexpr Override lag[] = {
+    {CAP(vport_group_manager), 1}, {CAP(lag_master), 1}, {CAP(num_lag_ports), 2}};
+
+constexpr u8 inline_mode_not_required = 2;
+
+constexpr Override offloads[] = {
+    {OFFLOAD(csum_cap), 1},
+    {OFFLOAD(cqe_checksum_full), 1},
+    {OFFLOAD(vlan_cap), 1},
+    {OFFLOAD(max_lso_cap), limit::max_lso_cap},
+    {OFFLOAD(rss_ind_tbl_cap), 11},
+    {OFFLOAD(self_lb_en_modifiable), 1},
+    {OFFLOAD(wqe_inline_mode), inline_mode_not_required},
+};
+
+constexpr Override roce[] = {
+    {IFC(roce_cap, l3_type), 7},      // GRH, IPv4 and IPv6
+    {IFC(roce_cap, roce_version), 5}, // v1 and v2
+    {IFC(roce_cap, r_roce_dest_udp_port), udp::roce_v2_dport},
+    {IFC(roce_cap, r_roce_min_src_udp_port), 0xc000},
+    {IFC(roce_cap, r_roce_max_src_udp_port), 0xffff},
+    {IFC(roce_cap, roce_address_table_size), limit::roce_address_table_size},
+};
+
+constexpr Override flow_tables[] = {
+    {IFC(flow_table_nic_cap, nic_rx_multi_path_tirs), 1},
+    {RECEIVE(ft_support), 1},
+    {RECEIVE(flow_modify_en), 1},
+    {RECEIVE(modify_root), 1},
+    {RECEIVE(identified_miss_table_mode), 1},
+    {RECEIVE(flow_table_modify), 1},
+    {RECEIVE(max_ft_level), 127},
+    {RECEIVE(log_max_ft_size), 22},
+    {RECEIVE(log_max_destination), 6},
+    {RECEIVE(ft_field_support.outer_ip_version), 1},
+};
+
+Bytes& page(std::map<u16, Bytes>& pages, u16 type) {
+    return pages.try_emplace(type, capability_size).first->second;
+}
+
+void query_hca_cap(Vhca& vhca, Command& command) {
+    const u16 type = command.op_mod() >> 1;
+    require(!command.get(IFC(query_hca_cap_in, other_function)), rule::unmodelled_feature,
+            "other functions");
+    const auto& pages = command.op_mod() & 1 ? vhca.capabilities : vhca.maximum_capabilities;
+    require(pages.contains(type), rule::unmodelled_feature, "capabilities of type {:#x}", type);
+    copy(command.output(IFC(query_hca_cap_out, capability)), pages.at(type));
+}
+
+void set_hca_cap(Vhca& vhca, Command& command) {
+    const u16 type = command.op_mod() >> 1;
+    require(vhca.phase == Phase::enabled, rule::hca_state, "capabilities are fixed by INIT_HCA");
+    require(vhca.capabilities.contains(type), rule::unmodelled_feature,
+            "capabilities of type {:#x}", type);
+    const View wanted = command.input(IFC(set_hca_cap_in, capability));
+    if (type == cap_atomic) { // mlx5_core fills in only this field, so the rest must stay
+        constexpr Field order = IFC(atomic_caps, atomic_req_8B_endianness_mode);
+        set(vhca.capabilities.at(type), order, get(wanted, order));
+        return;
+    }
+    if (type == cap_general) {
+        require(get(wanted, CAP(log_max_qp)) <=
+                    get(vhca.maximum_capabilities.at(type), CAP(log_max_qp)),
+                rule::bad_field, "log_max_qp is above the maximum");
+        require(get(wanted, CAP(roce)) <= get(vhca.maximum_capabilities.at(type), CAP(roce)),
+                rule::bad_field, "the adapter has no RoCE to turn on");
+        require(get(wanted, CAP(log_uar_page_sz)) == 0, rule::unmodelled_feature,
+                "UAR pages above 4 KiB");
+    }
+    copy(vhca.capabilities.at(type), wanted);
+}
+
+constexpr Handler<Vhca> handlers[] = {
+    {MLX5_CMD_OP_QUERY_HCA_CAP, query_hca_cap, Phase::enabled},
+    {MLX5_CMD_OP_SET_HCA_CAP, set_hca_cap, Phase::enabled},
+};
+
+} // namespace
+
+std::map<u16, Bytes> initial_capabilities(const AdapterSpec& spec) {
+    std::map<u16, Bytes> pages;
+    const auto offer = [&](u16 type, std::span<const Override> fields) {
+        for (const auto& [field, value] : fields)
+            set(page(pages, type), field, value);
+    };
+    offer(cap_general, general);
+    offer(cap_atomic, atomics);
+    if (spec.node.is_ethernet) {
+        offer(cap_general, ethernet_general);
+        offer(cap_ethernet_offloads, offloads);
+        offer(cap_roce, roce);
+        offer(cap_flow_table, flow_tables);
+    }
+    if (spec.is_second_function || spec.has_second_function)
+        offer(cap_general, lag);
+    set(page(pages, cap_general_2), IFC(cmd_hca_cap_2, multiplane), spec.planes > 0);
+    set(page(pages, cap_general_2), IFC(cmd_hca_cap_2, multiplane_qp_ud), spec.planes > 0);
+    for (const auto& [type, overrides] : spec.capabilities)
+        offer(type, overrides);
+    return pages;
+}
+
+Handlers<Vhca> capability_commands() { return handlers; }
+
+} // namespace sim

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+// What the adapter says that it can do.
+#pragma once
+
+#include "fw/handler.h"
+
+namespace sim {
+
+// By QUERY_HCA_CAP's type, with the hardware file's overrides applied.
+std::map<u16, Bytes> initial_capabilities(const AdapterSpec& spec);
+Handlers<Vhca> capability_commands();
+
+} // namespace sim

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "mr/objects.h"
+
+namespace sim {
+namespace {
+
+#define MKC(member) IFC(mkc, member)
+
+constexpr u32 unbound_qpn = 0xffffff;
+constexpr unsigned max_indirection = 4;
+constexpr u64 max_octwords = 1 << 24;
+constexpr u64 mtt_flags = 7; // the low bits of an MTT are no part of its address
+
+namespace klm {
+constexpr std::size_t size = 16;
+constexpr Field byte_count{0, 32}, mkey{32, 32}, address{64, 64};
+} // namespace klm
+
+// These three are indexed by MkeyAccess.
+constexpr Field access_bits[] = {MKC(lr), MKC(lw), MKC(rr), MKC(rw), MKC(a)};
+constexpr const char* access_names[] = {"reading", "writing", "remote reading", "remote writing",
+                                        "atomics"};
+constexpr Dma access_directions[] = {Dma::read, Dma::write, Dma::read, Dma::write, Dma::both};
+
+} // namespace
+
+Mkey::Mkey(u32, MrObjects& objects, const Command& create)
+    : mkc_{owned(create.input(IFC(create_mkey_in, memory_key_mkey_entry)))},
+      pd_{objects.pds.at((*this)[MKC(pd)])} {
+    require(access_mode() <= MLX5_MKC_ACCESS_MODE_KLMS && !(*this)[MKC(bsf_en)],
+            rule::unmodelled_feature, "keys of access mode {}, or with signatures", access_mode());
+    require((*this)[MKC(lw)] || !((*this)[MKC(rw)] || (*this)[MKC(a)]), rule::bad_field,
+            "remote write and atomics need local write");
+    if ((*this)[MKC(translations_octword_size)] > max_octwords)
+        throw Refusal{Status::limit_exceeded};
+    const u64 octwords = create.get(IFC(create_mkey_in, translations_octword_actual_size));
+    require(octwords <= (*this)[MKC(translations_octword_size)], rule::bad_field,
+            "{} octwords of translations are more than the key holds", octwords);
+    if (octwords > 0)
+        store_translations(0, create.input({IFC(create_mkey_in, klm_pas_mtt).offset,
+                                            8 * octword_size * octwords}));
+}
+
+u64 Mkey::access_mode() const {
+    return (*this)[MKC(access_mode_4_2)] << 2 | (*this)[MKC(access_mode_1_0)];
+}
+
+void Mkey::store_translations(u64 offset, View entries) {
+    require(offset + entries.size() <= octword_size * (*this)[MKC(translations_octword_size)],
+            rule::key_access, "{} bytes of translations at {} do not fit their key", entries.size(),
+            offset);
+    translations_.resize(std::max<u64>(translations_.size(), offset + entries.size()));
+    copy(Span{translations_}.subspan(offset), entries);
+}
+
+View Mkey::translation(u64 index, std::size_t size) const {
+    require(index < translations_.size() / size, rule::key_access, "the key has no translation {}",
+            index);
+    return View{translations_}.subspan(index * size, size);
+}
+
+Mkey& Mkey::find_valid(const MkeyUser& user, u32 mkey) {
+    Mkey* found = user.objects.mkeys.find(mkey_index(mkey));
+    require(found && (*found)[MKC(mkey_7_0)] == (mkey & 0xff) && !(*found)[MKC(free)],
+            rule::key_access, "{:#x} is no valid key", mkey);
+    require(found->pd_.get() == &user.pd, rule::key_access, "key {:#x} belongs to another PD",
+            mkey);
+    const u64 qpn = (*found)[MKC(qpn)];
+    require(qpn == unbound_qpn || qpn == user.qpn, rule::key_access,
+            "key {:#x} is bound to QP {:#x}", mkey, qpn);
+    return *found;
+}
+
+const Mkey& Mkey::find_allowing(const MkeyUser& user, MkeyAccess access, MkeyRange range) {
+    const Mkey& found = find_valid(user, range.mkey);
+    require(found[access_bits[static_cast<u8>(access)]], rule::key_access,
+            "key {:#x} does not allow {}", range.mkey, access_names[static_cast<u8>(access)]);
+    const u64 start = found[MKC(start_addr)], length = found[MKC(len)];
+    const bool inside = range.iova >= start && range.length <= length &&
+                        range.iova - start <= length - range.length;
+    require(found[MKC(length64)] || inside, rule::key_access,
+            "{} bytes at {:#x} lie outside key {:#x}", range.length, range.iova, range.mkey);
+    return found;
+}
+
+void Mkey::check(const MkeyUser& user, MkeyAccess access, MkeyRange range) {
+    if (range.length > 0)
+        find_allowing(user, access, range);
+}
+
+void Mkey::translate(const MkeyUser& user, MkeyAccess access, MkeyRange range, const Visit& visit) {
+    if (range.length > 0)
+        find_allowing(user, access, range).walk(user, access, range, visit, 0);
+}
+
+void Mkey::walk(const MkeyUser& user, MkeyAccess access, MkeyRange range, const Visit& visit,
+                unsigned depth) const {
+    Bus& bus = user.objects.vhca.bus;
+    const u64 start = (*this)[MKC(start_addr)];
+    const Dma direction = access_directions[static_cast<u8>(access)];
+    u64 offset = range.iova - start;
+    if (access_mode() == MLX5_MKC_ACCESS_MODE_PA) {
+        visit(bus.dma(range.iova, range.length, direction));
+    } else if (access_mode() == MLX5_MKC_ACCESS_MODE_MTT) {
+        const u64 page_size = u64{1} << (*this)[MKC(log_page_size)];
+        require(page_size >= adapter_page_size, rule::key_access, "key {:#x} has pages of {} bytes",
+                range.mkey, page_size);
+        offset += start % page_size;
+        for (u64 left = range.length, part = 0; left > 0; left -= part, offset += part) {
+            const u64 mtt = get(translation(offset / page_size, sizeof(u64)), {0, 64});
+            part = std::min(left, page_size - offset % page_size);
+            visit(bus.dma((mtt & ~mtt_flags) + offset % page_size, part, direction));
+        }
+    } else {
+        require(depth < max_indirection, rule::key_access, "keys are nested too deeply");
+        // The window's own rights are checked already, so its MR need only allow local access.
+        const MkeyAccess local =
+            direction == Dma::read ? MkeyAccess::local_read : MkeyAccess::local_write;
+        for (u64 index = 0, left = range.length; left > 0; ++index) {
+            const View entry = translation(index, klm::size);
+            const u64 length = get(entry, klm::byte_count), skipped = std::min(offset, length);
+            const MkeyRange inner{static_cast<u32>(get(entry, klm::mkey)),
+                                  get(entry, klm::address) + skipped,
+                                  std::min(left, length - skipped)};
+            if (inner.length > 0)
+                find_allowing(user, local, inner).walk(user, local, inner, visit, depth + 1);
+            offset -= skipped;
+            left -= inner.length;
+        }
+    }
+}
+
+void Mkey::invalidate(const MkeyUser& user, u32 mkey) {
+    Mkey& found = find_valid(user, mkey);
+    require(found[MKC(en_rinval)], rule::key_access, "key {:#x} cannot be invalidated", mkey);
+    set(found.mkc_, MKC(free), 1);
+}
+
+} // namespace sim

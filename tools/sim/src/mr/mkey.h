@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+// Memory keys. Each is a memory region, a memory window, or the kernel's key for DMA addresses.
+#pragma once
+
+#include "fw/command.h"
+
+#include <functional>
+#include <memory>
+
+namespace sim {
+
+struct MrObjects;
+
+struct Pd {
+    u32 number;
+};
+
+enum class MkeyAccess : u8 { local_read, local_write, remote_read, remote_write, remote_atomic };
+
+// The queue on whose behalf an mkey is used.
+struct MkeyUser {
+    MrObjects& objects;
+    const Pd& pd;
+    u32 qpn;
+};
+
+// Memory as an lkey or an rkey names it.
+struct MkeyRange {
+    u32 mkey;
+    u64 iova;
+    u64 length;
+};
+
+// Which mkeys a QP's UMR WQEs may change.
+enum class UmrScope : u8 { windows, own_pd, any };
+
+// The unit in which the size of an mkey's MTTs or KLMs is given.
+inline constexpr std::size_t octword_size = 16;
+
+// An mkey's low byte is its variant, which the driver chooses.
+inline u32 mkey_index(u32 mkey) { return mkey >> 8; }
+
+class Mkey {
+public:
+    using Visit = std::function<void(Span)>;
+
+    Mkey(u32 index, MrObjects& objects, const Command& create);
+
+    // All of these break the rule key-access if the mkey does not allow the use.
+    static void check(const MkeyUser& user, MkeyAccess access, MkeyRange range);
+    // Calls `visit` with each contiguous piece of the range's memory, in order.
+    static void translate(const MkeyUser& user, MkeyAccess access, MkeyRange range,
+                          const Visit& visit);
+    static void invalidate(const MkeyUser& user, u32 mkey);
+    // `segments` is what follows the control segment of a UMR WQE.
+    static void umr(const MkeyUser& user, UmrScope scope, u32 mkey, View segments);
+
+private:
+    static Mkey& find_valid(const MkeyUser& user, u32 mkey);
+    static const Mkey& find_allowing(const MkeyUser& user, MkeyAccess access, MkeyRange range);
+
+    u64 operator[](Field field) const { return get(mkc_, field); }
+    u64 access_mode() const;
+    void walk(const MkeyUser& user, MkeyAccess access, MkeyRange range, const Visit& visit,
+              unsigned depth) const;
+    View translation(u64 index, std::size_t size) const;
+    void store_translations(u64 offset, View entries);
+
+    Bytes mkc_;
+    std::shared_ptr<Pd> pd_;
+    Bytes translations_; // MTTs or KLMs, up to the last one that was written
+};
+
+} // namespace sim

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+// The data segments of a WQE.
+#pragma once
+
+#include "fabric/payload.h"
+#include "mr/mkey.h"
+
+namespace sim {
+
+// The lkeys are looked up at each use, because an mkey can be destroyed between two packets.
+class SgList {
+public:
+    SgList() = default;
+    explicit SgList(View data_segments);
+
+    u64 size() const { return size_; }
+    void check(const MkeyUser& user, MkeyAccess access) const;
+    // Both throw WqeError if the list is too short.
+    Payload read(const MkeyUser& user, u64 offset, std::size_t size) const;
+    void write(const MkeyUser& user, u64 offset, View data) const;
+
+private:
+    struct Sge {
+        MkeyRange range;
+        Bytes inline_data;
+    };
+
+    template <typename Use> void each_part(u64 offset, u64 size, Use use) const;
+
+    std::vector<Sge> sges_;
+    u64 size_ = 0;
+};
+
+Payload read_range(const MkeyUser& user, MkeyAccess access, MkeyRange range);
+void write_range(const MkeyUser& user, MkeyAccess access, MkeyRange range, View data);
+
+} // namespace sim

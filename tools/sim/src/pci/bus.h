@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+// What a PCI function can do to its guest, and what the guest can do to it.
+#pragma once
+
+#include "base/bytes.h"
+
+namespace sim {
+
+// What the adapter does to the guest's memory.
+enum class Dma : u8 { read = 1, write = 2, both = 3 };
+
+class Bus {
+public:
+    virtual ~Bus() = default;
+    // Returns guest memory in place. Breaks the rule dma-range unless all of it is mapped for that
+    // use.
+    virtual Span dma(u64 address, std::size_t size, Dma use) = 0;
+    virtual void interrupt(unsigned vector) = 0;
+};
+
+struct PciIdentity {
+    u16 device;
+    u32 device_class;
+};
+
+class PciFunction {
+public:
+    static constexpr u64 bar_size = 8 << 20;
+    static constexpr unsigned vectors = 64;
+
+    virtual ~PciFunction() = default;
+    virtual PciIdentity identity() const = 0;
+    virtual void read_bar(u64 offset, Span data) = 0;
+    virtual void write_bar(u64 offset, View data) = 0;
+    virtual void reset() = 0;
+};
+
+} // namespace sim

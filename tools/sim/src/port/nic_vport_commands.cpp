@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+// The NIC vport, which is an Ethernet port as its drivers see it, with RoCE's addresses and LAG.
+#include "port/vport.h"
+
+namespace sim {
+namespace {
+
+#define VPORT(member) IFC(nic_vport_context, member)
+#define FIELD_SELECT(member) IFC(modify_nic_vport_context_in, field_select.member)
+
+void check_own_vport(const Command& command) {
+    require(!command.get(IFC(query_nic_vport_context_in, other_vport)), rule::unmodelled_feature,
+            "other vports");
+}
+
+void query_context(Vport& vport, Command& command) {
+    check_own_vport(command);
+    const Span context = command.output(IFC(query_nic_vport_context_out, nic_vport_context));
+    set(context, VPORT(roce_en), vport.roce_en);
+    set(context, VPORT(mtu), vport.mtu);
+    set(context, VPORT(system_image_guid), vport.port.node.spec.system_guid);
+    set(context, VPORT(node_guid), vport.port.node.spec.guid);
+    set(context, VPORT(port_guid), vport.port.node.spec.guid);
+    set(context, VPORT(qkey_violation_counter), vport.port.settings()[port_info::q_key_violations]);
+    set(context, {VPORT(permanent_address.mac_addr_47_32).offset, 48}, vport.permanent_address());
+}
+
+// Address lists and promiscuity are accepted and ignored. They only tell an e-switch what to send
+// to this vport, and flow tables do the filtering.
+void modify_context(Vport& vport, Command& command) {
+    check_own_vport(command);
+    const View context = command.input(IFC(modify_nic_vport_context_in, nic_vport_context));
+    require(!command.get(FIELD_SELECT(affiliation)) && !command.get(FIELD_SELECT(node_guid)) &&
+                !command.get(FIELD_SELECT(permanent_address)),
+            rule::unmodelled_feature, "changing who a vport is");
+    if (command.get(FIELD_SELECT(roce_en)))
+        vport.roce_en =
+            vport.vhca.within(get(context, VPORT(roce_en)), IFC(cmd_hca_cap, roce), "roce_en") != 0;
+    if (command.get(FIELD_SELECT(mtu)))
+        vport.mtu = get(context, VPORT(mtu));
+}
+
+void query_state(Vport& vport, Command& command) {
+    check_own_vport(command);
+    command.put(IFC(query_vport_state_out, admin_state), MLX5_QUERY_VPORT_STATE_OUT_STATE_UP);
+    command.put(IFC(query_vport_state_out, state), vport.port.plane(0).link_up());
+}
+
+// An address of zeros frees its entry.
+void set_roce_address(Vport& vport, Command& command) {
+    require(vport.vhca.capability(IFC(cmd_hca_cap, roce)), rule::unknown_opcode, "RoCE is off");
+    const u64 index = command.get(IFC(set_roce_address_in, roce_address_index));
+    const View address = command.input(IFC(set_roce_address_in, roce_address));
+    require(index < limit::roce_address_table_size, rule::bad_field, "there is no GID {}", index);
+    if (get(address, {0, 64}) || get(address, {64, 64}))
+        vport.roce_addresses[index] = owned(address);
+    else
+        vport.roce_addresses.erase(index);
+}
+
+std::array<u8, 2> tx_remap_affinity(View context) {
+    const std::array ports{static_cast<u8>(get(context, IFC(lagc, tx_remap_affinity_1))),
+                           static_cast<u8>(get(context, IFC(lagc, tx_remap_affinity_2)))};
+    require(get(context, IFC(lagc, port_select_mode)) == MLX5_LAG_PORT_SELECT_MODE_QUEUE_AFFINITY,
+            rule::unmodelled_feature, "choosing a LAG's port by a flow table");
+    for (const u8 port : ports)
+        require(port == 1 || port == 2, rule::bad_field, "a LAG has no port {}", port);
+    return ports;
+}
+
+Lag& existing_lag(Vport& vport) {
+    require(vport.is_lag_master() && vport.card.lag.has_value(), rule::unknown_object,
+            "there is no LAG");
+    return *vport.card.lag;
+}
+
+void create_lag(Vport& vport, Command& command) {
+    require(vport.card.physical.size() == 2 && vport.is_lag_master() && !vport.card.lag,
+            rule::hca_state, "only the first function of two can make their one LAG");
+    vport.card.lag = Lag{tx_remap_affinity(command.input(IFC(create_lag_in, ctx)))};
+}
+
+void modify_lag(Vport& vport, Command& command) {
+    existing_lag(vport).tx_remap_affinity =
+        tx_remap_affinity(command.input(IFC(modify_lag_in, ctx)));
+}
+
+void destroy_lag(Vport& vport, Command&) {
+    require(!existing_lag(vport).has_vport_lag, rule::object_in_use, "the vport LAG must go first");
+    vport.card.lag.reset();
+}
+
+void create_vport_lag(Vport& vport, Command&) { existing_lag(vport).has_vport_lag = true; }
+
+void destroy_vport_lag(Vport& vport, Command&) {
+    require(std::exchange(existing_lag(vport).has_vport_lag, false), rule::unknown_object,
+            "there is no vport LAG");
+}
+
+constexpr Handler<Vport> handlers[] = {
+    {MLX5_CMD_OP_QUERY_NIC_VPORT_CONTEXT, query_context},
+    {MLX5_CMD_OP_MODIFY_NIC_VPORT_CONTEXT, modify_context},
+    {MLX5_CMD_OP_QUERY_VPORT_STATE, query_state},
+    {MLX5_CMD_OP_SET_ROCE_ADDRESS, set_roce_address},
+    {MLX5_CMD_OP_CREATE_LAG, create_lag},
+    {MLX5_CMD_OP_MODIFY_LAG, modify_lag},
+    {MLX5_CMD_OP_DESTROY_LAG, destroy_lag},
+    {MLX5_CMD_OP_CREATE_VPORT_LAG, create_vport_lag},
+    {MLX5_CMD_OP_DESTROY_VPORT_LAG, destroy_vport_lag},
+};
+
+} // namespace
+
+Handlers<Vport> nic_vport_commands() { return handlers; }
+
+} // namespace sim

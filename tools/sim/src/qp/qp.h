@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+// A QP: its context, and the objects that it refers to. qp_states.cpp has its transitions, and
+// addressing.cpp says where its packets go.
+#pragma once
+
+#include "qp/requester.h"
+#include "qp/responder.h"
+#include "queue/work_queues.h"
+
+namespace sim {
+
+struct QpObjects;
+
+class Qp {
+public:
+    enum class Type : u8 {
+        rc = MLX5_QPC_ST_RC,
+        uc = MLX5_QPC_ST_UC,
+        ud = MLX5_QPC_ST_UD,
+        xrc = MLX5_QPC_ST_XRC,
+        qp0 = MLX5_QPC_ST_QP0,
+        qp1 = MLX5_QPC_ST_QP1,
+        reg_umr = MLX5_QPC_ST_REG_UMR,
+    };
+    // As the kernel's enum mlx5_qp_state numbers them.
+    enum class State : u8 { rst, init, rtr, rts, sqer, sqd, err };
+
+    Qp(u32 qpn, QpObjects& objects, const Command& create);
+
+    void modify(const Command& command);
+    void query(Command& command) const;
+    void ring(const Uar& uar);
+    void receive(Port& port, const Packet& packet);
+    void flush_recv_wqes();
+
+    u32 number() const { return qpn_; }
+    Type type() const { return type_; }
+    State state() const { return state_; }
+    bool is_receiving() const { return state_ >= State::rtr && state_ != State::err; }
+    unsigned plane_index() const { return (*this)[IFC(qpc, primary_address_path.plane_index)]; }
+    bool uses(const Cq& cq) const { return &cq == send_cq_.get() || &cq == recv_cq_.get(); }
+    u64 operator[](Field field) const { return get(qpc_, field); }
+
+    // The rest is for the requester and the responder.
+    QpObjects& objects() const { return objects_; }
+    Vhca& vhca() const { return vhca_; }
+    Requester& requester() { return requester_; }
+    WorkQueues& work_queues() { return work_queues_; }
+    void set(Field field, u64 value) { sim::set(qpc_, field, value); }
+    void enter(State state);
+    // Changes whenever the QP gives up the work that is under way, and no two QPs of a function
+    // ever share a value. A timer compares it to learn whether its work is still wanted.
+    u64 epoch() const { return epoch_; }
+    Transport transport() const;
+    bool is_reliable() const { return type_ == Type::rc || type_ == Type::xrc; }
+    bool has_srq() const { return (*this)[IFC(qpc, rq_type)] == srq_rq; }
+    const Xrcd* xrcd() const { return xrcd_.get(); }
+    std::size_t mtu() const { return mtu_bytes((*this)[IFC(qpc, mtu)]); }
+    u64 max_msg_size() const;
+    MkeyUser mkey_user() const { return mkey_user(*pd_); }
+    // For a receive or an XRC request, whose PD is that of an SRQ.
+    MkeyUser mkey_user(const Pd& pd) const;
+    UmrScope umr_scope() const;
+    // Returns the first of `count` consecutive PSNs.
+    u32 take_send_psns(u32 count);
+    std::optional<RecvWqe> fetch_recv_wqe(std::shared_ptr<Srq> xrc_srq);
+    Cqe make_cqe(u8 opcode, u16 wqe_counter, u32 user_index) const;
+    void complete_send(u16 wqe_counter, u8 wqe_opcode, u64 byte_cnt, u8 syndrome);
+    void count(Field q_counter, u32 amount = 1) const;
+    void raise(u8 event_type) const;
+    void blame(const Violation& violation) const;
+
+    Packet packet_to_peer() const;
+    Packet datagram_to(View av) const;
+    void transmit(Packet&& packet) const;
+
+private:
+    // In all of these, `from` is the context in a command that modifies the QP.
+    void copy_fields(View from, std::initializer_list<Field> fields);
+    void apply_opt_params(View from, u32 opt_param_mask, u32 allowed);
+    void apply_rst2init(View from);
+    void apply_init2rtr(View from);
+    void check_limits(View from) const;
+    void check_special_qp_is_free(unsigned wanted_plane) const;
+    // Only the kernel's QPs may use the reserved lkey.
+    bool is_kernel() const { return (*this)[IFC(qpc, rlky)] != 0; }
+    u16 pkey() const;
+
+    u32 qpn_;
+    QpObjects& objects_;
+    Vhca& vhca_;
+    Bytes qpc_;
+    Bytes roce_address_; // the source address, as the vport's table had it at RTR
+    Type type_;
+    std::shared_ptr<Pd> pd_;   // a UMR QP has none before INIT
+    std::shared_ptr<Uar> uar_; // a QP without a send queue has none
+    std::shared_ptr<Cq> send_cq_;
+    std::shared_ptr<Cq> recv_cq_;
+    std::shared_ptr<Srq> srq_;
+    std::shared_ptr<Xrcd> xrcd_;
+    std::shared_ptr<QCounter> q_counter_;
+    WorkQueues work_queues_;
+    Requester requester_{*this};
+    Responder responder_{*this};
+    State state_ = State::rst;
+    u64 epoch_;
+};
+
+} // namespace sim

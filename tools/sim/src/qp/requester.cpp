@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "qp/objects.h"
+
+namespace sim {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr u32 burst = 64; // the packets in flight, which bounds the emulator's memory
+constexpr unsigned infinite_rnr_retry = 7;
+constexpr Timers::Duration ack_timeout_unit = 4096ns;
+
+// The RNR timer goes from 10 us for 1 to 491 ms for 31, and about doubles every second step.
+// The code 0 is the longest, one step beyond 31.
+Timers::Duration rnr_delay(unsigned code) {
+    const unsigned step = code ? code : 32;
+    return step == 1 ? 10us : (step % 2 ? 15us : 10us) * (1U << step / 2);
+}
+
+} // namespace
+
+// The QP may be reset or destroyed before the step is due, so the step looks it up again.
+std::function<void()> Requester::later(Step step) {
+    return [&objects = qp_.objects(), qpn = qp_.number(), epoch = qp_.epoch(), step] {
+        Qp* qp = objects.qps.find(qpn);
+        if (!qp || qp->epoch() != epoch)
+            return;
+        qp->requester().attempt([&] { (qp->requester().*step)(); });
+        qp->requester().run();
+    };
+}
+
+template <typename Action> void Requester::attempt(Action action) {
+    try {
+        action();
+    } catch (const WqeError& error) {
+        fail(error.syndrome);
+    } catch (const Violation& violation) {
+        qp_.blame(violation);
+        const u8 syndrome = syndrome_for(violation);
+        fail(request_ && request_->opcode == wqe::umr && syndrome == cqe::local_prot_err
+                 ? cqe::mw_bind_err
+                 : syndrome);
+    }
+}
+
+void Requester::run() {
+    for (bool more = true; more && !request_ && qp_.state() >= Qp::State::rts;) {
+        more = false;
+        attempt([&] {
+            const auto next = qp_.work_queues().fetch_send_wqe();
+            if (!(more = next.has_value()))
+                return;
+            request_ = {next->index, static_cast<u8>(get(next->bytes, wqe::opcode))};
+            qp_.vhca().observer.send_wqe(qp_.number(), qp_.transport(), next->index, next->bytes);
+            if (qp_.state() == Qp::State::rts)
+                start(next->bytes);
+            else
+                fail(cqe::wr_flush_err);
+        });
+    }
+}
+
+void Requester::start(View bytes) {
+    require(get(bytes, wqe::index) == request_->index && get(bytes, wqe::qpn) == qp_.number(),
+            rule::work_request, "request {} of QP {:#x} calls itself {} of {:#x}", request_->index,
+            qp_.number(), get(bytes, wqe::index), get(bytes, wqe::qpn));
+    const SendWqe& wqe = request_->wqe.emplace(bytes, qp_.transport());
+    if (!wqe.goes_on_the_wire()) {
+        if (wqe.opcode == wqe::umr)
+            Mkey::umr(qp_.mkey_user(), qp_.umr_scope(), wqe.imm, wqe.rest);
+        complete();
+        return;
+    }
+    require(qp_.type() != Qp::Type::reg_umr, rule::work_request, "a UMR QP cannot send");
+    const SgList& sg_list = request_->sg_list = SgList{wqe.rest};
+    if (sg_list.size() > qp_.max_msg_size() || (wqe.is_atomic() && sg_list.size() < atomic_size))
+        throw WqeError{cqe::local_length_err};
+    sg_list.check(qp_.mkey_user(),
+                  wqe.is_rd_atomic() ? MkeyAccess::local_write : MkeyAccess::local_read);
+    request_->packets = wqe.is_atomic() ? 1 : packets_in(sg_list.size(), qp_.mtu());
+    request_->first_psn = qp_.take_send_psns(request_->packets);
+    send_burst();
+}
+
+Packet Requester::common_headers() const {
+    const SendWqe& wqe = *request_->wqe;
+    Packet packet = wqe.av.empty() ? qp_.packet_to_peer() : qp_.datagram_to(wqe.av);
+    packet.operation = wqe.operation;
+    packet.xrc_srqn = wqe.xrc_srqn;
+    packet.rkey = wqe.rkey;
+    packet.atomic_data = wqe.swap_add;
+    packet.compare = wqe.compare;
+    return packet;
+}
+
+void Requester::fill(Packet& packet, u32 number) const {
+    const SendWqe& wqe = *request_->wqe;
+    const u64 offset = u64{number} * qp_.mtu(), left = request_->sg_list.size() - offset;
+    packet.psn = (request_->first_psn + number) & psn_mask;
+    packet.va = wqe.raddr + offset;
+    packet.dma_length = wqe.is_rd_atomic() ? std::min<u64>(left, burst * qp_.mtu()) : left;
+    if (wqe.is_rd_atomic())
+        return;
+    packet.first = number == 0;
+    packet.last = number + 1 == request_->packets;
+    packet.payload =
+        request_->sg_list.read(qp_.mkey_user(), offset, std::min<u64>(left, qp_.mtu()));
+    // An unreliable send completes before it arrives, and the guest may then reuse its buffer.
+    if (!qp_.is_reliable())
+        packet.payload.own();
+    packet.solicited = packet.last && wqe.solicited;
+    if (packet.last && (wqe.opcode == wqe::send_imm || wqe.opcode == wqe::rdma_write_imm))
+        packet.imm_data = wqe.imm;
+    if (packet.last && wqe.opcode == wqe::send_inval)
+        packet.invalidate_rkey = wqe.imm;
+}
+
+std::vector<Payload> Requester::full_payloads(u32 first, u32 end) const {
+    std::vector<Payload> payloads;
+    payloads.reserve(end - first);
+    for (u32 number = first; number < end; ++number)
+        payloads.push_back(
+            request_->sg_list.read(qp_.mkey_user(), u64{number} * qp_.mtu(), qp_.mtu()));
+    return payloads;
+}
+
+void Requester::send_burst() {
+    Request& request = *request_;
+    request.sent = std::min(request.packets, request.acked + burst);
+    // One read request asks for a whole burst of responses.
+    const u32 end = request.wqe->is_rd_atomic() ? request.acked + 1 : request.sent;
+    const Packet headers = common_headers();
+    for (u32 number = request.acked; number < end;) {
+        Packet next = headers;
+        fill(next, number);
+        // The burst's last packet is nobody's follower, because only it has AckReq set.
+        next.ack_req = qp_.is_reliable() && number + 1 == end;
+        if (qp_.is_reliable() && !next.first && !next.ack_req && !next.roce)
+            next.followers = full_payloads(number + 1, end - 1);
+        number += next.count();
+        qp_.transmit(std::move(next));
+    }
+    if (!qp_.is_reliable())
+        request.acked = request.sent;
+    if (request.acked == request.packets)
+        complete();
+    else
+        qp_.vhca().fabric.after_delivery(later(&Requester::after_burst));
+}
+
+// The fabric has no latency, so every response that will ever come has come by now.
+void Requester::after_burst() {
+    Timers& timers = qp_.vhca().fabric.timers();
+    if (request_->acked == request_->packets) {
+        complete();
+    } else if (request_->acked == request_->sent) {
+        send_burst();
+    } else if (const auto wait = std::exchange(request_->rnr_wait, std::nullopt)) {
+        timers.after(*wait, later(&Requester::send_burst));
+    } else if (const u64 timeout = qp_[IFC(qpc, primary_address_path.ack_timeout)]) {
+        const u64 shortest = qp_.vhca().capability(IFC(cmd_hca_cap, local_ca_ack_delay));
+        timers.after(ack_timeout_unit * (u64{1} << std::max(timeout, shortest)),
+                     later(&Requester::on_ack_timeout));
+    }
+}
+
+void Requester::on_ack_timeout() {
+    qp_.count(Q_COUNTER(local_ack_timeout_err));
+    if (request_->retries++ == qp_[IFC(qpc, retry_count)])
+        throw WqeError{cqe::transport_retry_exc_err};
+    send_burst();
+}
+
+void Requester::receive(const Packet& response) {
+    if (!request_)
+        return;
+    const int ahead = psn_distance(response.psn, request_->first_psn + request_->acked);
+    if (ahead < 0 || request_->acked + ahead >= request_->sent)
+        return;
+    attempt([&] {
+        if (response.operation != Operation::acknowledge) {
+            if (ahead == 0)
+                on_rd_atomic_response(response);
+            return;
+        }
+        // An ACK covers its own PSN, and a NAK those before it. A read or an atomic needs its data.
+        const bool is_ack = response.syndrome == aeth::ack;
+        if (const u32 covered = request_->wqe->is_rd_atomic() ? 0 : ahead + is_ack) {
+            request_->acked += covered;
+            request_->retries = request_->rnr_retries = 0;
+        }
+        if (!is_ack)
+            on_nak(response.syndrome);
+    });
+}
+
+void Requester::on_rd_atomic_response(const Packet& response) {
+    const bool is_read = request_->wqe->operation == Operation::rdma_read;
+    if (!request_->wqe->is_rd_atomic() ||
+        is_read != (response.operation == Operation::rdma_read_response))
+        throw WqeError{cqe::bad_resp_err};
+    if (is_read)
+        request_->sg_list.write(qp_.mkey_user(), u64{request_->acked} * qp_.mtu(),
+                                response.payload);
+    else
+        request_->sg_list.write(qp_.mkey_user(), 0, qp_.vhca().atomic_bytes(response.atomic_data));
+    ++request_->acked;
+    request_->retries = 0;
+}
+
+void Requester::on_nak(u8 aeth_syndrome) {
+    if ((aeth_syndrome & ~aeth::rnr_timer_mask) == aeth::rnr_nak) {
+        qp_.count(Q_COUNTER(rnr_nak_retry_err));
+        const u64 allowed = qp_[IFC(qpc, rnr_retry)];
+        if (allowed != infinite_rnr_retry && request_->rnr_retries++ == allowed)
+            throw WqeError{cqe::rnr_retry_exc_err};
+        request_->rnr_wait = rnr_delay(aeth_syndrome & aeth::rnr_timer_mask);
+    } else if (aeth_syndrome == aeth::nak_psn_sequence) {
+        qp_.count(Q_COUNTER(packet_seq_err));
+    } else {
+        throw WqeError{aeth_syndrome == aeth::nak_invalid_request ? cqe::remote_inval_req_err
+                       : aeth_syndrome == aeth::nak_remote_access ? cqe::remote_access_err
+                                                                  : cqe::remote_op_err};
+    }
+}
+
+void Requester::complete() {
+    const Request done = *std::exchange(request_, std::nullopt);
+    if (done.wqe->signaled)
+        qp_.complete_send(done.index, done.opcode,
+                          done.wqe->is_rd_atomic() ? done.sg_list.size() : 0, 0);
+}
+
+// If no WQE could be fetched, there is none to complete, and an event reports the error instead.
+void Requester::fail(u8 syndrome) {
+    const auto failed = std::exchange(request_, std::nullopt);
+    if (failed)
+        qp_.complete_send(failed->index, failed->opcode, 0, syndrome);
+    if (qp_.state() != Qp::State::rts)
+        return;
+    if (!failed)
+        qp_.raise(eqe::wq_catas_error);
+    qp_.enter(qp_.is_reliable() || !failed ? Qp::State::err : Qp::State::sqer);
+}
+
+void Requester::flush() {
+    if (request_)
+        fail(cqe::wr_flush_err);
+    attempt([&] { qp_.work_queues().read_send_db_record(); });
+    run();
+}
+
+void Requester::reset() { request_.reset(); }
+
+} // namespace sim

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0
+// The connected services: PSNs, messages of many packets, ACKs and NAKs.
+#include "qp/objects.h"
+
+namespace sim {
+namespace {
+
+constexpr Field expected_psn = IFC(qpc, next_rcv_psn);
+
+} // namespace
+
+void Responder::receive(Port& port, const Packet& packet) {
+    try {
+        if (packet.is_datagram()) {
+            receive_datagram(port, packet);
+            return;
+        }
+        if (qp_.state() == Qp::State::rtr && !std::exchange(sent_comm_est_, true))
+            qp_.raise(eqe::comm_est);
+        if (is_in_sequence(packet))
+            execute(packet);
+    } catch (const Nak& nak) {
+        send_nak(packet, nak.syndrome);
+    } catch (const WqeError& error) { // our own receive WQE is at fault
+        complete_in_error(error.syndrome);
+        if (qp_.is_reliable()) {
+            Packet nak = response(Operation::acknowledge, packet.psn);
+            nak.syndrome = error.syndrome == cqe::local_length_err ? aeth::nak_invalid_request
+                                                                   : aeth::nak_remote_operation;
+            qp_.transmit(std::move(nak));
+        }
+        qp_.enter(Qp::State::err);
+    } catch (const Violation&) { // the peer's rkey is at fault, so our driver broke no rule
+        send_nak(packet, aeth::nak_remote_access);
+    }
+}
+
+bool Responder::is_in_sequence(const Packet& packet) {
+    if (!qp_.is_reliable() && packet.first) {
+        message_.reset();
+        qp_.set(expected_psn, packet.psn);
+    }
+    const int ahead = psn_distance(packet.psn, qp_[expected_psn]);
+    if (ahead == 0) {
+        sent_nak_ = false;
+    } else if (ahead < 0 && qp_.is_reliable()) {
+        answer_duplicate(packet);
+    } else if (!sent_nak_) {
+        qp_.count(Q_COUNTER(out_of_sequence));
+        throw Nak{aeth::nak_psn_sequence};
+    }
+    return ahead == 0;
+}
+
+// A duplicate means that our response was lost. Only a read is safe to execute a second time.
+void Responder::answer_duplicate(const Packet& packet) {
+    qp_.count(Q_COUNTER(duplicate_request), packet.count());
+    if (packet.operation == Operation::rdma_read) {
+        execute_read(packet);
+    } else if (packet.is_atomic()) {
+        Packet again = response(Operation::atomic_acknowledge, packet.psn);
+        again.atomic_data = last_atomic_result_;
+        qp_.transmit(std::move(again));
+    } else if (packet.ack_req) {
+        qp_.transmit(response(Operation::acknowledge, packet.psn));
+    }
+}
+
+void Responder::execute(const Packet& packet) {
+    const bool continues = message_ && message_->operation == packet.operation;
+    if ((packet.first ? message_.has_value() : !continues) || packet.payload.size() > qp_.mtu() ||
+        (!packet.last && packet.payload.size() != qp_.mtu()))
+        throw Nak{aeth::nak_invalid_request};
+    if (packet.operation == Operation::rdma_read) {
+        execute_read(packet);
+        qp_.count(Q_COUNTER(rx_read_requests));
+        return;
+    }
+    if (packet.is_atomic())
+        execute_atomic(packet);
+    else
+        execute_send_or_write(packet);
+    qp_.set(expected_psn, packet.psn + packet.count());
+}
+
+void Responder::execute_send_or_write(const Packet& packet) {
+    const bool is_write = packet.operation == Operation::rdma_write;
+    const MkeyRange target{packet.rkey, packet.va, packet.dma_length};
+    if (is_write && packet.first)
+        Mkey::check(rkey_user(packet, IFC(qpc, rwe)), MkeyAccess::remote_write, target);
+    if ((!is_write || packet.imm_data) && !hold_recv_wqe(packet))
+        throw Nak{static_cast<u8>(aeth::rnr_nak | qp_[IFC(qpc, min_rnr_nak)])};
+    Message& message = packet.first ? message_.emplace(packet.operation, target, 0) : *message_;
+    store(message, packet, packet.payload);
+    for (const Payload& data : packet.followers)
+        store(message, packet, data);
+    if (packet.invalidate_rkey)
+        Mkey::invalidate(qp_.mkey_user(*recv_wqe_->pd), *packet.invalidate_rkey);
+    if (packet.last && is_write)
+        qp_.count(Q_COUNTER(rx_write_requests));
+    if (packet.last && (!is_write || packet.imm_data))
+        complete(packet, message.size);
+    if (packet.last)
+        message_.reset();
+    if (packet.ack_req)
+        qp_.transmit(response(Operation::acknowledge, packet.psn));
+}
+
+void Responder::store(Message& message, const Packet& packet, View data) {
+    const u64 offset = std::exchange(message.size, message.size + data.size());
+    const MkeyRange& target = message.write_target;
+    if (packet.operation != Operation::rdma_write)
+        scatter(offset, data);
+    else if (packet.last ? message.size != target.length : message.size > target.length)
+        throw Nak{aeth::nak_invalid_request};
+    else
+        write_range(rkey_user(packet, IFC(qpc, rwe)), MkeyAccess::remote_write,
+                    {target.mkey, target.iova + offset, data.size()}, data);
+}
+
+void Responder::execute_read(const Packet& packet) {
+    const MkeyUser user = rkey_user(packet, IFC(qpc, rre));
+    Mkey::check(user, MkeyAccess::remote_read, {packet.rkey, packet.va, packet.dma_length});
+    const u32 packets = packets_in(packet.dma_length, qp_.mtu());
+    for (u32 number = 0; number < packets; ++number) {
+        const u64 offset = u64{number} * qp_.mtu();
+        Packet part = response(Operation::rdma_read_response, packet.psn + number);
+        part.first = number == 0;
+        part.last = number + 1 == packets;
+        part.payload = read_range(user, MkeyAccess::remote_read,
+                                  {packet.rkey, packet.va + offset,
+                                   std::min<u64>(qp_.mtu(), packet.dma_length - offset)});
+        qp_.transmit(std::move(part));
+    }
+    // A duplicate must not move the expected PSN backwards.
+    if (psn_distance(packet.psn + packets, qp_[expected_psn]) > 0)
+        qp_.set(expected_psn, packet.psn + packets);
+}
+
+// This is atomic among the adapters, which take turns, but not against the guest's processors.
+void Responder::execute_atomic(const Packet& packet) {
+    const MkeyUser user = rkey_user(packet, IFC(qpc, rae));
+    if (packet.va % atomic_size != 0)
+        throw Nak{aeth::nak_invalid_request};
+    const MkeyRange target{packet.rkey, packet.va, atomic_size};
+    const u64 original = last_atomic_result_ =
+        qp_.vhca().atomic_value(read_range(user, MkeyAccess::remote_atomic, target));
+    const bool adds = packet.operation == Operation::fetch_add;
+    if (adds || original == packet.compare)
+        write_range(user, MkeyAccess::remote_atomic, target,
+                    qp_.vhca().atomic_bytes(packet.atomic_data + (adds ? original : 0)));
+    qp_.count(Q_COUNTER(rx_atomic_requests));
+    Packet reply = response(Operation::atomic_acknowledge, packet.psn);
+    reply.atomic_data = original;
+    qp_.transmit(std::move(reply));
+}
+
+// An unreliable service sends no NAK, and only drops the rest of the message.
+void Responder::send_nak(const Packet& packet, u8 syndrome) {
+    sent_nak_ = true;
+    if (!qp_.is_reliable())
+        return;
+    const bool is_fatal = syndrome > aeth::nak_psn_sequence;
+    Packet nak = response(Operation::acknowledge, is_fatal ? packet.psn : qp_[expected_psn]);
+    nak.syndrome = syndrome;
+    qp_.transmit(std::move(nak));
+    if (!is_fatal)
+        return;
+    const bool denied = syndrome == aeth::nak_remote_access;
+    qp_.count(denied ? Q_COUNTER(resp_remote_access_errors)
+                     : Q_COUNTER(resp_remote_invalid_request));
+    qp_.raise(denied ? eqe::wq_access_error : eqe::wq_inval_req_error);
+    qp_.enter(Qp::State::err);
+}
+
+Packet Responder::response(Operation operation, u32 psn) const {
+    Packet packet = qp_.packet_to_peer();
+    packet.operation = operation;
+    packet.psn = psn & psn_mask;
+    return packet;
+}
+
+std::shared_ptr<Srq> Responder::xrc_srq(const Packet& packet) const {
+    const auto& srqs = qp_.objects().queue.srqs;
+    const Srq* srq = srqs.find(packet.xrc_srqn);
+    if (!srq || !srq->is_xrc() || srq->xrcd() != qp_.xrcd())
+        throw Nak{aeth::nak_invalid_request};
+    return srqs.at(packet.xrc_srqn);
+}
+
+// Under XRC, an rkey is checked against the PD of the SRQ that the request names.
+MkeyUser Responder::rkey_user(const Packet& packet, Field access_flag) const {
+    if (!qp_[access_flag])
+        throw Nak{aeth::nak_invalid_request};
+    if (packet.transport == Transport::xrc)
+        return qp_.mkey_user(xrc_srq(packet)->pd());
+    return qp_.mkey_user();
+}
+
+void Responder::reset() {
+    message_.reset();
+    recv_wqe_.reset();
+    sent_nak_ = sent_comm_est_ = false;
+}
+
+} // namespace sim

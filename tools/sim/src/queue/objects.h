@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+// A function's EQs, CQs and SRQs, and the small objects that queues refer to.
+#pragma once
+
+#include "mr/objects.h"
+#include "queue/srq.h"
+
+namespace sim {
+
+struct QueueObjects {
+    // The pages below this one hold the initialisation segment and the MSI-X table.
+    static constexpr u32 first_uar = 4;
+    static constexpr u32 first_eqn = 0x10, first_qpn = 0x48;
+
+    Vhca& vhca;
+    MrObjects& mr;
+
+    ObjectTable<Uar> uars{"uar", first_uar, PciFunction::bar_size / adapter_page_size};
+    ObjectTable<Xrcd> xrcds{"xrcd", 0x21, limit::max_objects};
+    ObjectTable<QCounter> q_counters{"q_counter", 1, 256};
+    ObjectTable<Eq> eqs{"eq", first_eqn, first_eqn + PciFunction::vectors};
+    ObjectTable<Cq> cqs{"cq", 0x400, limit::max_objects};
+    ObjectTable<Srq> srqs{"srq", 0x80, limit::max_objects};
+    // QPs and SQs both draw on this, because a doorbell has only the number to tell them apart.
+    std::shared_ptr<NumberPool> qpns = std::make_shared<NumberPool>(first_qpn, limit::max_objects);
+
+    // Both give an asynchronous event to each EQ whose event_bitmask has its type.
+    void raise(const Eqe& event) const;
+    void raise(u8 type, u32 qp_srq_n, eqe::QueueType queue_type = eqe::QueueType::qp) const;
+};
+
+Handlers<QueueObjects> queue_commands();
+
+} // namespace sim
