@@ -1,17 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
 objects = $(patsubst $(src)/%,%.o,$(basename $(sort $(wildcard $(addprefix $(src)/,$1)))))
 
+mlx5_cxx := $(call objects,hw/mlx5/*.cpp hw/mlx5/*/*.cpp)
+
 obj-m := planar_core.o planar_mlx5.o
 planar_core-y := $(call objects,shim/*.c core/*.cpp)
-planar_mlx5-y := $(call objects,hw/mlx5/shim/*.c hw/mlx5/*.cpp)
+planar_mlx5-y := $(call objects,hw/mlx5/shim/*.c) $(mlx5_cxx)
 
 ifdef PLANAR_KUNIT
 # The driver's C++ is compiled a second time, to be linked with a fake mlx5_core.
-# The cases lie between first.o and last.o, where the bridge finds them.
+# The cases lie between first.o and suites.o, where the bridge finds them.
 obj-m += planar_kunit.o
-planar_kunit-y := kunit/shim/first.o $(call objects,kunit/*.cpp) kunit/shim/suites.o \
-	kunit/shim/bridge.o kunit/shim/fake_verbs.o kunit/shim/ib_core.o kunit/shim/listener.o \
-	kunit/shim/netdev.o $(patsubst hw/%,kunit/%,$(call objects,hw/mlx5/*.cpp))
+planar_kunit-y := kunit/shim/first.o $(call objects,kunit/*/*.cpp) \
+	$(filter-out %/first.o,$(call objects,kunit/*/*.c)) $(mlx5_cxx:hw/mlx5/%=kunit/driver/%)
 endif
 
 ccflags-y := -I$(src)/include -I$(obj)/generated
@@ -22,4 +23,5 @@ ccflags-y += $(call cc-option,-mmemset-strategy=unrolled_loop:256:noalign$(comma
 clean-files := generated
 
 include $(src)/scripts/probes.mk
+include $(src)/scripts/bindings.mk
 include $(src)/scripts/cxx.mk

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 // A registered adapter: its ports, its parent device, and the life of its one sub-device.
 //
-// Lock order: the parent's unregistration_lock and subdev_lock, family_, ib_core's other locks,
-// description_, audience_.
+// `port_event` serves any context. Everything else may sleep.
+//
+// Lock order: the parent's unregistration_lock and subdev_lock, sub_device_, ib_core's other locks,
+// node_desc_, event_targets_, and last a Device's pending events.
 #pragma once
 
 #include "device.hpp"
-#include "lost_children.hpp"
+#include "saved_sub_devices.hpp"
 
 struct planar_adapter {};
 
@@ -21,48 +23,52 @@ public:
 
     Provider& provider() const { return provider_; }
     const planar_registration& registration() const { return registration_; }
-    Port& port(u8 number) const { return *ports_[number - 1]; }
+    Port& port(u8 port_num) const { return *ports_[port_num - 1]; }
 
-    Result<ib_device*> add_child(const Device& parent, bool is_smi, const char* name);
-    void delete_child();
-    // Adds the sub-device again that went with its parent, if one did.
-    void restore_child(const Device& parent);
+    Result<ib_device*> add_sub_device(const Device& parent, u32 type, const char* name);
+    void del_sub_device();
+    // Adds the sub-device again that went away with its parent, if one did.
+    void restore_sub_device(const Device& parent);
     void expect_return() { will_return_.store(true); }
-    void enabled(const Device& device);
-    void disabling(const Device& device);
-    Result<> set_description(std::span<const char, PLANAR_DESCRIPTION_SIZE> text);
+    void client_add(const Device& device);
+    void client_remove(const Device& device);
+
+    Result<> modify_device(u32 mask, std::span<const char, PLANAR_DESCRIPTION_SIZE> node_desc);
 
 private:
-    struct Family {
-        Box<Device> child;
-        bool child_is_withdrawn;
-        DeviceName lost; // of a child that its user never deleted
+    struct SubDevice {
+        Box<Device> device;
+        bool is_unregistered;
+        DeviceName to_restore; // It is set if the device went without its user's asking.
     };
-    // The devices that hear of events and of a new description: the parent, then the child.
-    struct Audience {
-        Device* devices[2];
+    // The devices that get events and a new node description.
+    struct EventTargets {
+        Device* devices[2]; // The parent comes first.
     };
-    struct Description {
+    struct NodeDesc {
         char text[PLANAR_DESCRIPTION_SIZE];
     };
 
-    Result<> start();
-    Result<Box<Device>> publish(const Device* parent, const char* name);
-    void set_audience(bool child, Device* device);
-    void withdraw_child(Family& family, const char* cause);
-    void drop_child(const Device& parent, const char* cause);
-    void port_event(u8 number, planar_event event) override;
-    void uplink_changed(u8 number, net_device* netdev) override;
-    void active_member_changed(u8 number, net_device* netdev) override;
+    Result<> init();
+    Result<> check_sub_device(const Device& parent, u32 type, const char* name) const;
+    Result<Box<Device>> register_device(const Device* parent, const char* name);
+    void set_event_target(bool is_sub_device, Device* device);
+    static void unregister_once(SubDevice& sub_device, const char* cause);
+    void remove_sub_device(const Device& parent, const char* cause);
+
+    void port_event(u8 port_num, planar_event event) override;
+    void uplink_changed(u8 port_num, net_device* netdev) override;
+    void active_member_changed(u8 port_num, net_device* netdev) override;
 
     Provider& provider_;
     planar_registration registration_;
     Array<Box<Port>> ports_;
-    SpinLocked<Audience> audience_{"planar_audience"};
-    Locked<Description> description_{"planar_description"};
-    Published<bool> is_unbinding_, is_moving_; // set before family_ is taken
+    SpinLocked<EventTargets> event_targets_{"planar_event_targets"};
+    Locked<NodeDesc> node_desc_{"planar_node_desc"};
+    // Either one refuses further adds. It is set before sub_device_ is taken.
+    Published<bool> is_unbinding_, is_moving_;
     Published<bool> will_return_;
-    Locked<Family> family_{"planar_family"};
+    Locked<SubDevice> sub_device_{"planar_sub_device"};
     Box<Device> parent_;
 };
 

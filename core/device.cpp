@@ -5,140 +5,176 @@ namespace planar {
 
 Result<Box<Device>> Device::create(Adapter& adapter, const Device* parent) {
     const Provider& provider = adapter.provider();
-    const u32 ports = parent ? adapter.port(1).facts().planes : provider.identity().ports;
+    const Identity& identity = provider.identity();
+    const PortFacts& first_port = adapter.port(1).facts();
+    const u32 ports = parent ? first_port.planes : identity.ports;
     // Queue counters belong to the parent, which carries the traffic.
-    const auto statistics = parent ? std::span<const char* const>{} : provider.statistic_names();
-    const planar_device_shape shape{.identity = &provider.identity(),
-                                    .ports = ports,
-                                    .parent = parent ? parent->ib() : nullptr,
-                                    .statistic_names = statistics.data(),
-                                    .statistics = static_cast<u32>(statistics.size())};
+    const auto counters = parent ? std::span<const char* const>{} : provider.statistic_names();
+    const bool is_iwarp = first_port.is_ethernet() && first_port.protocols & iwarp;
+    const planar_device_init init{.parent = parent ? parent->ib() : nullptr,
+                                  .node_guid = identity.node_guid,
+                                  .node_type = is_iwarp ? u8{RDMA_NODE_RNIC} : u8{RDMA_NODE_IB_CA},
+                                  .phys_port_cnt = ports,
+                                  .num_comp_vectors = identity.completion_vectors,
+                                  .counter_names = counters.data(),
+                                  .num_counters = static_cast<u32>(counters.size())};
     auto device = TRY(make_box<Device>(adapter, parent != nullptr, ports));
-    device->ib_ = decltype(ib_){planar_ib_allocate(device.get(), &adapter.registration(), &shape)};
+    device->ib_ =
+        decltype(ib_){planar_ib_alloc_device(device.get(), &adapter.registration(), &init)};
     if (!device->ib_)
-        return Error::no_memory;
+        return REFUSE(Error::no_memory, "no memory for an ib_device of %u ports", ports);
     return device;
 }
 
+// A driver QP was made through this ib_device, so it goes before that is freed.
 Device::~Device() {
-    if (!is_child_)
+    if (!is_sub_device_)
         adapter_.provider().destroy_driver_qps();
 }
 
-Path Device::path(u32 number) const {
-    const auto index = static_cast<u8>(number);
-    return is_child_ ? Path{.port = 1, .plane = index} : Path{.port = index, .plane = 0};
+Path Device::path(u32 port_num) const {
+    const auto index = static_cast<u8>(port_num);
+    return is_sub_device_ ? Path{.port = 1, .plane = index} : Path{.port = index, .plane = 0};
 }
 
-Port& Device::port(u32 number) const { return adapter_.port(path(number).port); }
+Port& Device::port(u32 port_num) const { return adapter_.port(path(port_num).port); }
 
-template <typename Use> void Device::each_netdev(Use use) const {
-    for (u32 number = 1; number <= ports_; ++number)
-        if (NetdevTracker* netdev = port(number).netdev())
-            use(*netdev);
+template <typename Visit> void Device::for_each_netdev(Visit visit) const {
+    for (u32 port_num = 1; port_num <= ports_; ++port_num)
+        if (NetdevTracker* netdev = port(port_num).netdev())
+            visit(*netdev);
 }
 
-Result<> Device::publish(const char* name) {
-    const char* cause = is_child_ ? "add" : port(1).facts().is_bond ? "bond" : "bind";
-    each_netdev([&](NetdevTracker& netdev) { netdev.prepare(ib()); });
-    if (const auto started = start(name); !started) {
-        planar_trace_lifecycle(name, "failed", cause, to_errno(started));
-        return started;
+Result<> Device::register_device(const char* wanted_name) {
+    const char* cause = is_sub_device_ ? "add" : port(1).facts().is_bond ? "bond" : "bind";
+    for_each_netdev([&](NetdevTracker& netdev) { netdev.before_registration(ib()); });
+    if (const auto registered = register_with_ib_core(wanted_name); !registered) {
+        planar_trace_lifecycle(wanted_name, "failed", cause, to_errno(registered));
+        return registered;
     }
-    planar_trace_lifecycle(planar_ib_name(ib()), "registered", cause, 0);
-    open_inbox();
-    each_netdev([](NetdevTracker& netdev) { netdev.publish(); });
+    planar_trace_lifecycle(name(), "registered", cause, 0);
+    replay_pending_events();
+    for_each_netdev([](NetdevTracker& netdev) { netdev.after_registration(); });
     return {};
 }
 
-Result<> Device::start(const char* name) {
-    if (const auto registered = from_errno(planar_ib_register(ib(), name)); !registered)
-        return registered.error() == Error::table_full // ib_core's word for a name in use
-                   ? Error::exists
-                   : registered.error();
-    const auto started = check_management_qps();
-    if (!started)
-        withdraw("failure");
-    return started;
-}
-
-void Device::withdraw(const char* cause) {
-    each_netdev([](NetdevTracker& netdev) { netdev.withdraw(); });
-    inbox_.lock()->open = false;
-    planar_ib_unregister(ib());
-    if (!is_child_)
-        planar_ib_stop_restoring(ib());
-    planar_trace_lifecycle(planar_ib_name(ib()), "unregistered", cause, 0);
-    for (u32 number = 1; number <= ports_; ++number)
-        port(number).drop_subnet_manager(path(number).plane);
-}
-
-// If no verb failed, then ib_mad itself ran out of memory.
-Result<> Device::check_management_qps() {
-    auto startup = startup_.lock();
-    for (u32 number = 1; number <= ports_; ++number) {
-        const auto ready = [&](planar_qp_type type) { return startup->ready[type] >> number & 1; };
-        if ((gating(number).qp0 && !ready(PLANAR_QPT_SMI)) ||
-            (gating(number).qp1 && !ready(PLANAR_QPT_GSI)))
-            return startup->outcome ? Error::no_memory : startup->outcome.error();
+Result<> Device::register_with_ib_core(const char* wanted_name) {
+    if (const auto added = from_errno(planar_ib_register_device(ib(), wanted_name)); !added) {
+        // ib_core says ENFILE of a name that is in use.
+        if (added.error() == Error::table_full)
+            return fail_registration(Error::exists, wanted_name, "the name is in use");
+        return fail_registration(added.error(), wanted_name, "ib_register_device failed");
+    }
+    if (const auto started = check_special_qps(); !started) {
+        unregister_device("failure");
+        return fail_registration(started.error(), wanted_name, "ib_mad could not start its QPs");
     }
     return {};
 }
 
-Result<> Device::admit_qp(u32 number, u32 type, bool for_user) const {
-    if (for_user && (is_management(type) || type >= PLANAR_QPT_RESERVED1))
-        return Error::unsupported;
-    if (is_management(type))
-        return admit_qp_move(number, type);
-    for (u32 each = 1; each <= ports_; ++each)
-        if (admit_qp_move(each, type))
+// A user hears of a sub-device's failure. Nobody hears of a parent's, but through the log.
+Error Device::fail_registration(Error error, const char* wanted_name, const char* why) const {
+    if (is_sub_device_)
+        return REFUSE(error, "%s: %s", wanted_name, why);
+    return NOT_TAKEN(adapter_.registration().device, error, "%s", why);
+}
+
+void Device::unregister_device(const char* cause) {
+    for_each_netdev([](NetdevTracker& netdev) { netdev.before_unregistration(); });
+    pending_events_.lock()->is_registered = false;
+    planar_ib_unregister_device(ib());
+    if (!is_sub_device_)
+        planar_ib_cancel_restore_work(ib());
+    planar_trace_lifecycle(name(), "unregistered", cause, 0);
+    for (u32 port_num = 1; port_num <= ports_; ++port_num)
+        port(port_num).clear_is_sm(path(port_num).plane);
+}
+
+Result<> Device::check_special_qps() {
+    auto startup = mad_startup_.lock();
+    for (u32 port_num = 1; port_num <= ports_; ++port_num) {
+        const auto is_ready = [&](u32 type) { return startup->ports_in_rts[type] >> port_num & 1; };
+        if ((gating(port_num).qp0 && !is_ready(IB_QPT_SMI)) ||
+            (gating(port_num).qp1 && !is_ready(IB_QPT_GSI))) {
+            TRY(startup->first_error);
+            return REFUSE(Error::no_memory, "no verb failed on port %u, so ib_mad lacked memory",
+                          port_num);
+        }
+    }
+    return {};
+}
+
+bool Device::has_qp_type(u32 port_num, u32 type) const {
+    if (is_special_qp(type))
+        return type == IB_QPT_SMI ? gating(port_num).qp0 : gating(port_num).qp1;
+    if (is_driver_qp(type))
+        return !is_sub_device_ && adapter_.provider().driver_qp_name(type);
+    return qp_type_caps(port_num).has(type);
+}
+
+Result<> Device::check_qp_port(u32 port_num, u32 type) const {
+    if (port_num < 1 || port_num > ports_)
+        return REFUSE(Error::invalid, "%s: port_num %u of %u", name(), port_num, ports_);
+    if (!has_qp_type(port_num, type))
+        return REFUSE(Error::unsupported, "%s: port %u has no QPs of type %u", name(), port_num,
+                      type);
+    return {};
+}
+
+Result<> Device::before_create_qp(u32 port_num, u32 type, bool is_user) const {
+    if (is_user && (is_special_qp(type) || is_driver_qp(type)))
+        return REFUSE(Error::unsupported, "%s: QP type %u is only for the kernel", name(), type);
+    if (is_special_qp(type))
+        return check_qp_port(port_num, type);
+    for (u32 any_port = 1; any_port <= ports_; ++any_port)
+        if (has_qp_type(any_port, type))
             return {};
-    return Error::unsupported;
+    return REFUSE(Error::unsupported, "%s: no port has QPs of type %u", name(), type);
 }
 
-Result<> Device::admit_qp_move(u32 number, u32 type) const {
-    if (number < 1 || number > ports_)
-        return Error::invalid;
-    const bool offered = type == PLANAR_QPT_SMI   ? gating(number).qp0
-                         : type == PLANAR_QPT_GSI ? gating(number).qp1
-                         : type >= PLANAR_QPT_RESERVED1
-                             ? !is_child_ && adapter_.provider().driver_qp_name(type)
-                             : offer(number).has(type);
-    return offered ? Result<>{} : Error::unsupported;
+Result<> Device::before_modify_qp(const planar_qp_modification& qp) const {
+    return qp.attr_mask & IB_QP_PORT ? check_qp_port(qp.port_num, qp.qp_type) : Result<>{};
 }
 
-void Device::qp_entered(u32 number, u32 type, u32 state) {
-    if (!is_management(type))
+void Device::after_modify_qp(const planar_qp_modification& qp) {
+    if (qp.attr_mask & IB_QP_STATE)
+        record_qp_state(qp.qp_port, qp.qp_type, qp.qp_state);
+}
+
+void Device::record_qp_state(u32 port_num, u32 type, u32 state) {
+    if (!is_special_qp(type))
         return;
-    auto startup = startup_.lock();
-    startup->ready[type] = (startup->ready[type] & ~(1U << number)) | u32{state == PLANAR_QPS_RTS}
-                                                                          << number;
+    auto startup = mad_startup_.lock();
+    u32& ports = startup->ports_in_rts[type];
+    ports = state == IB_QPS_RTS ? ports | 1U << port_num : ports & ~(1U << port_num);
 }
 
-void Device::note_failure(Error error) {
-    if (auto startup = startup_.lock(); startup->outcome)
-        startup->outcome = error;
+void Device::record_error(Error error) {
+    if (auto startup = mad_startup_.lock(); startup->first_error.has_value())
+        startup->first_error = error;
 }
 
-void Device::deliver(u8 adapter_port, planar_event event) {
-    auto inbox = inbox_.lock();
-    for (u32 number = 1; number <= ports_; ++number) {
-        if (path(number).port != adapter_port || (event == PLANAR_EVENT_DEVICE_FATAL && number > 1))
+// An event of the adapter's port is one of each plane. DEVICE_FATAL is of the device, so goes once.
+void Device::dispatch_event(u8 adapter_port, planar_event event) {
+    auto pending = pending_events_.lock();
+    for (u32 port_num = 1; port_num <= ports_; ++port_num) {
+        if (path(port_num).port != adapter_port ||
+            (event == PLANAR_EVENT_DEVICE_FATAL && port_num > 1))
             continue;
-        if (inbox->open)
-            planar_ib_dispatch(ib(), number, event);
+        if (pending->is_registered)
+            planar_ib_dispatch_event(ib(), port_num, event);
         else
-            inbox->missed[number].add(event);
+            pending->by_port[port_num].add(event);
     }
 }
 
-// ib_core filled its caches while registering; what changed since then must still reach them.
-void Device::open_inbox() {
-    auto inbox = inbox_.lock();
-    inbox->open = true;
-    for (u32 number = 1; number <= ports_; ++number)
-        while (const auto missed = inbox->missed[number].take())
-            planar_ib_dispatch(ib(), number, static_cast<planar_event>(*missed));
+// ib_core filled its caches while it registered the device. What changed since must reach them.
+void Device::replay_pending_events() {
+    auto pending = pending_events_.lock();
+    pending->is_registered = true;
+    for (u32 port_num = 1; port_num <= ports_; ++port_num)
+        while (const auto event = pending->by_port[port_num].take())
+            planar_ib_dispatch_event(ib(), port_num, static_cast<planar_event>(*event));
 }
 
 } // namespace planar

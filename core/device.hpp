@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-// One ib_device: an adapter's parent, or its SMI sub-device.
+// One ib_device: an adapter's parent, or its SMI sub-device. A `port_num` here is the device's own,
+// which on a sub-device is a plane.
+//
+// `dispatch_event` serves any context. Everything else may sleep. Neither lock is held while the
+// other is taken.
 #pragma once
 
 #include "port.hpp"
 #include "qp_types.hpp"
 
+#include <planar/coalesced_events.hpp>
 #include <planar/internal/core.h>
-#include <planar/pending.hpp>
 
 struct planar_device {};
 
@@ -16,57 +20,66 @@ class Adapter;
 
 class Device : public planar_device, Pinned {
 public:
-    // With a `parent`, a sub-device that has one port for each plane. Not yet registered.
+    // With a `parent`, it makes a sub-device that has one port for each plane.
     static Result<Box<Device>> create(Adapter& adapter, const Device* parent);
-    Device(Adapter& adapter, bool is_child, u32 ports)
-        : adapter_{adapter}, is_child_{is_child}, ports_{ports} {}
-
+    Device(Adapter& adapter, bool is_sub_device, u32 ports)
+        : adapter_{adapter}, is_sub_device_{is_sub_device}, ports_{ports} {}
     ~Device();
 
-    // Either the device works, or nothing of it is left and the cause is returned.
-    Result<> publish(const char* name);
-    void withdraw(const char* cause);
+    // Afterwards the device works, or else it is not registered and the cause is returned.
+    Result<> register_device(const char* name);
+    void unregister_device(const char* cause);
 
     Adapter& adapter() const { return adapter_; }
     ib_device* ib() const { return ib_.get(); }
-    bool is_child() const { return is_child_; }
-    Path path(u32 number) const;
-    Port& port(u32 number) const;
-    Gating gating(u32 number) const { return port(number).gating(path(number).plane); }
+    const char* name() const { return planar_ib_name(ib()); }
+    bool is_sub_device() const { return is_sub_device_; }
+    Path path(u32 port_num) const;
+    Port& port(u32 port_num) const;
+    Gating gating(u32 port_num) const { return port(port_num).gating(path(port_num).plane); }
+    QpTypeCaps qp_type_caps(u32 port_num) const {
+        return qp_type_caps_of(port(port_num).facts(), path(port_num));
+    }
 
-    Offer offer(u32 number) const { return offer_of(port(number).facts(), path(number)); }
-    // Only a management QP has its port from the start.
-    Result<> admit_qp(u32 number, u32 type, bool for_user) const;
-    Result<> admit_qp_move(u32 number, u32 type) const;
-    void qp_entered(u32 number, u32 type, u32 state);
-    void note_failure(Error error);
+    // Only QP0 and QP1 have their port from the start. Any other is checked again when it gets one.
+    Result<> before_create_qp(u32 port_num, u32 type, bool is_user) const;
+    Result<> before_modify_qp(const planar_qp_modification& qp) const;
+    void after_modify_qp(const planar_qp_modification& qp);
+    void before_destroy_qp(u32 port_num, u32 type) {
+        record_qp_state(port_num, type, IB_QPS_RESET);
+    }
+    void record_error(Error error);
 
-    // Any context. `adapter_port` is the adapter's number, not this device's.
-    void deliver(u8 adapter_port, planar_event event);
+    // `adapter_port` is the adapter's number for the port, not this device's.
+    void dispatch_event(u8 adapter_port, planar_event event);
 
 private:
-    // How far ib_mad got.
-    struct Startup {
-        u32 ready[2]; // by QP type, a bit for each port
-        Result<> outcome;
+    // ib_core drops its clients' errors, so we watch how far ib_mad gets.
+    struct MadStartup {
+        u32 ports_in_rts[2]; // QP0's, then QP1's, with a bit for each port
+        Result<> first_error;
     };
     // ib_core takes events only while a device is registered.
-    struct Inbox {
-        bool open;
-        PendingEvents missed[Port::max_planes + 1]; // by port
+    struct PendingEvents {
+        bool is_registered;
+        CoalescedEvents by_port[Port::max_planes + 1];
     };
 
-    Result<> start(const char* name);
-    template <typename Use> void each_netdev(Use use) const;
-    Result<> check_management_qps();
-    void open_inbox();
+    Result<> register_with_ib_core(const char* name);
+    Error fail_registration(Error error, const char* name, const char* why) const;
+    Result<> check_special_qps();
+    void replay_pending_events();
+    template <typename Visit> void for_each_netdev(Visit visit) const;
+    bool has_qp_type(u32 port_num, u32 type) const;
+    Result<> check_qp_port(u32 port_num, u32 type) const;
+    void record_qp_state(u32 port_num, u32 type, u32 state);
 
     Adapter& adapter_;
-    bool is_child_;
+    bool is_sub_device_;
     u32 ports_;
-    Locked<Startup> startup_{"planar_startup"};
-    SpinLocked<Inbox> inbox_{"planar_inbox"};
-    Unique<ib_device, planar_ib_free> ib_;
+    Locked<MadStartup> mad_startup_{"planar_mad_startup"};
+    SpinLocked<PendingEvents> pending_events_{"planar_pending_events"};
+    Unique<ib_device, planar_ib_dealloc_device> ib_;
 };
 
 } // namespace planar

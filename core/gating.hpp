@@ -7,15 +7,15 @@
 namespace planar {
 
 struct Gating {
-    bool qp0;  // and with it, an issm node
-    bool smps; // may reach firmware
-    bool qp1;  // and with it, the CM
+    bool qp0;  // With it comes an issm node.
+    bool smps; // SMPs may reach firmware.
+    bool qp1;  // With it comes the CM.
     bool sa;
     u32 capabilities_set;
     u32 capabilities_cleared;
 
-    constexpr u32 shown(u32 capabilities) const {
-        return (capabilities | capabilities_set) & ~capabilities_cleared;
+    constexpr u32 port_cap_flags(u32 from_firmware) const {
+        return (from_firmware | capabilities_set) & ~capabilities_cleared;
     }
 };
 

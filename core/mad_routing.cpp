@@ -7,50 +7,55 @@
 namespace planar {
 namespace {
 
-constexpr u16 sm_info_attribute = 0x0020;
-constexpr u16 returning_direction = 0x8000;
-
-bool is_for_subnet_agent(const Mad& smp) {
+// SMInfo is the one attribute that belongs to a subnet manager, and not to the SMA.
+bool is_for_sma(const Mad& smp) {
     return (smp.is_get_or_set() || smp.header.method == MadMethod::trap_repress) &&
-           smp.header.attribute != sm_info_attribute;
+           smp.header.attribute != IB_SMP_ATTR_SM_INFO;
 }
 
 } // namespace
 
-MadOutcome process_mad(Device& device, u32 port, planar_mad_origin origin, const Mad& request,
-                       Mad& reply) {
+MadResult process_mad(Device& device, u32 port_num, planar_mad_source source, const Mad& request,
+                      Mad& reply) {
     Provider& provider = device.adapter().provider();
     const MadHeader& header = request.header;
-    const auto ask_firmware = [&] {
-        return provider.answer(device.path(port), origin.check_m_key, origin.check_b_key, request,
-                               reply);
+    const Path path = device.path(port_num);
+    // A key violation sends a trap that names the sender, whom only a completion can tell.
+    const auto checks = [&](u32 ignoring) {
+        return source.has_wc && !(source.mad_flags & ignoring);
+    };
+    const auto ask_firmware = [&]() -> Result<> {
+        if (request.is_smp() && !device.gating(port_num).smps)
+            return REFUSE(Error::not_permitted, "%s: port %u takes no SMPs", device.name(),
+                          port_num);
+        return provider.answer(path, checks(IB_MAD_IGNORE_MKEY), checks(IB_MAD_IGNORE_BKEY),
+                               request, reply);
     };
 
-    // Firmware shows its own traps to the host, and has already sent them on.
-    if (header.method == MadMethod::trap && origin.from_lid_zero)
-        return MadOutcome::consumed;
+    // Firmware shows its own traps to the host with a source LID of 0, and has already sent them.
+    if (header.method == MadMethod::trap && source.has_wc && source.slid == 0)
+        return MadResult::consumed;
     if (request.is_smp()) {
-        if (!is_for_subnet_agent(request))
-            return MadOutcome::for_agents;
-        if (!device.gating(port).smps || !ask_firmware())
-            return MadOutcome::failed;
+        if (!is_for_sma(request))
+            return MadResult::for_agents;
+        if (!ask_firmware())
+            return MadResult::failed;
         // The sender may look at the result before the event for it arrives.
         if (header.method == MadMethod::set)
-            device.port(port).forget_tables();
+            device.port(port_num).invalidate_tables();
         if (header.management_class == MadClass::directed_smp)
-            reply.header.status = reply.header.status | returning_direction;
-        return header.method == MadMethod::trap_repress ? MadOutcome::consumed
-                                                        : MadOutcome::replied;
+            reply.header.status = reply.header.status | IB_SMP_DIRECTION;
+        return header.method == MadMethod::trap_repress ? MadResult::consumed : MadResult::replied;
     }
     if (!request.is_get_or_set())
-        return MadOutcome::for_agents;
+        return MadResult::for_agents;
     if (header.management_class == MadClass::performance)
-        return answer_performance_request(provider, device.path(port), port, request, reply)
-                   ? MadOutcome::replied
-                   : MadOutcome::failed;
+        return answer_performance_request(provider, path, port_num, request, reply)
+                   ? MadResult::replied
+                   : MadResult::failed;
     if (provider.answers(header.management_class))
-        return ask_firmware() ? MadOutcome::replied : MadOutcome::failed;
-    return MadOutcome::for_agents;
+        return ask_firmware() ? MadResult::replied : MadResult::failed;
+    return MadResult::for_agents;
 }
 
 } // namespace planar

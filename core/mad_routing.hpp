@@ -6,14 +6,15 @@
 
 namespace planar {
 
-enum class MadOutcome : u8 {
-    failed = PLANAR_MAD_FAILURE,
-    for_agents = PLANAR_MAD_SUCCESS,
-    replied = PLANAR_MAD_SUCCESS | PLANAR_MAD_REPLY,
-    consumed = PLANAR_MAD_SUCCESS | PLANAR_MAD_CONSUMED,
+enum class MadResult : u8 {
+    failed = IB_MAD_RESULT_FAILURE,
+    for_agents = IB_MAD_RESULT_SUCCESS,
+    replied = IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY,
+    consumed = IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED,
 };
 
-MadOutcome process_mad(Device& device, u32 port, planar_mad_origin origin, const Mad& request,
-                       Mad& reply);
+// It may sleep.
+MadResult process_mad(Device& device, u32 port_num, planar_mad_source source, const Mad& request,
+                      Mad& reply);
 
 } // namespace planar

@@ -2,93 +2,91 @@
 #include "netdev_tracker.hpp"
 
 namespace planar {
-namespace {
 
-constexpr u8 port_down = 1, port_active = 4, link_disabled = 3, link_up = 5;
-constexpr u8 mtu_4096 = 5;
-
-// The largest of 256 to 4,096 bytes that leaves room for the longest headers, or 0.
-u8 payload_mtu(u32 netdev_mtu) {
-    constexpr u32 headers = 96;
-    const u32 room = at_least(netdev_mtu, headers) - headers;
-    return at_most<u8>(std::bit_width(room >> 8), mtu_4096);
-}
-
-} // namespace
-
-Result<Box<NetdevTracker>> NetdevTracker::create(EventSink& sink, u8 port, bool is_bond) {
-    auto tracker = TRY(make_box<NetdevTracker>(sink, port, is_bond));
-    TRY(adopt(tracker->watch_, planar_netdev_watch_all, tracker.get()));
+Result<Box<NetdevTracker>> NetdevTracker::create(EventSink& sink, u8 port_num, bool is_bond) {
+    auto tracker = TRY(make_box<NetdevTracker>(sink, port_num, is_bond));
+    TRY(adopt(tracker->notifier_, planar_netdev_notifier_register, tracker.get()));
     return tracker;
 }
 
-template <typename Fact>
-std::optional<NetdevState::Change> NetdevTracker::apply(const char* cause, Fact fact) {
+// Updates the state, and tells ib_core what follows from that.
+template <typename Update>
+std::optional<NetdevState::Change> NetdevTracker::apply(const char* cause, Update update) {
     auto state = state_.lock();
-    fact(*state);
-    if (!state->is_published())
+    update(*state);
+    if (!state->is_registered())
         return std::nullopt;
-    const auto change = state->settle();
+    const auto change = state->take_change();
     if (change) {
-        planar_trace_netdev(device_, port_, change->to, cause);
-        planar_ib_set_netdev(device_, port_, change->to);
+        planar_trace_netdev(device_, port_num_, change->to, cause);
+        planar_ib_set_netdev(device_, port_num_, change->to);
     }
-    if (const auto event = state->link_is(link().is_up))
-        sink_.port_event(port_, *event);
+    if (const auto event = state->update_link(link().is_up))
+        sink_.port_event(port_num_, *event);
     return change;
 }
 
 void NetdevTracker::refresh_gids(std::optional<NetdevState::Change> change) const {
     if (change && change->to)
-        planar_ib_refresh_gids(device_, port_, change->from);
+        planar_ib_refresh_gids(device_, port_num_, change->from);
 }
 
-void NetdevTracker::prepare(ib_device* device) {
+void NetdevTracker::before_registration(ib_device* device) {
     auto state = state_.lock();
     device_ = device;
-    planar_ib_set_netdev(device_, port_, state->first_netdev());
-    state->link_starts(link().is_up);
+    planar_ib_set_netdev(device_, port_num_, state->first_netdev());
+    state->init_link(link().is_up);
 }
 
 // The bond may have chosen its member before the provider was there to hear of it.
-void NetdevTracker::publish() {
+void NetdevTracker::after_registration() {
     refresh_gids(apply("registered", [&](NetdevState& state) {
         net_device* uplink = state.present_uplink();
-        planar_trace_netdev(device_, port_, uplink, "uplink");
+        planar_trace_netdev(device_, port_num_, uplink, "uplink");
         if (is_bond_ && uplink)
-            state.active_member_is(planar_netdev_active_member(uplink));
-        state.publish();
+            state.set_active_member(planar_netdev_active_member(uplink));
+        state.set_registered(true);
     }));
 }
 
 void NetdevTracker::uplink_changed(net_device* netdev) {
-    refresh_gids(apply("uplink", [&](NetdevState& state) { state.uplink_is(netdev); }));
+    refresh_gids(apply("uplink", [&](NetdevState& state) { state.set_uplink(netdev); }));
 }
 
-// If the member is already on its way out, we may have heard the last of it.
+// If the member is already unregistered, no later event would make us let go of it.
 void NetdevTracker::active_member_changed(net_device* netdev) {
     refresh_gids(apply("failover", [&](NetdevState& state) {
         if (netdev && planar_netdev_is_registered(netdev))
-            state.active_member_is(netdev);
+            state.set_active_member(netdev);
     }));
 }
 
-// ib_core hears the same, and sees to the GIDs.
-void NetdevTracker::heard(net_device* netdev, planar_netdev_news news) {
-    apply(news == PLANAR_NETDEV_LEFT ? "unregistered" : "registered", [&](NetdevState& state) {
-        if (news == PLANAR_NETDEV_LEFT)
-            state.netdev_left(netdev);
-        else if (news == PLANAR_NETDEV_CAME)
-            state.netdev_came(netdev);
-    });
+// ib_core gets the same events, and updates the GIDs itself.
+void NetdevTracker::netdev_event(net_device* netdev, unsigned long event) {
+    switch (event) {
+    case NETDEV_REGISTER:
+        apply("registered", [&](NetdevState& state) { state.netdev_registered(netdev); });
+        break;
+    case NETDEV_UNREGISTER:
+        apply("unregistered", [&](NetdevState& state) { state.netdev_unregistered(netdev); });
+        break;
+    case NETDEV_UP:
+    case NETDEV_DOWN:
+    case NETDEV_CHANGE:
+    case NETDEV_CHANGEUPPER:
+        apply("link", [](NetdevState&) {});
+        break;
+    default:
+        break;
+    }
 }
 
-PortStatus NetdevTracker::complete(PortStatus status) const {
+PortStatus NetdevTracker::with_link(PortStatus status) const {
     const planar_link now = link();
-    status.state = now.is_up ? port_active : port_down;
-    status.physical_state = now.is_up ? link_up : link_disabled;
-    status.max_mtu = mtu_4096;
-    status.active_mtu = payload_mtu(now.mtu);
+    status.state = now.is_up ? IB_PORT_ACTIVE : IB_PORT_DOWN;
+    status.physical_state = now.is_up ? IB_PORT_PHYS_STATE_LINK_UP : IB_PORT_PHYS_STATE_DISABLED;
+    status.max_mtu = IB_MTU_4096;
+    status.active_mtu = now.active_mtu;
     return status;
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 // Keeps an Ethernet port's netdev, GIDs and state in step with the provider and the kernel.
 //
-// Lock order: RTNL, then state_. Rescanning GIDs takes RTNL, so it comes after unlocking.
+// Every call may sleep. Lock order: RTNL, state_, then the Adapter's event targets. Rescanning GIDs
+// takes RTNL, so it is done after unlocking.
 #pragma once
 
 #include "netdev_state.hpp"
@@ -9,41 +10,43 @@
 #include <planar/internal/core.h>
 #include <planar/lock.hpp>
 
+#include <rdma_bindings.h>
+
 struct planar_netdev_tracker {};
 
 namespace planar {
 
 class NetdevTracker : public planar_netdev_tracker, Pinned {
 public:
-    static Result<Box<NetdevTracker>> create(EventSink& sink, u8 port, bool is_bond);
-    NetdevTracker(EventSink& sink, u8 port, bool is_bond)
-        : sink_{sink}, port_{port}, is_bond_{is_bond} {}
+    static Result<Box<NetdevTracker>> create(EventSink& sink, u8 port_num, bool is_bond);
+    NetdevTracker(EventSink& sink, u8 port_num, bool is_bond)
+        : sink_{sink}, port_num_{port_num}, is_bond_{is_bond} {}
 
-    // Before, after and at the end of the device's registration.
-    void prepare(ib_device* device);
-    void publish();
-    void withdraw() { state_.lock()->withdraw(); }
+    void before_registration(ib_device* device);
+    void after_registration();
+    void before_unregistration() { state_.lock()->set_registered(false); }
 
-    // From the provider.
+    // The provider calls these.
     void uplink_changed(net_device* netdev);
     void active_member_changed(net_device* netdev);
-    // From the kernel, under RTNL, about any netdev.
-    void heard(net_device* netdev, planar_netdev_news news);
+    // The kernel calls this under RTNL, for every netdev.
+    void netdev_event(net_device* netdev, unsigned long event);
 
-    // The provider knows the rate. The rest is the netdev's, or its bond's.
-    PortStatus complete(PortStatus status) const;
+    // The provider knows the rate. The state and the MTU are the netdev's, or its bond's.
+    PortStatus with_link(PortStatus status) const;
 
 private:
-    template <typename Fact> std::optional<NetdevState::Change> apply(const char* cause, Fact fact);
+    template <typename Update>
+    std::optional<NetdevState::Change> apply(const char* cause, Update update);
     void refresh_gids(std::optional<NetdevState::Change> change) const;
-    planar_link link() const { return planar_ib_read_link(device_, port_, is_bond_); }
+    planar_link link() const { return planar_ib_read_link(device_, port_num_, is_bond_); }
 
     EventSink& sink_;
-    u8 port_;
+    u8 port_num_;
     bool is_bond_;
     ib_device* device_ = nullptr;
     Locked<NetdevState> state_{"planar_netdev"};
-    Unique<planar_netdev_watch, planar_netdev_unwatch> watch_;
+    Unique<planar_netdev_notifier, planar_netdev_notifier_unregister> notifier_;
 };
 
 } // namespace planar

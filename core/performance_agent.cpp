@@ -4,37 +4,43 @@
 namespace planar {
 namespace {
 
-enum class Status : u16 { ok = 0x00, bad_version = 0x04, unsupported = 0x0c, invalid_value = 0x1c };
+enum class Status : u16 {
+    ok = 0x00,
+    unsupported_version = 0x04,
+    unsupported = 0x0c,
+    invalid_value = 0x1c
+};
 
+// The attributes have the names of ib_pma.h, which are the specification's.
 struct Selection {
     u8 reserved;
-    u8 port;
-    Be16 counters;
+    u8 port_select;
+    Be16 counter_select;
 };
 
 struct ClassPortInfo {
     static constexpr u16 attribute = 0x0001;
-    static constexpr u16 extended_width = 1U << 9, has_send_wait = 1U << 12;
+    static constexpr u16 cap_ext_width = 1U << 9, cap_xmit_wait = 1U << 12;
 
     u8 base_version = 1;
     u8 class_version = 1;
-    Be16 capabilities = extended_width | has_send_wait;
-    Be32 response_time = 18; // 4.096 us times 2 to this: about a second
+    Be16 capability_mask = cap_ext_width | cap_xmit_wait;
+    Be32 resp_time = 18; // 4.096 us times 2 to this power is about a second.
 };
 
 struct PortCounters {
     static constexpr u16 attribute = 0x0012;
 
     Selection selection;
-    Be16 symbol_errors;
-    u8 link_recoveries, link_downs;
-    Be16 receive_errors, remote_physical_errors, switch_relay_errors, send_discards;
-    u8 send_constraint_errors, receive_constraint_errors;
+    Be16 symbol_error_counter;
+    u8 link_error_recovery_counter, link_downed_counter;
+    Be16 port_rcv_errors, port_rcv_remphys_errors, port_rcv_switch_relay_errors, port_xmit_discards;
+    u8 port_xmit_constraint_errors, port_rcv_constraint_errors;
     u8 reserved1;
-    u8 link_integrity_and_overruns;
+    u8 link_overrun_errors; // LocalLinkIntegrityErrors is the upper half.
     Be16 reserved2;
-    Be16 vl15_drops;
-    Be32 sent_words, received_words, sent_packets, received_packets, send_wait;
+    Be16 vl15_dropped;
+    Be32 port_xmit_data, port_rcv_data, port_xmit_packets, port_rcv_packets, port_xmit_wait;
 };
 static_assert(sizeof(PortCounters) == 44);
 
@@ -43,61 +49,63 @@ struct PortCountersExtended {
 
     Selection selection;
     Be32 reserved;
-    Be64 sent_words, received_words, sent_packets, received_packets;
-    Be64 sent_unicast, received_unicast, sent_multicast, received_multicast;
+    Be64 port_xmit_data, port_rcv_data, port_xmit_packets, port_rcv_packets;
+    Be64 port_unicast_xmit_packets, port_unicast_rcv_packets;
+    Be64 port_multicast_xmit_packets, port_multicast_rcv_packets;
 };
 static_assert(sizeof(PortCountersExtended) == 72);
 
-// A narrow counter stops at all ones.
-template <typename T> constexpr T limit(u64 count, T all_ones = static_cast<T>(~T{})) {
+// A counter of PortCounters stops at all ones.
+template <typename T> constexpr T saturate(u64 count, T all_ones = static_cast<T>(~T{})) {
     return count < all_ones ? static_cast<T>(count) : all_ones;
 }
 
 // Data counters count four octets as one, whatever the link's width.
-constexpr u64 words(const TrafficCounts::Direction& direction) { return direction.octets / 4; }
+constexpr u64 dwords(const TrafficCounts::Direction& direction) { return direction.octets / 4; }
 
-PortCounters narrow(Selection selection, const TrafficCounts& traffic, const ErrorCounts& errors) {
+PortCounters port_counters(Selection selection, const TrafficCounts& traffic,
+                           const ErrorCounts& errors) {
     return {
         .selection = selection,
-        .symbol_errors = limit<u16>(errors.symbol_errors),
-        .link_recoveries = limit<u8>(errors.link_recoveries),
-        .link_downs = limit<u8>(errors.link_downs),
-        .receive_errors = limit<u16>(errors.receive_errors),
-        .remote_physical_errors = limit<u16>(errors.remote_physical_errors),
-        .switch_relay_errors = limit<u16>(errors.switch_relay_errors),
-        .send_discards = limit<u16>(errors.send_discards),
-        .send_constraint_errors = limit<u8>(errors.send_constraint_errors),
-        .receive_constraint_errors = limit<u8>(errors.receive_constraint_errors),
-        .link_integrity_and_overruns =
-            static_cast<u8>(limit<u8>(errors.link_integrity_errors, 0xf) << 4 |
-                            limit<u8>(errors.buffer_overruns, 0xf)),
-        .vl15_drops = limit<u16>(errors.vl15_drops),
-        .sent_words = limit<u32>(words(traffic.sent)),
-        .received_words = limit<u32>(words(traffic.received)),
-        .sent_packets = limit<u32>(traffic.sent.packets),
-        .received_packets = limit<u32>(traffic.received.packets),
-        .send_wait = limit<u32>(errors.send_wait),
+        .symbol_error_counter = saturate<u16>(errors.symbol_errors),
+        .link_error_recovery_counter = saturate<u8>(errors.link_recoveries),
+        .link_downed_counter = saturate<u8>(errors.link_downs),
+        .port_rcv_errors = saturate<u16>(errors.receive_errors),
+        .port_rcv_remphys_errors = saturate<u16>(errors.remote_physical_errors),
+        .port_rcv_switch_relay_errors = saturate<u16>(errors.switch_relay_errors),
+        .port_xmit_discards = saturate<u16>(errors.send_discards),
+        .port_xmit_constraint_errors = saturate<u8>(errors.send_constraint_errors),
+        .port_rcv_constraint_errors = saturate<u8>(errors.receive_constraint_errors),
+        .link_overrun_errors =
+            static_cast<u8>(saturate<u8>(errors.link_integrity_errors, 0xf) << 4 |
+                            saturate<u8>(errors.buffer_overruns, 0xf)),
+        .vl15_dropped = saturate<u16>(errors.vl15_drops),
+        .port_xmit_data = saturate<u32>(dwords(traffic.sent)),
+        .port_rcv_data = saturate<u32>(dwords(traffic.received)),
+        .port_xmit_packets = saturate<u32>(traffic.sent.packets),
+        .port_rcv_packets = saturate<u32>(traffic.received.packets),
+        .port_xmit_wait = saturate<u32>(errors.send_wait),
     };
 }
 
-PortCountersExtended wide(Selection selection, const TrafficCounts& traffic) {
+PortCountersExtended port_counters_extended(Selection selection, const TrafficCounts& traffic) {
     return {
         .selection = selection,
-        .sent_words = words(traffic.sent),
-        .received_words = words(traffic.received),
-        .sent_packets = traffic.sent.packets,
-        .received_packets = traffic.received.packets,
-        .sent_unicast = traffic.sent.unicast_packets,
-        .received_unicast = traffic.received.unicast_packets,
-        .sent_multicast = traffic.sent.multicast_packets,
-        .received_multicast = traffic.received.multicast_packets,
+        .port_xmit_data = dwords(traffic.sent),
+        .port_rcv_data = dwords(traffic.received),
+        .port_xmit_packets = traffic.sent.packets,
+        .port_rcv_packets = traffic.received.packets,
+        .port_unicast_xmit_packets = traffic.sent.unicast_packets,
+        .port_unicast_rcv_packets = traffic.received.unicast_packets,
+        .port_multicast_xmit_packets = traffic.sent.multicast_packets,
+        .port_multicast_rcv_packets = traffic.received.multicast_packets,
     };
 }
 
 Result<Status> fill(Provider& provider, Path path, u32 port, const Mad& request, Mad& reply) {
     const u16 attribute = request.header.attribute;
     if (request.header.base_version != 1 || request.header.class_version != 1)
-        return Status::bad_version;
+        return Status::unsupported_version;
     // A Set would clear counters, which sysfs and its readers count on never to go back.
     if (request.header.method != MadMethod::get)
         return Status::unsupported;
@@ -108,13 +116,13 @@ Result<Status> fill(Provider& provider, Path path, u32 port, const Mad& request,
     if (attribute != PortCounters::attribute && attribute != PortCountersExtended::attribute)
         return Status::unsupported;
     const auto selection = request.read<Selection>();
-    if (selection.port != port && selection.port != 0)
+    if (selection.port_select != port && selection.port_select != 0)
         return Status::invalid_value;
     const TrafficCounts traffic = TRY(provider.traffic(path));
     if (attribute == PortCountersExtended::attribute)
-        reply.write(wide(selection, traffic));
+        reply.write(port_counters_extended(selection, traffic));
     else
-        reply.write(narrow(selection, traffic, TRY(provider.errors(path))));
+        reply.write(port_counters(selection, traffic, TRY(provider.errors(path))));
     return Status::ok;
 }
 

@@ -6,61 +6,62 @@
 namespace planar {
 namespace {
 
-struct Word {
+struct Name {
     const char* text;
     u32 bit;
-    u32 implies = 0;
+    u32 qp_types = 0; // A protocol implies these.
 };
 
 constexpr u32 infiniband_transport =
-    qp_types(PLANAR_QPT_RC, PLANAR_QPT_UC, PLANAR_QPT_UD, PLANAR_QPT_XRC_INI, PLANAR_QPT_XRC_TGT);
+    qp_types(IB_QPT_RC, IB_QPT_UC, IB_QPT_UD, IB_QPT_XRC_INI, IB_QPT_XRC_TGT);
 
-constexpr Word protocol_words[] = {
+constexpr Name protocol_names[] = {
     {"ib", infiniband, infiniband_transport},
     {"roce_v1", roce_v1, infiniband_transport},
     {"roce_v2", roce_v2, infiniband_transport},
-    {"raw_packet", raw_packet, qp_types(PLANAR_QPT_RAW_PACKET)},
-    {"iwarp", iwarp, qp_types(PLANAR_QPT_RC)},
-    {"usnic", usnic, qp_types(PLANAR_QPT_UD)},
+    {"raw_packet", raw_packet, qp_types(IB_QPT_RAW_PACKET)},
+    {"iwarp", iwarp, qp_types(IB_QPT_RC)},
+    {"usnic", usnic, qp_types(IB_QPT_UD)},
 };
 
-constexpr Word type_words[] = {
-    {"RC", qp_types(PLANAR_QPT_RC)},           {"UC", qp_types(PLANAR_QPT_UC)},
-    {"UD", qp_types(PLANAR_QPT_UD)},           {"RAW_PACKET", qp_types(PLANAR_QPT_RAW_PACKET)},
-    {"XRC_INI", qp_types(PLANAR_QPT_XRC_INI)}, {"XRC_TGT", qp_types(PLANAR_QPT_XRC_TGT)},
+constexpr Name qp_type_names[] = {
+    {"RC", qp_types(IB_QPT_RC)},           {"UC", qp_types(IB_QPT_UC)},
+    {"UD", qp_types(IB_QPT_UD)},           {"RAW_PACKET", qp_types(IB_QPT_RAW_PACKET)},
+    {"XRC_INI", qp_types(IB_QPT_XRC_INI)}, {"XRC_TGT", qp_types(IB_QPT_XRC_TGT)},
 };
 
-constexpr void list(std::span<const Word> words, u32 chosen, char* line) {
+constexpr void list(std::span<const Name> names, u32 chosen, char* line) {
     char* end = line;
-    for (const Word& word : words) {
-        if (!(chosen & word.bit))
+    for (const Name& name : names) {
+        if (!(chosen & name.bit))
             continue;
         if (end != line)
             *end++ = ' ';
-        for (const char* letter = word.text; *letter; ++letter)
+        for (const char* letter = name.text; *letter; ++letter)
             *end++ = *letter;
     }
     *end = 0;
 }
 
-static_assert([] { // writing past the buffer would not compile
+// Writing past the buffer would not compile.
+static_assert([] {
     char line[PLANAR_LINE_SIZE];
-    list(protocol_words, ~0U, line);
-    list(type_words, ~0U, line);
+    list(protocol_names, ~0U, line);
+    list(qp_type_names, ~0U, line);
     return true;
 }());
 
 } // namespace
 
-Offer offer_of(const PortFacts& facts, Path path) {
-    Offer offer{.protocols = path.plane == 0 ? facts.protocols : u8{0}};
-    for (const Word& protocol : protocol_words)
-        if (offer.protocols & protocol.bit)
-            offer.types |= protocol.implies & ~facts.withheld_qp_types;
-    return offer;
+QpTypeCaps qp_type_caps_of(const PortFacts& facts, Path path) {
+    QpTypeCaps caps{.protocols = path.plane == 0 ? facts.protocols : u8{0}};
+    for (const Name& protocol : protocol_names)
+        if (caps.protocols & protocol.bit)
+            caps.types |= protocol.qp_types & ~facts.withheld_qp_types;
+    return caps;
 }
 
-void Offer::list_protocols(char* line) const { list(protocol_words, protocols, line); }
-void Offer::list_qp_types(char* line) const { list(type_words, types, line); }
+void QpTypeCaps::list_protocols(char* line) const { list(protocol_names, protocols, line); }
+void QpTypeCaps::list_qp_types(char* line) const { list(qp_type_names, types, line); }
 
 } // namespace planar

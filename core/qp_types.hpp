@@ -4,20 +4,24 @@
 
 #include <planar/provider.hpp>
 
+#include <rdma_bindings.h>
+
 namespace planar {
 
-struct Offer {
+struct QpTypeCaps {
     u8 protocols;
-    u32 types; // that user space may create
+    u32 types; // User space may create these.
 
     bool has(u32 type) const { return type < 32 && types >> type & 1; }
-    // Words and spaces, in a buffer of PLANAR_LINE_SIZE.
+    // Each writes names between spaces, into a buffer of PLANAR_LINE_SIZE.
     void list_protocols(char* line) const;
     void list_qp_types(char* line) const;
 };
 
-Offer offer_of(const PortFacts& facts, Path path);
+QpTypeCaps qp_type_caps_of(const PortFacts& facts, Path path);
 
-constexpr bool is_management(u32 type) { return type == PLANAR_QPT_SMI || type == PLANAR_QPT_GSI; }
+// The specification calls QP0 and QP1 the special QPs.
+constexpr bool is_special_qp(u32 type) { return type == IB_QPT_SMI || type == IB_QPT_GSI; }
+constexpr bool is_driver_qp(u32 type) { return type >= IB_QPT_RESERVED1; }
 
 } // namespace planar

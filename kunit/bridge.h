@@ -17,6 +17,8 @@ struct planar_case {
 
 void planar_test_fail(const char *file, int line, const char *format, ...)
 	__attribute__((__format__(__printf__, 3, 4)));
+/* Returns the reason for the latest refusal of the driver's C++, without its file and line. */
+const char *planar_test_last_refusal(void);
 
 PLANAR_C_END
 

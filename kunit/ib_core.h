@@ -11,9 +11,9 @@ struct net_device;
 
 struct test_device {
 	bool exists;
-	bool is_smi, is_named_by_user, has_statistics;
+	bool is_smi, is_named_by_user, has_hw_stats;
 	u32 ports;
-	char description[PLANAR_DESCRIPTION_SIZE];
+	char node_desc[PLANAR_DESCRIPTION_SIZE];
 };
 
 struct test_port {
@@ -25,11 +25,11 @@ struct test_port {
 	const struct net_device *netdev;
 };
 
-struct test_device test_describe(const char *device);
+struct test_device test_query_device(const char *device);
 struct test_port test_query_port(const char *device, u32 port);
 int test_add_smi(const char *parent, const char *name);
-/* Adds `child`, or without a `parent` deletes it, while `meanwhile` runs. Returns the result. */
-int test_race_with(const char *parent, const char *child, void (*meanwhile)(void *), void *data);
+/* Adds `smi`, or without a `parent` deletes it, while `meanwhile` runs. Returns the result. */
+int test_race_with(const char *parent, const char *smi, void (*meanwhile)(void *), void *data);
 int test_delete(const char *device);
 
 int test_register_agent(const char *device, u32 port, enum planar_qp_type type);
@@ -39,8 +39,8 @@ int test_move_qp(const char *device, u32 port, u32 type);
 /* The text of a file in ports/N/planar/. `text` is a page. */
 int test_read_port_file(const char *device, u32 port, const char *file, char *text);
 int test_process_mad(const char *device, u32 port, const void *request, void *reply);
-int test_change_capabilities(const char *device, u32 port, u32 set, u32 clear);
-int test_set_description(const char *device, const char *text);
+int test_modify_port(const char *device, u32 port, u32 set, u32 clear);
+int test_set_node_desc(const char *device, const char *text);
 
 /* Each returns the value, or a negative error number. The last two are ib_core's own copies. */
 int test_query_pkey(const char *device, u32 port, u16 index);

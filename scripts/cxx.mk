@@ -45,19 +45,9 @@ quiet_cmd_cxx_o = CXX [M] $@
 		echo "$<: error: a global needs a constructor; make it constinit" >&2; false; \
 	fi
 
-quiet_cmd_mlx5_ifc = GEN     $@
-      cmd_mlx5_ifc = mkdir -p $(@D) && sh $< $(mlx5_headers) >$@
-
-mlx5_headers := $(srctree)/include/linux/mlx5
-mlx5_ifc := $(obj)/generated/mlx5_ifc.h
-targets += generated/mlx5_ifc.h
-
-$(mlx5_ifc): $(src)/scripts/mlx5-ifc.sh $(wildcard $(mlx5_headers)/mlx5_ifc*.h) FORCE
-	$(call if_changed,mlx5_ifc)
-
-$(obj)/%.o: $(src)/%.cpp FORCE | $(mlx5_ifc)
+$(obj)/%.o: $(src)/%.cpp FORCE | $(bindings)
 	$(call if_changed_dep,cxx_o)
 
-$(obj)/kunit/mlx5/%.o: $(src)/hw/mlx5/%.cpp FORCE | $(mlx5_ifc)
+$(obj)/kunit/driver/%.o: $(src)/hw/mlx5/%.cpp FORCE | $(bindings)
 	@mkdir -p $(@D)
 	$(call if_changed_dep,cxx_o)

@@ -40,7 +40,7 @@ for part; do
 		# It builds every source that it finds, so none of an older version may stay.
 		rm -rf "$top/share/planar-lab"
 		copy_sources "$top/share/planar-lab" Kbuild include shim core hw kunit scripts \
-			tools/CMakeLists.txt tools/sim tools/guest tools/testing/probe tools/testing/actor \
+			tools/CMakeLists.txt tools/sim/CMakeLists.txt tools/sim/src tools/guest \
 			tools/planar-lab tools/lab tools/planarctl tools/ctl tools/demo.sh
 		link_program planar-lab tools/planar-lab 1
 		;;

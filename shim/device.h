@@ -5,16 +5,16 @@
 #include <rdma/ib_verbs.h>
 
 #include <planar/internal/core.h>
+#include <planar/refusal.h>
 
 struct shim_device {
 	struct ib_device ib;
 	struct planar_device *core;
-	const struct planar_identity *identity;
 	const struct ib_device_ops *const *verbs;	/* the provider's */
-	struct rdma_stat_desc *statistics;
-	u32 statistic_count;
+	struct rdma_stat_desc *stat_descs;
+	u32 num_counters;
 	struct device *dma_device;
-	struct work_struct restoring;
+	struct work_struct restore_work;
 };
 
 static inline struct shim_device *to_shim(struct ib_device *device)
@@ -39,14 +39,15 @@ static inline struct planar_device *to_core(struct ib_device *device)
 	_ops ? _ops->verb : NULL;						\
 })
 
-int planar_read_bond_speed(struct ib_device *device, u32 port, u64 *speed);
+void planar_restore_work(struct work_struct *work);
 
-extern struct notifier_block planar_netdev_notifier;
-extern struct ib_client planar_own_client;
+extern struct notifier_block planar_netdevice_nb;
+extern struct ib_client planar_client;
+extern const struct ib_device_ops planar_sub_device_ops;
 extern const struct ib_device_ops planar_port_ops;
-extern const struct ib_device_ops planar_port_file_ops;
-extern const struct ib_device_ops planar_statistics_ops;
-extern const struct ib_device_ops planar_watched_verbs;
+extern const struct ib_device_ops planar_port_sysfs_ops;
+extern const struct ib_device_ops planar_hw_stats_ops;
+extern const struct ib_device_ops planar_wrapped_verbs;
 extern const struct ib_device_ops planar_fallback_verbs;
 
 #endif

@@ -5,15 +5,18 @@
 #include <linux/kmemleak.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
+#include <linux/refcount.h>
 #include <linux/slab.h>
 #include <linux/spinlock.h>
-#include <rdma/ib_verbs.h>
+#include <linux/xarray.h>
 
 #include <planar/kernel.h>
 
 static_assert(sizeof(struct planar_lock) >= sizeof(struct mutex));
 static_assert(sizeof(struct planar_lock) >= sizeof(spinlock_t));
 static_assert(sizeof(struct planar_lock_class) >= sizeof(struct lock_class_key));
+static_assert(sizeof(struct planar_xarray) >= sizeof(struct xarray));
+static_assert(sizeof(struct planar_refcount) == sizeof(refcount_t));
 
 void *planar_allocate(size_t count, size_t size)
 {
@@ -87,12 +90,77 @@ void planar_sleep_us(unsigned int microseconds)
 }
 EXPORT_SYMBOL_GPL(planar_sleep_us);
 
-bool planar_qp_change_is_legal(u32 type, u32 from, u32 to, u32 attributes)
+void planar_xa_init(struct planar_xarray *xarray)
 {
-	return from <= IB_QPS_ERR && to <= IB_QPS_ERR && type < IB_QPT_MAX &&
-	       ib_modify_qp_is_ok(from, to, type, attributes);
+	xa_init((struct xarray *)xarray);
 }
-EXPORT_SYMBOL_GPL(planar_qp_change_is_legal);
+EXPORT_SYMBOL_GPL(planar_xa_init);
+
+void planar_xa_destroy(struct planar_xarray *xarray)
+{
+	xa_destroy((struct xarray *)xarray);
+}
+EXPORT_SYMBOL_GPL(planar_xa_destroy);
+
+int planar_xa_store(struct planar_xarray *xarray, unsigned long index, void *entry)
+{
+	return xa_err(xa_store((struct xarray *)xarray, index, entry, GFP_KERNEL));
+}
+EXPORT_SYMBOL_GPL(planar_xa_store);
+
+void planar_xa_erase(struct planar_xarray *xarray, unsigned long index, void *entry)
+{
+	xa_cmpxchg((struct xarray *)xarray, index, entry, NULL, 0);
+}
+EXPORT_SYMBOL_GPL(planar_xa_erase);
+
+void *planar_xa_load(struct planar_xarray *xarray, unsigned long index)
+{
+	return xa_load((struct xarray *)xarray, index);
+}
+EXPORT_SYMBOL_GPL(planar_xa_load);
+
+void *planar_xa_find(struct planar_xarray *xarray, unsigned long *index)
+{
+	return xa_find((struct xarray *)xarray, index, ULONG_MAX, XA_PRESENT);
+}
+EXPORT_SYMBOL_GPL(planar_xa_find);
+
+void planar_refcount_set(struct planar_refcount *refcount, int count)
+{
+	refcount_set((refcount_t *)refcount, count);
+}
+EXPORT_SYMBOL_GPL(planar_refcount_set);
+
+void planar_refcount_inc(struct planar_refcount *refcount)
+{
+	refcount_inc((refcount_t *)refcount);
+}
+EXPORT_SYMBOL_GPL(planar_refcount_inc);
+
+bool planar_refcount_dec_and_test(struct planar_refcount *refcount)
+{
+	return refcount_dec_and_test((refcount_t *)refcount);
+}
+EXPORT_SYMBOL_GPL(planar_refcount_dec_and_test);
+
+bool planar_is_zeroed(const void *memory, size_t size)
+{
+	return !memchr_inv(memory, 0, size);
+}
+EXPORT_SYMBOL_GPL(planar_is_zeroed);
+
+int planar_sscanf(const char *text, const char *format, ...)
+{
+	va_list arguments;
+	int count;
+
+	va_start(arguments, format);
+	count = vsscanf(text, format, arguments);
+	va_end(arguments);
+	return count;
+}
+EXPORT_SYMBOL_GPL(planar_sscanf);
 
 void planar_dma_read_barrier(void)
 {

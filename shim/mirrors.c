@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* C++ has its own names for some of Linux's constants. They must keep the same values. */
+/* The headers that providers include have their own names for some of Linux's constants. */
 #include <rdma/ib_mad.h>
 #include <rdma/ib_verbs.h>
 
-#include <planar/internal/core.h>
+#include <planar/facts.h>
 #include <planar/kernel.h>
 
 #define MIRRORS(ours, theirs) static_assert((int)PLANAR_##ours == (int)(theirs))
@@ -20,7 +20,6 @@ MIRRORS(ENFILE, ENFILE);
 MIRRORS(EOPNOTSUPP, EOPNOTSUPP);
 MIRRORS(ETIMEDOUT, ETIMEDOUT);
 
-MIRRORS(NAME_SIZE, IB_DEVICE_NAME_MAX);
 MIRRORS(DESCRIPTION_SIZE, IB_DEVICE_NODE_DESC_MAX);
 MIRRORS_IB(DEVICE_BAD_PKEY_CNTR);
 MIRRORS_IB(DEVICE_BAD_QKEY_CNTR);
@@ -55,18 +54,6 @@ MIRRORS_IB(QPT_RAW_PACKET);
 MIRRORS_IB(QPT_XRC_INI);
 MIRRORS_IB(QPT_XRC_TGT);
 MIRRORS_IB(QPT_RESERVED1);
-MIRRORS_IB(QPS_RESET);
-MIRRORS_IB(QPS_INIT);
-MIRRORS_IB(QPS_RTR);
-MIRRORS_IB(QPS_RTS);
-MIRRORS_IB(QPS_SQD);
-MIRRORS_IB(QPS_SQE);
-MIRRORS_IB(QPS_ERR);
-
-MIRRORS(MAD_FAILURE, IB_MAD_RESULT_FAILURE);
-MIRRORS(MAD_SUCCESS, IB_MAD_RESULT_SUCCESS);
-MIRRORS(MAD_REPLY, IB_MAD_RESULT_REPLY);
-MIRRORS(MAD_CONSUMED, IB_MAD_RESULT_CONSUMED);
 
 static_assert(sizeof(struct planar_gid) == sizeof(union ib_gid));
 static_assert(sizeof(struct ib_mad) == 256);

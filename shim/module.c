@@ -7,28 +7,28 @@
 
 static int __init planar_init(void)
 {
-	int err = planar_core_start();
+	int err = planar_core_init();
 
 	if (err)
 		return err;
-	err = register_netdevice_notifier(&planar_netdev_notifier);
+	err = register_netdevice_notifier(&planar_netdevice_nb);
 	if (err)
-		goto stop;
-	err = ib_register_client(&planar_own_client);
+		goto exit_core;
+	err = ib_register_client(&planar_client);
 	if (!err)
 		return 0;
-	unregister_netdevice_notifier(&planar_netdev_notifier);
-stop:
-	planar_core_stop();
+	unregister_netdevice_notifier(&planar_netdevice_nb);
+exit_core:
+	planar_core_exit();
 	return err;
 }
 module_init(planar_init);
 
 static void __exit planar_exit(void)
 {
-	ib_unregister_client(&planar_own_client);
-	unregister_netdevice_notifier(&planar_netdev_notifier);
-	planar_core_stop();
+	ib_unregister_client(&planar_client);
+	unregister_netdevice_notifier(&planar_netdevice_nb);
+	planar_core_exit();
 }
 module_exit(planar_exit);
 

@@ -1,69 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Netdevs: hearing of them, reading them, and telling ib_core which one a port has. */
+/* Netdevs: their events, their state, and telling ib_core which one a port has. */
 #include <linux/ethtool.h>
 #include <linux/netdevice.h>
 #include <net/bonding.h>
+#include <rdma/ib_addr.h>
 
 #include "device.h"
 
-struct planar_netdev_watch {
-	struct notifier_block notifier;
+struct planar_netdev_notifier {
+	struct notifier_block nb;
 	struct planar_netdev_tracker *tracker;
 };
 
 /*
- * Only the module registers with the kernel. That takes pernet_ops_rwsem, which is already held
- * when a dying namespace has devlink reload an adapter.
+ * Only the module registers with the kernel, and passes each event on along this chain. Registering
+ * takes pernet_ops_rwsem, which is already held when a dying namespace reloads an adapter.
  */
-static BLOCKING_NOTIFIER_HEAD(watches);
+static BLOCKING_NOTIFIER_HEAD(port_chain);
 
-static int pass_on(struct notifier_block *notifier, unsigned long event, void *info)
+static int netdevice_event(struct notifier_block *nb, unsigned long event, void *info)
 {
-	blocking_notifier_call_chain(&watches, event, netdev_notifier_info_to_dev(info));
+	blocking_notifier_call_chain(&port_chain, event, netdev_notifier_info_to_dev(info));
 	return NOTIFY_DONE;
 }
 
-struct notifier_block planar_netdev_notifier = { .notifier_call = pass_on };
+struct notifier_block planar_netdevice_nb = { .notifier_call = netdevice_event };
 
-static int notified(struct notifier_block *notifier, unsigned long event, void *netdev)
+static int port_netdev_event(struct notifier_block *nb, unsigned long event, void *netdev)
 {
-	struct planar_netdev_watch *watch = container_of(notifier, typeof(*watch), notifier);
-
-	switch (event) {
-	case NETDEV_REGISTER:
-		planar_core_netdev_news(watch->tracker, netdev, PLANAR_NETDEV_CAME);
-		break;
-	case NETDEV_UNREGISTER:
-		planar_core_netdev_news(watch->tracker, netdev, PLANAR_NETDEV_LEFT);
-		break;
-	case NETDEV_UP:
-	case NETDEV_DOWN:
-	case NETDEV_CHANGE:
-	case NETDEV_CHANGEUPPER:
-		planar_core_netdev_news(watch->tracker, netdev, PLANAR_NETDEV_CHANGED);
-		break;
-	}
+	planar_core_netdev_event(container_of(nb, struct planar_netdev_notifier, nb)->tracker,
+				 netdev, event);
 	return NOTIFY_DONE;
 }
 
-int planar_netdev_watch_all(struct planar_netdev_tracker *tracker,
-			    struct planar_netdev_watch **result)
+int planar_netdev_notifier_register(struct planar_netdev_tracker *tracker,
+				    struct planar_netdev_notifier **result)
 {
-	struct planar_netdev_watch *watch = kzalloc(sizeof(*watch), GFP_KERNEL);
+	struct planar_netdev_notifier *notifier = kzalloc(sizeof(*notifier), GFP_KERNEL);
 
-	if (!watch)
+	if (!notifier)
 		return -ENOMEM;
-	watch->notifier.notifier_call = notified;
-	watch->tracker = tracker;
-	blocking_notifier_chain_register(&watches, &watch->notifier);
-	*result = watch;
+	notifier->nb.notifier_call = port_netdev_event;
+	notifier->tracker = tracker;
+	blocking_notifier_chain_register(&port_chain, &notifier->nb);
+	*result = notifier;
 	return 0;
 }
 
-void planar_netdev_unwatch(struct planar_netdev_watch *watch)
+void planar_netdev_notifier_unregister(struct planar_netdev_notifier *notifier)
 {
-	blocking_notifier_chain_unregister(&watches, &watch->notifier);
-	kfree(watch);
+	blocking_notifier_chain_unregister(&port_chain, &notifier->nb);
+	kfree(notifier);
 }
 
 bool planar_netdev_is_registered(const struct net_device *netdev)
@@ -93,14 +80,13 @@ struct planar_link planar_ib_read_link(struct ib_device *device, u32 port, bool 
 	rcu_read_lock();
 	netdev = (of_bond ? netdev_master_upper_dev_get_rcu(own) : NULL) ?: own;
 	link.is_up = netif_running(netdev) && netif_carrier_ok(netdev);
-	link.mtu = READ_ONCE(netdev->mtu);
+	link.active_mtu = iboe_get_mtu(READ_ONCE(netdev->mtu));
 	rcu_read_unlock();
 	dev_put(own);
 	return link;
 }
 
-/* In units of 100 Mb/s. */
-int planar_read_bond_speed(struct ib_device *device, u32 port, u64 *speed)
+int planar_ib_bond_speed(struct ib_device *device, u32 port, u64 *speed)
 {
 	struct ethtool_link_ksettings settings;
 	struct net_device *own, *bond;
@@ -109,7 +95,8 @@ int planar_read_bond_speed(struct ib_device *device, u32 port, u64 *speed)
 	rtnl_lock();
 	own = ib_device_get_netdev(device, port);
 	bond = own ? netdev_master_upper_dev_get(own) : NULL;
-	err = bond ? __ethtool_get_link_ksettings(bond, &settings) : -ENODEV;
+	err = bond ? __ethtool_get_link_ksettings(bond, &settings) :
+		     planar_refuse(-ENODEV, "port %u has left its bond", port);
 	dev_put(own);
 	rtnl_unlock();
 	if (!err && settings.base.speed != SPEED_UNKNOWN)

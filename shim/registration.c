@@ -9,7 +9,7 @@ int planar_register(u32 abi, struct planar_provider *provider,
 {
 	/* Until this holds, even the other arguments may be of another form. */
 	if (abi != PLANAR_ABI) {
-		pr_err("planar: the provider has ABI %#x and the core %#x; build them together\n",
+		pr_err("planar: not taken: the provider has ABI %#x and the core %#x; build them together\n",
 		       abi, PLANAR_ABI);
 		return -ENOEXEC;
 	}

@@ -14,7 +14,7 @@ static int shim_alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
 	struct shim_device *shim = to_shim(pd->device);
 
-	return planar_core_note_outcome(shim->core, provider_verb(shim, alloc_pd)(pd, udata));
+	return planar_core_after_create(shim->core, provider_verb(shim, alloc_pd)(pd, udata));
 }
 
 static struct ib_mr *shim_get_dma_mr(struct ib_pd *pd, int access)
@@ -22,7 +22,7 @@ static struct ib_mr *shim_get_dma_mr(struct ib_pd *pd, int access)
 	struct shim_device *shim = to_shim(pd->device);
 	struct ib_mr *mr = provider_verb(shim, get_dma_mr)(pd, access);
 
-	planar_core_note_outcome(shim->core, PTR_ERR_OR_ZERO(mr));
+	planar_core_after_create(shim->core, PTR_ERR_OR_ZERO(mr));
 	return mr;
 }
 
@@ -31,7 +31,7 @@ static int shim_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *attr,
 {
 	struct shim_device *shim = to_shim(cq->device);
 
-	return planar_core_note_outcome(shim->core,
+	return planar_core_after_create(shim->core,
 					provider_verb(shim, create_cq)(cq, attr, bundle));
 }
 
@@ -39,8 +39,8 @@ static int shim_create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr, struct
 {
 	struct shim_device *shim = to_shim(qp->device);
 
-	return planar_core_admit_qp(shim->core, attr->port_num, attr->qp_type, udata) ?:
-	       planar_core_note_outcome(shim->core,
+	return planar_core_before_create_qp(shim->core, attr->port_num, attr->qp_type, udata) ?:
+	       planar_core_after_create(shim->core,
 					provider_verb(shim, create_qp)(qp, attr, udata));
 }
 
@@ -48,26 +48,32 @@ static int shim_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 			  struct ib_udata *udata)
 {
 	struct shim_device *shim = to_shim(qp->device);
-	int err = 0;
+	struct planar_qp_modification modification = {
+		.qp_type = qp->qp_type,
+		.qp_port = qp->port,
+		.attr_mask = mask,
+		.port_num = attr->port_num,
+		.qp_state = attr->qp_state,
+	};
+	int err = planar_core_before_modify_qp(shim->core, modification) ?:
+		  provider_verb(shim, modify_qp)(qp, attr, mask, udata);
 
-	if (mask & IB_QP_PORT)
-		err = planar_core_admit_qp_move(shim->core, attr->port_num, qp->qp_type);
-	err = err ?: provider_verb(shim, modify_qp)(qp, attr, mask, udata);
-	if (!err && mask & IB_QP_STATE)
-		planar_core_qp_entered(shim->core, qp->port, qp->qp_type, attr->qp_state);
-	return planar_core_note_outcome(shim->core, err);
+	return planar_core_after_modify_qp(shim->core, modification, err);
 }
 
 static int shim_destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 {
 	struct shim_device *shim = to_shim(qp->device);
 
-	planar_core_qp_entered(shim->core, qp->port, qp->qp_type, IB_QPS_RESET);
+	planar_core_before_destroy_qp(shim->core, qp->port, qp->qp_type);
 	return provider_verb(shim, destroy_qp)(qp, udata);
 }
 
-/* ib_core has put the type's low byte, which for a driver's QP means nothing. The last counts. */
-static int shim_describe_qp(struct sk_buff *message, struct ib_qp *qp)
+/*
+ * ib_core has put the low byte of the QP's type, which for a driver QP means nothing. Readers take
+ * the last RES_TYPE attribute, so ours overrides ib_core's.
+ */
+static int shim_fill_res_qp_entry(struct sk_buff *message, struct ib_qp *qp)
 {
 	const char *name = planar_core_driver_qp_name(to_core(qp->device), qp->qp_type);
 
@@ -77,8 +83,8 @@ static int shim_describe_qp(struct sk_buff *message, struct ib_qp *qp)
 	       nla_put_u8(message, RDMA_NLDEV_ATTR_RES_TYPE, IB_QPT_DRIVER);
 }
 
-const struct ib_device_ops planar_watched_verbs = {
-	.fill_res_qp_entry = shim_describe_qp,
+const struct ib_device_ops planar_wrapped_verbs = {
+	.fill_res_qp_entry = shim_fill_res_qp_entry,
 	.alloc_pd = shim_alloc_pd,
 	.get_dma_mr = shim_get_dma_mr,
 	.create_cq = shim_create_cq,
@@ -87,16 +93,16 @@ const struct ib_device_ops planar_watched_verbs = {
 	.destroy_qp = shim_destroy_qp,
 };
 
-static struct ib_mr *no_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 address, int access,
+static struct ib_mr *no_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
 				struct ib_udata *udata)
 {
-	return ERR_PTR(-EOPNOTSUPP);
+	return ERR_PTR(planar_refuse(-EOPNOTSUPP, "the provider has no reg_user_mr"));
 }
 
-static struct ib_mr *no_user_mr_dmah(struct ib_pd *pd, u64 start, u64 length, u64 address,
+static struct ib_mr *no_user_mr_dmah(struct ib_pd *pd, u64 start, u64 length, u64 iova,
 				     int access, struct ib_dmah *dmah, struct ib_udata *udata)
 {
-	return ERR_PTR(-EOPNOTSUPP);
+	return no_user_mr(pd, start, length, iova, access, udata);
 }
 
 /* Without reg_user_mr, ib_core offers a device to no client in the kernel, not even ib_mad. */

@@ -2,144 +2,161 @@
 #include "adapter.hpp"
 
 #include "identity.hpp"
-#include "link.hpp"
-#include "port_counters.hpp"
-#include "subnet_agent.hpp"
+#include "port/counters.hpp"
+#include "port/link.hpp"
+#include "port/mad_ifc.hpp"
 
 namespace planar::mlx5 {
 namespace {
 
-constexpr u8 max_ports = 2;
-// Table sizes are codes: 128 P_Keys and 8 GIDs, doubled so many times.
-constexpr u16 max_pkey_code = 5, max_gid_code = 4;
-constexpr u8 max_log_doorbell_size = 9; // four of them share half a page
+constexpr u8 max_ib_ports = 2;
+// gid_table_size says how often a table of 8 GIDs is doubled.
+constexpr u32 min_gid_table_size = 8, max_log_gid_table = 4;
+// Four bfregs share half a UAR.
+constexpr u32 max_log_bf_reg_size = 9;
+
+const PortSource& port_source_of(const Firmware& fw) {
+    if (fw.is_ethernet())
+        return nic_vport_source;
+    return fw.cap(CAP_GEN(ib_virt)) ? hca_vport_source : smp_source;
+}
 
 } // namespace
 
-Result<Box<Adapter>> Adapter::create(mlx5_core_dev* function) {
-    auto adapter = TRY(make_box<Adapter>(function));
-    TRY(adapter->start());
+Result<Box<Adapter>> Adapter::create(mlx5_core_dev* mdev) {
+    auto adapter =
+        TRY(needed(pmlx_query_mdev(mdev).device, "allocate the adapter", make_box<Adapter>(mdev)));
+    TRY(adapter->check_capabilities());
+    TRY(adapter->init());
     return adapter;
 }
 
-Adapter::Adapter(mlx5_core_dev* function)
-    : firmware_{function}, source_{firmware_.is_ethernet()                     ? nic_source
-                                   : firmware_.capability(CAPABILITY(ib_virt)) ? vport_source
-                                                                               : smp_source} {}
+Adapter::Adapter(mlx5_core_dev* mdev) : fw_{mdev}, source_{port_source_of(fw_)} {}
 
 Result<> Adapter::check_capabilities() const {
-    const device* log = firmware_.facts().device;
-    if (firmware_.capability(CAPABILITY(num_vhca_ports)) > 1) {
-        planar_warn(log, "not taken: multiport functions stay with mlx5_ib");
-        return Error::no_device;
-    }
-    const u8 ports = firmware_.capability(CAPABILITY(num_ports));
-    if (ports < 1 || ports > (firmware_.is_ethernet() ? 1 : max_ports) ||
-        firmware_.capability(CAPABILITY(pkey_table_size)) > max_pkey_code ||
-        firmware_.capability(CAPABILITY(gid_table_size)) > max_gid_code ||
-        firmware_.capability(CAPABILITY(log_bf_reg_size)) > max_log_doorbell_size) {
-        planar_warn(log, "not taken: its ports, P_Keys, GIDs or doorbells are out of range");
-        return Error::invalid;
-    }
+    const device* log = fw_.info().device;
+    if (const u32 ports = fw_.cap(CAP_GEN(num_vhca_ports)); ports > 1)
+        return NOT_TAKEN(log, Error::no_device,
+                         "num_vhca_ports is %u, and multiport functions are left to mlx5_ib",
+                         ports);
+    const auto check = [&](auto cap, u32 min, u32 max) {
+        const u32 value = fw_.cap(cap);
+        return value >= min && value <= max
+                   ? Result<>{}
+                   : NOT_TAKEN(log, Error::invalid, "%s is %u, and the driver takes %u to %u",
+                               cap.name, value, min, max);
+    };
+    TRY(check(CAP_GEN(num_ports), 1, fw_.is_ethernet() ? 1 : max_ib_ports));
+    TRY(check(CAP_GEN(pkey_table_size), 0, MLX5_MAX_LOG_PKEY_TABLE));
+    TRY(check(CAP_GEN(gid_table_size), 0, max_log_gid_table));
+    return check(CAP_GEN(log_bf_reg_size), 0, max_log_bf_reg_size);
+}
+
+Result<> Adapter::init() {
+    const device* log = fw_.info().device;
+    ports_ = TRY(needed(log, "allocate the ports",
+                        Array<PortResources>::create(fw_.cap(CAP_GEN(num_ports)))));
+    for (u32 port_num = 1; port_num <= ports_.size(); ++port_num)
+        TRY(init_port(port_num));
+    counter_names_ = TRY(needed(log, "list the queue counters", QCounter::names(fw_)));
+    TRY(needed(log, "allocate a bfreg", adopt(bfreg_, pmlx_bfreg_alloc, fw_.mdev(), false)));
+    TRY(needed(log, "allocate a fast-path bfreg",
+               adopt(fp_bfreg_, pmlx_bfreg_alloc, fw_.mdev(), true)));
+    if (fw_.is_ethernet())
+        ethernet_ = TRY(EthernetPort::create(fw_));
+    return needed(log, "register for events",
+                  adopt(notifier_, pmlx_notifier_register, fw_.mdev(), this));
+}
+
+Result<> Adapter::init_port(u8 port_num) {
+    const device* log = fw_.info().device;
+    PortResources& port = ports_[port_num - 1];
+    const PortCaps caps =
+        TRY(needed(log, "query a port's vport", source_.query_caps(fw_, port_num)));
+    if (port_num == 1)
+        TRY(needed(log, "query the vendor and node_desc", query_identity(fw_, caps, identity_)));
+    port.facts = fw_.is_ethernet() ? EthernetPort::facts(fw_) : ib_port_facts(caps);
+    if (!fw_.cap(CAP_GEN(xrc)))
+        port.facts.withheld_qp_types = qp_types(IB_QPT_XRC_INI, IB_QPT_XRC_TGT);
+    if (!fw_.is_ethernet())
+        port.max_vl_num = TRY(needed(log, "read PVLC", query_max_vl_num(fw_, port_num)));
+    port.q_counter = TRY(needed(log, "allocate a queue counter", QCounter::create(fw_)));
     return {};
 }
 
-Result<> Adapter::start() {
-    TRY(check_capabilities());
-    ports_ = TRY(Array<PortResources>::create(firmware_.capability(CAPABILITY(num_ports))));
-    for (u8 number = 1; PortResources & port : ports_.span()) {
-        const PortOrigin origin = TRY(source_.origin(firmware_, number));
-        if (number == 1)
-            identity_ = TRY(read_identity(firmware_, origin));
-        port.facts = firmware_.is_ethernet() ? EthernetPort::facts(firmware_) : facts_from(origin);
-        if (!firmware_.capability(CAPABILITY(xrc)))
-            port.facts.withheld_qp_types = qp_types(PLANAR_QPT_XRC_INI, PLANAR_QPT_XRC_TGT);
-        if (!firmware_.is_ethernet())
-            port.max_vls = TRY(read_max_vls(firmware_, number));
-        port.counter = TRY(QCounter::create(firmware_));
-        ++number;
-    }
-    statistic_names_ = TRY(QCounter::names(firmware_));
-
-    TRY(adopt(doorbell_, pmlx_doorbell_allocate, firmware_.function()));
-    if (firmware_.is_ethernet())
-        ethernet_ = TRY(EthernetPort::create(firmware_));
-    return adopt(listener_, pmlx_listen, firmware_.function(), this);
-}
-
 // Some firmware reports one plane without the capability. That is an ordinary port.
-PortFacts Adapter::facts_from(const PortOrigin& origin) const {
-    const u8 planes = firmware_.capability(IFC(cmd_hca_cap_2, multiplane)) ? origin.planes : 0;
+PortFacts Adapter::ib_port_facts(const PortCaps& caps) const {
+    const u8 planes = fw_.cap(CAP_GEN_2(multiplane)) ? caps.num_port_plane : 0;
     if (planes > max_planes)
         planar_warn(
-            firmware_.facts().device,
+            fw_.info().device,
             "refusing %u planes: firmware commands address only %u, so there can be no SMI device",
             planes, max_planes);
     return {.planes = planes,
-            .planes_have_qp0 =
-                planes <= max_planes && firmware_.capability(IFC(cmd_hca_cap_2, multiplane_qp_ud)),
-            .has_smi = origin.has_smi,
-            .grh_required = origin.grh_required,
-            .pkeys = static_cast<u16>(128U << firmware_.capability(CAPABILITY(pkey_table_size))),
-            .gids = static_cast<u16>(8U << firmware_.capability(CAPABILITY(gid_table_size)))};
+            .planes_have_qp0 = planes <= max_planes && fw_.cap(CAP_GEN_2(multiplane_qp_ud)),
+            .has_smi = caps.has_smi,
+            .grh_required = caps.grh_required,
+            .pkeys =
+                static_cast<u16>(MLX5_MIN_PKEY_TABLE_SIZE << fw_.cap(CAP_GEN(pkey_table_size))),
+            .gids = static_cast<u16>(min_gid_table_size << fw_.cap(CAP_GEN(gid_table_size)))};
 }
 
+// Events use the sink under event_target_, so none is still using the earlier one afterwards.
 void Adapter::send_events_to(EventSink* sink) {
-    audience_.lock()->sink = sink;
+    event_target_.lock()->sink = sink;
     if (ethernet_)
         ethernet_->send_events_to(sink);
 }
 
-void Adapter::firmware_died() {
-    if (!firmware_.health().declare_dead())
+void Adapter::sys_error_event() {
+    if (!fw_.health().declare_dead())
         return;
-    if (auto audience = audience_.lock(); audience->sink)
-        audience->sink->port_event(1, PLANAR_EVENT_DEVICE_FATAL);
+    if (auto target = event_target_.lock(); target->sink)
+        target->sink->port_event(1, PLANAR_EVENT_DEVICE_FATAL);
 }
 
-void Adapter::port_changed(u8 port, u8 subtype) {
-    constexpr struct {
-        u8 subtype;
-        planar_event event;
-    } events[] = {
-        {1, PLANAR_EVENT_PORT_ERR},                                // down
-        {4, PLANAR_EVENT_PORT_ACTIVE}, {5, PLANAR_EVENT_PORT_ERR}, // initialised, so not yet active
-        {6, PLANAR_EVENT_LID_CHANGE},  {7, PLANAR_EVENT_PKEY_CHANGE},
-        {8, PLANAR_EVENT_GID_CHANGE},  {9, PLANAR_EVENT_CLIENT_REREGISTER},
+void Adapter::port_change_event(u8 port_num, u8 sub_type) {
+    constexpr std::pair<u8, planar_event> events[] = {
+        {MLX5_PORT_CHANGE_SUBTYPE_DOWN, PLANAR_EVENT_PORT_ERR},
+        {MLX5_PORT_CHANGE_SUBTYPE_INITIALIZED, PLANAR_EVENT_PORT_ERR},
+        {MLX5_PORT_CHANGE_SUBTYPE_ACTIVE, PLANAR_EVENT_PORT_ACTIVE},
+        {MLX5_PORT_CHANGE_SUBTYPE_LID, PLANAR_EVENT_LID_CHANGE},
+        {MLX5_PORT_CHANGE_SUBTYPE_PKEY, PLANAR_EVENT_PKEY_CHANGE},
+        {MLX5_PORT_CHANGE_SUBTYPE_GUID, PLANAR_EVENT_GID_CHANGE},
+        {MLX5_PORT_CHANGE_SUBTYPE_CLIENT_REREG, PLANAR_EVENT_CLIENT_REREGISTER},
     };
-    if (firmware_.is_ethernet()) // where the core follows the netdev, not the link
+    // On Ethernet the core follows the netdev, not the link.
+    if (fw_.is_ethernet())
         return;
-    auto audience = audience_.lock();
-    for (const auto& known : events)
-        if (known.subtype == subtype && audience->sink)
-            audience->sink->port_event(port, known.event);
+    auto target = event_target_.lock();
+    for (const auto& [known, event] : events)
+        if (known == sub_type && target->sink)
+            target->sink->port_event(port_num, event);
 }
 
 Result<PortStatus> Adapter::status(Path path) {
-    PortStatus status = TRY(source_.status(firmware_, path.port));
-    TRY(ethernet_ ? read_ethernet_rate(firmware_, status) : read_link(firmware_, path, status));
-    status.max_vls = ports_[path.port - 1].max_vls;
-    status.max_message_size = firmware_.limit(CAPABILITY(log_max_msg));
+    PortStatus status = TRY(source_.query_port(fw_, path.port));
+    TRY(ethernet_ ? query_ethernet_link(fw_, status) : query_ib_link(fw_, path, status));
+    status.max_vls = ports_[path.port - 1].max_vl_num;
+    status.max_message_size = fw_.limit(CAP_GEN(log_max_msg));
     return status;
 }
 
-Result<TrafficCounts> Adapter::traffic(Path path) { return read_traffic(firmware_, path); }
+Result<TrafficCounts> Adapter::traffic(Path path) { return query_traffic(fw_, path); }
 
-Result<ErrorCounts> Adapter::errors(Path path) { return read_errors(firmware_, path); }
+Result<ErrorCounts> Adapter::errors(Path path) { return query_errors(fw_, path); }
 
 Result<> Adapter::set_description(std::span<const char, PLANAR_DESCRIPTION_SIZE> text) {
-    return write_description(firmware_, text);
+    return set_node_desc(fw_, text);
 }
 
 bool Adapter::answers(MadClass management_class) const {
-    constexpr MadClass first_vendor{0x09}, second_vendor{0x0a}, congestion_control{0x21};
-    return !ethernet_ && (management_class == first_vendor || management_class == second_vendor ||
-                          management_class == congestion_control);
+    return !ethernet_ && mad_ifc_answers(management_class);
 }
 
 Result<> Adapter::answer(Path path, bool check_m_key, bool check_b_key, const Mad& request,
                          Mad& reply) {
-    return mad_ifc(firmware_, path, check_m_key, check_b_key, request, reply);
+    return mad_ifc(fw_, path, check_m_key, check_b_key, request, reply);
 }
 
 } // namespace planar::mlx5

@@ -1,85 +1,95 @@
 // SPDX-License-Identifier: GPL-2.0
-// One mlx5 function, as the core's provider.
+// One mlx5 function, as the core's provider. It owns what the function's objects share.
+//
+// The two events come from any context, and everything else may sleep. Lock order: event_target_,
+// then the core's event locks, which the sink takes.
 #pragma once
 
-#include "ethernet_port.hpp"
-#include "flow.hpp"
-#include "key_loader.hpp"
-#include "port_source.hpp"
-#include "qp.hpp"
+#include "flow/flow.hpp"
+#include "port/ethernet_port.hpp"
+#include "port/port_source.hpp"
+#include "qp/qp.hpp"
+#include "umr/registrar.hpp"
 
 namespace planar::mlx5 {
 
 class Adapter final : public Provider {
 public:
-    static Result<Box<Adapter>> create(mlx5_core_dev* function);
-    explicit Adapter(mlx5_core_dev* function);
+    // Whatever makes it fail is logged, once.
+    static Result<Box<Adapter>> create(mlx5_core_dev* mdev);
+    explicit Adapter(mlx5_core_dev* mdev);
 
-    const Firmware& firmware() const { return firmware_; }
+    const Firmware& fw() const { return fw_; }
     QpResources qp_resources() {
-        return {firmware_, *doorbell_, ports_.span(), events_, placeholders_, affinity_turn_};
+        return {fw_, *bfreg_, *fp_bfreg_, ports_.span(), queue_events_, xrc_, tx_affinity_counter_};
     }
-    QueueEvents& events() { return events_; }
+    QueueEvents& queue_events() { return queue_events_; }
     FlowTables& flow_tables() { return flow_tables_; }
-    KeyLoader& keys() { return keys_; }
-    u8 next_key_variant() { return key_variants_.increment(); }
-    // From interrupts.
-    void port_changed(u8 port, u8 subtype);
-    void firmware_died();
+    Registrar& registrar() { return registrar_; }
+    Mkey::Params mkey_params(const Pd& pd) {
+        return {fw_, pd, static_cast<u8>(mkey_variant_.increment())};
+    }
+
+    void port_change_event(u8 port_num, u8 sub_type);
+    void sys_error_event();
 
     const Identity& identity() const override { return identity_; }
-    PortFacts facts(u8 port) const override { return ports_[port - 1].facts; }
+    PortFacts facts(u8 port_num) const override { return ports_[port_num - 1].facts; }
     void send_events_to(EventSink* sink) override;
     Result<PortStatus> status(Path path) override;
     Result<TrafficCounts> traffic(Path path) override;
     Result<ErrorCounts> errors(Path path) override;
-    Result<> read_pkeys(u8 port, std::span<u16> table) override {
-        return source_.pkeys(firmware_, port, table);
+    Result<> read_pkeys(u8 port_num, std::span<u16> table) override {
+        return source_.query_pkeys(fw_, port_num, table);
     }
-    Result<> read_gids(u8 port, std::span<Gid> table) override {
-        return source_.gids(firmware_, port, table);
+    Result<> read_gids(u8 port_num, std::span<Gid> table) override {
+        return source_.query_gids(fw_, port_num, table);
     }
-    Result<> change_capabilities(u8 port, u32 mask, u32 value) override {
-        return source_.change_capabilities(firmware_, port, mask, value);
+    Result<> change_capabilities(u8 port_num, u32 mask, u32 value) override {
+        return source_.modify_cap_mask(fw_, port_num, mask, value);
     }
     Result<> set_description(std::span<const char, PLANAR_DESCRIPTION_SIZE> text) override;
     bool answers(MadClass management_class) const override;
     Result<> answer(Path path, bool check_m_key, bool check_b_key, const Mad& request,
                     Mad& reply) override;
-    std::span<const char* const> statistic_names() const override {
-        return statistic_names_.span();
-    }
-    Result<> read_statistics(u8 port, std::span<u64> values) override {
-        return ports_[port - 1].counter.read(firmware_, values);
+    std::span<const char* const> statistic_names() const override { return counter_names_.span(); }
+    Result<> read_statistics(u8 port_num, std::span<u64> values) override {
+        return ports_[port_num - 1].q_counter.query(fw_, values);
     }
     const char* driver_qp_name(u32 type) const override {
-        return type == umr_qp_type ? "REG_UMR" : nullptr;
+        const QpTraits* traits = find_qp_traits(type);
+        return traits && traits->is_driver_qp ? traits->name : nullptr;
     }
-    void destroy_driver_qps() override { keys_.stop(); }
+    void destroy_driver_qps() override { registrar_.destroy_umr_qp(); }
 
 private:
-    struct Audience {
+    struct EventTarget {
         EventSink* sink;
     };
 
-    Result<> start();
     Result<> check_capabilities() const;
-    PortFacts facts_from(const PortOrigin& origin) const;
+    Result<> init();
+    Result<> init_port(u8 port_num);
+    PortFacts ib_port_facts(const PortCaps& caps) const;
 
-    Firmware firmware_;
+    // Members are destroyed from the last to the first, so events stop before anything is freed.
+    Firmware fw_;
     const PortSource& source_;
     Identity identity_{};
     Array<PortResources> ports_;
-    Array<const char*> statistic_names_;
-    Published<u32> key_variants_, affinity_turn_;
-    Unique<pmlx_doorbell, pmlx_doorbell_free> doorbell_;
-    QueueEvents events_;
-    Placeholders placeholders_;
-    KeyLoader keys_;
+    Array<const char*> counter_names_;
+    Published<u32> mkey_variant_, tx_affinity_counter_;
+    Unique<pmlx_bfreg, pmlx_bfreg_free> bfreg_, fp_bfreg_;
+    QueueEvents queue_events_;
+    XrcResources xrc_;
+    Registrar registrar_;
     FlowTables flow_tables_;
     Box<EthernetPort> ethernet_;
-    SpinLocked<Audience> audience_{"planar_mlx5_audience"};
-    Unique<pmlx_listener, pmlx_stop_listening> listener_;
+    SpinLocked<EventTarget> event_target_{"planar_mlx5_event_target"};
+    Unique<pmlx_notifier, pmlx_notifier_unregister> notifier_;
 };
+
+// The core gives the verbs only the provider that registered their device.
+inline Adapter& to_adapter(planar_provider* provider) { return *static_cast<Adapter*>(provider); }
 
 } // namespace planar::mlx5

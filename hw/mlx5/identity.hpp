@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-// Who the adapter is, and how much it holds.
+// The device's attributes: who the adapter is, and how much it holds. Both calls may sleep.
 #pragma once
 
-#include "port_source.hpp"
+#include "port/port_source.hpp"
 
 namespace planar::mlx5 {
 
-Result<Identity> read_identity(const Firmware& firmware, const PortOrigin& first_port);
-Result<> write_description(const Firmware& firmware,
-                           std::span<const char, PLANAR_DESCRIPTION_SIZE> text);
+Result<> query_identity(const Firmware& fw, const PortCaps& first_port, Identity& identity);
+Result<> set_node_desc(const Firmware& fw, std::span<const char, PLANAR_DESCRIPTION_SIZE> text);
 
 } // namespace planar::mlx5

@@ -1,73 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "selection.hpp"
 
+#include <optional>
+
 namespace planar::mlx5 {
 namespace {
-
-// Each takes what it reads off the front of `text`.
-bool skip(std::string_view& text, char wanted) {
-    const bool found = text.starts_with(wanted);
-    text.remove_prefix(found);
-    return found;
-}
-
-void skip_blanks(std::string_view& text) {
-    while (skip(text, ' ') || skip(text, '\n'))
-        continue;
-}
-
-Result<u32> read_number(std::string_view& text, u32 most) {
-    u64 value = 0;
-    const size_t before = text.size();
-    for (; !text.empty() && value <= most; text.remove_prefix(1)) {
-        const char letter = static_cast<char>(text.front() | 0x20);
-        if (text.front() >= '0' && text.front() <= '9')
-            value = value * 16 + (text.front() - '0');
-        else if (letter >= 'a' && letter <= 'f')
-            value = value * 16 + (letter - 'a' + 10);
-        else
-            break;
-    }
-    if (text.size() == before || value > most)
-        return Error::invalid;
-    return static_cast<u32>(value);
-}
 
 struct PciAddress {
     u32 domain, bus, slot, function;
     bool operator==(const PciAddress&) const = default;
 };
 
-Result<PciAddress> read_address(std::string_view& text) {
+// Takes an address off the front of `text`, with the blanks around it. The domain may be left out.
+// Eight digits at most are read, so that no number can wrap.
+std::optional<PciAddress> read_address(const char*& text) {
     constexpr u32 max_bus = 0xff, max_slot = 0x1f, max_function = 7;
-    PciAddress address{};
-    int parts = 0;
-    do // the domain may be left out, so each number pushes the others up
-        address = {address.bus, address.slot, TRY(read_number(text, ~0U)), 0};
-    while (++parts < 3 && skip(text, ':'));
-    if (parts < 2 || !skip(text, '.') || address.bus > max_bus || address.slot > max_slot)
-        return Error::invalid;
-    address.function = TRY(read_number(text, max_function));
-    return address;
+    PciAddress at{};
+    int used = 0;
+    if (planar_sscanf(text, "%8x:%8x:%8x.%8x %n", &at.domain, &at.bus, &at.slot, &at.function,
+                      &used) != 4) {
+        at.domain = 0;
+        if (planar_sscanf(text, "%8x:%8x.%8x %n", &at.bus, &at.slot, &at.function, &used) != 3)
+            return std::nullopt;
+    }
+    if (at.bus > max_bus || at.slot > max_slot || at.function > max_function)
+        return std::nullopt;
+    text += used;
+    return at;
 }
 
 } // namespace
 
-Result<bool> selects(std::string_view list, std::string_view address) {
-    skip_blanks(list);
-    if (list.empty() || list == "none" || list == "none\n")
-        return list.empty();
-    const Result<PciAddress> wanted = read_address(address);
-    bool found = false;
-    do {
-        skip_blanks(list);
-        const PciAddress each = TRY(read_address(list));
-        found |= wanted && *wanted == each;
-        skip_blanks(list);
-    } while (skip(list, ','));
-    if (!list.empty())
-        return Error::invalid;
-    return found;
+Result<bool> selects(const char* list, const char* pci_address) {
+    int blanks = 0, none = 0;
+    planar_sscanf(list, " %nnone %n", &blanks, &none);
+    if (list[blanks] == 0 || (none && list[none] == 0))
+        return none == 0;
+    // A subfunction has no PCI address, so only an empty list selects it.
+    const auto wanted = read_address(pci_address);
+    bool is_listed = false;
+    for (const char* rest = list;; ++rest) {
+        const auto address = read_address(rest);
+        if (!address || (*rest != ',' && *rest != 0))
+            return REFUSE(Error::invalid, "devices: \"%s\" does not go on as a list should", rest);
+        is_listed |= address == wanted;
+        if (*rest == 0)
+            return is_listed;
+    }
 }
 
 } // namespace planar::mlx5

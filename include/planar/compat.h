@@ -48,20 +48,4 @@ typedef struct ib_mr *compat_reg_mr_dmah(struct ib_pd *, u64, u64, u64, int, str
 #define resize_user_cq resize_cq
 #endif
 
-#ifdef HAVE_MLX5_LAG_DEMUX_INIT
-#include <linux/mlx5/lag.h>
-#define compat_create_lag_demux(function) \
-	ERR_PTR(mlx5_lag_demux_init(function, &(struct mlx5_flow_table_attr){ .max_fte = 1 }))
-#define compat_destroy_lag_demux(function, table) \
-	((void)(table), mlx5_lag_demux_cleanup(function))
-#else
-#define compat_create_lag_demux(function) ({						\
-	struct mlx5_flow_namespace *_ns =						\
-		mlx5_get_flow_namespace(function, MLX5_FLOW_NAMESPACE_LAG);		\
-	_ns ? mlx5_create_lag_demux_flow_table(_ns, 0, 0) : ERR_PTR(-EOPNOTSUPP);	\
-})
-#define compat_destroy_lag_demux(function, table) \
-	((void)(function), mlx5_destroy_flow_table(table))
-#endif
-
 #endif

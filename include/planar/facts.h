@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a provider reports, in forms that a shim can copy into ib_core's. */
+/*
+ * What a provider reports. This is the interface that providers are built against, so it stands
+ * without generated headers. Each constant has the value of its IB_ namesake; shim/mirrors.c
+ * asserts that.
+ */
 #ifndef PLANAR_FACTS_H
 #define PLANAR_FACTS_H
 
@@ -20,6 +24,7 @@ enum planar_feature {
 	PLANAR_DEVICE_MANAGED_FLOW_STEERING = 1 << 29,
 };
 
+/* core/attributes.cpp makes struct ib_device_attr of it. The comments give the names there. */
 struct planar_identity {
 	u64 node_guid;
 	u64 system_image_guid;
@@ -30,16 +35,20 @@ struct planar_identity {
 	u32 completion_vectors;
 	u32 max_qp, max_qp_wr, max_send_sge, max_recv_sge;
 	u32 max_cq, max_cqe, max_mr, max_pd;
-	u8 ack_delay;
-	u32 features;		/* enum planar_feature */
-	u64 page_sizes;		/* of memory regions, a bit each */
-	u32 max_read_sge, max_reads_in, max_reads_out;
+	u8 ack_delay;		/* local_ca_ack_delay */
+	u32 features;		/* device_cap_flags, of enum planar_feature */
+	u64 page_sizes;		/* page_size_cap */
+	u32 max_read_sge;	/* max_sge_rd */
+	u32 max_reads_in;	/* max_qp_rd_atom */
+	u32 max_reads_out;	/* max_qp_init_rd_atom */
 	u32 max_srq, max_srq_wr, max_srq_sge;
-	u32 max_mw, max_fast_reg_pages;
-	u32 max_groups, max_group_qps;
-	bool has_atomics;
-	bool can_block_own_multicast;
-	u32 clock_khz;		/* of completion timestamps */
+	u32 max_mw;
+	u32 max_fast_reg_pages;	/* max_fast_reg_page_list_len */
+	u32 max_groups;		/* max_mcast_grp */
+	u32 max_group_qps;	/* max_mcast_qp_attach */
+	bool has_atomics;	/* atomic_cap */
+	bool can_block_own_multicast;	/* IBK_BLOCK_MULTICAST_LOOPBACK */
+	u32 clock_khz;		/* hca_core_clock */
 };
 
 /* Encoded as in struct ib_port_attr. */
@@ -86,16 +95,6 @@ enum planar_qp_type {
 	PLANAR_QPT_XRC_TGT,
 	/* From here on, a provider's own. See Provider::driver_qp_name. */
 	PLANAR_QPT_RESERVED1 = 0x1000,
-};
-
-enum planar_qp_state {
-	PLANAR_QPS_RESET,
-	PLANAR_QPS_INIT,
-	PLANAR_QPS_RTR,
-	PLANAR_QPS_RTS,
-	PLANAR_QPS_SQD,
-	PLANAR_QPS_SQE,
-	PLANAR_QPS_ERR,
 };
 
 /* A port of the adapter, or one of its planes. Both count from 1; plane 0 is the whole port. */

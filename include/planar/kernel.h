@@ -22,7 +22,7 @@ enum planar_errno {
 	PLANAR_ETIMEDOUT = 110,
 };
 
-/* May sleep. The memory is zeroed. */
+/* It may sleep. The memory is zeroed. */
 void *planar_allocate(size_t count, size_t size);
 void planar_free(void *memory);
 /* Tells kmemleak that this allocation is never freed, on purpose. */
@@ -48,13 +48,38 @@ void planar_spin_unlock_irqrestore(struct planar_lock *lock, unsigned long flags
 void planar_sleep_ms(unsigned int milliseconds);
 void planar_sleep_us(unsigned int microseconds);
 
-/* Whether the specification lets a QP of this type change so, with these attributes. */
-bool planar_qp_change_is_legal(u32 type, u32 from, u32 to, u32 attributes);
+/* Room for an xarray. xarray.hpp says in which contexts these may be called. */
+struct planar_xarray {
+	struct planar_lock lock;
+	u64 opaque[2];
+};
 
-/* Order accesses to memory that a device shares. */
+void planar_xa_init(struct planar_xarray *xarray);
+void planar_xa_destroy(struct planar_xarray *xarray);
+int planar_xa_store(struct planar_xarray *xarray, unsigned long index, void *entry);
+/* It erases only if `entry` is still there. */
+void planar_xa_erase(struct planar_xarray *xarray, unsigned long index, void *entry);
+void *planar_xa_load(struct planar_xarray *xarray, unsigned long index);
+/* Returns the first entry from `*index` on, and sets that to its index. */
+void *planar_xa_find(struct planar_xarray *xarray, unsigned long *index);
+
+struct planar_refcount {
+	int opaque;
+};
+
+void planar_refcount_set(struct planar_refcount *refcount, int count);
+void planar_refcount_inc(struct planar_refcount *refcount);
+bool planar_refcount_dec_and_test(struct planar_refcount *refcount);
+
+bool planar_is_zeroed(const void *memory, size_t size);
+int planar_sscanf(const char *text, const char *format, ...)
+	__attribute__((__format__(__scanf__, 2, 3)));
+
+/* These order accesses to memory that a device shares. */
 void planar_dma_read_barrier(void);
 void planar_dma_write_barrier(void);
 
+/* Any context. It is rate-limited. */
 void planar_warn(const struct device *device, const char *format, ...)
 	__attribute__((__format__(__printf__, 2, 3)));
 

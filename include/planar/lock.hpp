@@ -61,10 +61,20 @@ public:
     T load() const { return __atomic_load_n(&value_, __ATOMIC_ACQUIRE); }
     void store(T value) { __atomic_store_n(&value_, value, __ATOMIC_RELEASE); }
     T increment() { return __atomic_add_fetch(&value_, 1, __ATOMIC_ACQ_REL); }
-    T decrement() { return __atomic_sub_fetch(&value_, 1, __ATOMIC_ACQ_REL); }
 
 private:
     T value_{};
+};
+
+// The kernel's refcount_t, which warns and saturates instead of wrapping. It starts at 1.
+class Refcount : Pinned {
+public:
+    Refcount() { planar_refcount_set(&count_, 1); }
+    void inc() { planar_refcount_inc(&count_); }
+    [[nodiscard]] bool dec_and_test() { return planar_refcount_dec_and_test(&count_); }
+
+private:
+    planar_refcount count_;
 };
 
 } // namespace planar

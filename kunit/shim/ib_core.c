@@ -14,7 +14,7 @@ static struct ib_device *get(const char *name)
 	return ib_device_get_by_name(name, RDMA_DRIVER_UNKNOWN);
 }
 
-struct test_device test_describe(const char *name)
+struct test_device test_query_device(const char *name)
 {
 	struct ib_device *device __free(put_ib) = get(name);
 	struct test_device result = { .exists = device };
@@ -23,9 +23,9 @@ struct test_device test_describe(const char *name)
 		return result;
 	result.is_smi = device->type == RDMA_DEVICE_TYPE_SMI;
 	result.is_named_by_user = device->name_assign_type == RDMA_NAME_ASSIGN_TYPE_USER;
-	result.has_statistics = device->ops.get_hw_stats;
+	result.has_hw_stats = device->ops.get_hw_stats;
 	result.ports = device->phys_port_cnt;
-	memcpy(result.description, device->node_desc, sizeof(result.description));
+	memcpy(result.node_desc, device->node_desc, sizeof(result.node_desc));
 	return result;
 }
 
@@ -72,9 +72,9 @@ static void race(struct work_struct *work)
 					test_delete(racer->name);
 }
 
-int test_race_with(const char *parent, const char *child, void (*meanwhile)(void *), void *data)
+int test_race_with(const char *parent, const char *smi, void (*meanwhile)(void *), void *data)
 {
-	struct racer other = { .parent = parent, .name = child };
+	struct racer other = { .parent = parent, .name = smi };
 
 	INIT_WORK_ONSTACK(&other.work, race);
 	queue_work(system_unbound_wq, &other.work);
@@ -178,7 +178,7 @@ int test_process_mad(const char *name, u32 port, const void *request, void *repl
 				       &pkey_index);
 }
 
-int test_change_capabilities(const char *name, u32 port, u32 set, u32 clear)
+int test_modify_port(const char *name, u32 port, u32 set, u32 clear)
 {
 	struct ib_device *device __free(put_ib) = get(name);
 	struct ib_port_modify change = { .set_port_cap_mask = set, .clr_port_cap_mask = clear };
@@ -186,7 +186,7 @@ int test_change_capabilities(const char *name, u32 port, u32 set, u32 clear)
 	return device ? ib_modify_port(device, port, 0, &change) : -ENODEV;
 }
 
-int test_set_description(const char *name, const char *text)
+int test_set_node_desc(const char *name, const char *text)
 {
 	struct ib_device *device __free(put_ib) = get(name);
 	struct ib_device_modify change = {};

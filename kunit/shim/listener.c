@@ -29,12 +29,15 @@ static struct ib_client client = { .name = "planar_kunit", .add = add, .remove =
 int test_listen(void)
 {
 	last_event = -1;
+	/* Each event is a work item, and a later one would overtake one that sleeps. */
+	workqueue_set_max_active(ib_wq, 1);
 	return ib_register_client(&client);
 }
 
 int test_stop_listening(void)
 {
 	flush_workqueue(ib_wq);
+	workqueue_set_max_active(ib_wq, WQ_DFL_ACTIVE);
 	ib_unregister_client(&client);
 	return last_event;
 }

@@ -20,15 +20,18 @@ __kunit_test_suites(suites,
 		    SUITE(core_qp_types),
 		    SUITE(core_counters),
 		    SUITE(core_netdev),
+		    SUITE(core_containers),
 		    SUITE(mlx5_fields),
 		    SUITE(mlx5_selection),
 		    SUITE(mlx5_adapter),
+		    SUITE(mlx5_capabilities),
 		    SUITE(mlx5_queues),
 		    SUITE(mlx5_connected),
 		    SUITE(mlx5_commands),
 		    SUITE(mlx5_destroying),
 		    SUITE(mlx5_events),
 		    SUITE(mlx5_ethernet),
+		    SUITE(mlx5_refusals),
 		    SUITE(mlx5_user));
 
 struct kunit_suite *planar_find_suite(const char *name)

@@ -1,103 +1,108 @@
 // SPDX-License-Identifier: GPL-2.0
-/* mlx5_core's side of a CQ, which takes its interrupts to the consumer. */
+/* mlx5_core's side of a CQ, which takes its interrupts to the handlers of its ib_cq. */
 #include <linux/mlx5/cq.h>
 #include <linux/mlx5/driver.h>
 #include <rdma/ib_verbs.h>
 
-#include "../mlx5_core.h"
+#include "../api/mdev.h"
 
 struct core_cq {
 	struct pmlx_core_cq visible;
-	struct mlx5_core_dev *function;
-	struct ib_cq *consumer;
-	struct mlx5_core_cq cq;
-	struct work_struct waking;
+	struct mlx5_core_dev *mdev;
+	struct ib_cq *ibcq;	/* It is NULL for a CQ that only the driver knows. */
+	struct mlx5_core_cq mcq;
+	struct work_struct wake_work;
 };
 
-int pmlx_event_queue_of(struct mlx5_core_dev *function, u32 vector, u32 *number)
+int pmlx_comp_eqn_get(struct mlx5_core_dev *mdev, u32 comp_vector, u32 *eqn)
 {
-	return mlx5_comp_eqn_get(function, vector, (int *)number);
+	return mlx5_comp_eqn_get(mdev, comp_vector, (int *)eqn);
 }
 
-static void cq_completed(struct mlx5_core_cq *cq, struct mlx5_eqe *eqe)
+static void cq_comp(struct mlx5_core_cq *mcq, struct mlx5_eqe *eqe)
 {
-	struct ib_cq *consumer = container_of(cq, struct core_cq, cq)->consumer;
+	struct ib_cq *ibcq = container_of(mcq, struct core_cq, mcq)->ibcq;
 
-	if (consumer && consumer->comp_handler)
-		consumer->comp_handler(consumer, consumer->cq_context);
+	if (ibcq && ibcq->comp_handler)
+		ibcq->comp_handler(ibcq, ibcq->cq_context);
 }
 
-static void cq_woken(struct work_struct *work)
+/* Enabling bottom halves again runs at once any softirq that the handler has raised. */
+static void wake_work(struct work_struct *work)
 {
-	local_bh_disable(); /* so that a softirq that the consumer raises runs at once */
-	cq_completed(&container_of(work, struct core_cq, waking)->cq, NULL);
+	local_bh_disable();
+	cq_comp(&container_of(work, struct core_cq, wake_work)->mcq, NULL);
 	local_bh_enable();
 }
 
 void pmlx_core_cq_wake(struct pmlx_core_cq *visible)
 {
-	schedule_work(&container_of(visible, struct core_cq, visible)->waking);
+	schedule_work(&container_of(visible, struct core_cq, visible)->wake_work);
 }
 
-static void cq_failed(struct mlx5_core_cq *cq, enum mlx5_event type)
+static void cq_event(struct mlx5_core_cq *mcq, enum mlx5_event type)
 {
-	struct ib_cq *consumer = container_of(cq, struct core_cq, cq)->consumer;
+	struct ib_cq *ibcq = container_of(mcq, struct core_cq, mcq)->ibcq;
 	struct ib_event event = {
-		.device = consumer ? consumer->device : NULL,
-		.element.cq = consumer,
+		.device = ibcq ? ibcq->device : NULL,
+		.element.cq = ibcq,
 		.event = IB_EVENT_CQ_ERR,
 	};
 
-	if (consumer && consumer->event_handler)
-		consumer->event_handler(&event, consumer->cq_context);
+	if (ibcq && ibcq->event_handler)
+		ibcq->event_handler(&event, ibcq->cq_context);
 }
 
-int pmlx_core_cq_create(struct mlx5_core_dev *function, void *in, size_t in_size,
-			u32 *counters, void *consumer, struct pmlx_core_cq **result)
+int pmlx_core_cq_create(struct mlx5_core_dev *mdev, void *in, size_t inlen, u32 *db,
+			struct ib_cq *ibcq, struct pmlx_core_cq **result)
 {
-	struct core_cq *core __free(kfree) = kzalloc(sizeof(*core), GFP_KERNEL);
+	struct core_cq *own __free(kfree) = kzalloc(sizeof(*own), GFP_KERNEL);
 	u32 out[MLX5_ST_SZ_DW(create_cq_out)];
 	int err;
 
-	if (!core)
+	if (!own)
 		return -ENOMEM;
-	core->function = function;
-	core->consumer = consumer;
-	if (counters) {
-		core->cq.set_ci_db = (__force __be32 *)&counters[0];
-		core->cq.arm_db = (__force __be32 *)&counters[1];
+	own->mdev = mdev;
+	own->ibcq = ibcq;
+	if (db) {
+		own->mcq.set_ci_db = (__force __be32 *)&db[0];
+		own->mcq.arm_db = (__force __be32 *)&db[1];
 	}
-	INIT_WORK(&core->waking, cq_woken);
-	core->cq.comp = cq_completed;
-	core->cq.event = cq_failed;
-	err = mlx5_core_create_cq(function, &core->cq, in, in_size, out, sizeof(out));
+	INIT_WORK(&own->wake_work, wake_work);
+	own->mcq.comp = cq_comp;
+	own->mcq.event = cq_event;
+	err = mlx5_core_create_cq(mdev, &own->mcq, in, inlen, out, sizeof(out));
 	if (err)
 		return err;
-	core->visible.number = core->cq.cqn;
-	*result = &no_free_ptr(core)->visible;
+	own->visible.cqn = own->mcq.cqn;
+	*result = &no_free_ptr(own)->visible;
 	return 0;
 }
 
+/*
+ * mlx5_core first takes the CQ off its EQs, so that no further interrupt can find it. A handler
+ * that is running holds a reference, and mlx5_core waits for that only if firmware agrees to the
+ * destroy. Our caller has stopped everyone who might queue the work again.
+ */
 int pmlx_core_cq_destroy(struct pmlx_core_cq *visible)
 {
-	struct core_cq *core = container_of(visible, struct core_cq, visible);
-	int err = mlx5_core_destroy_cq(core->function, &core->cq);
+	struct core_cq *own = container_of(visible, struct core_cq, visible);
+	int err = mlx5_core_destroy_cq(own->mdev, &own->mcq);
 
-	/* When firmware refuses, mlx5_core has unhooked the CQ but not waited for its handler. */
 	if (err) {
-		synchronize_irq(core->cq.irqn);
-		mlx5_cq_put(&core->cq);
-		wait_for_completion(&core->cq.free);
+		synchronize_irq(own->mcq.irqn);
+		mlx5_cq_put(&own->mcq);
+		wait_for_completion(&own->mcq.free);
 	}
-	cancel_work_sync(&core->waking);
-	kfree(core);
+	cancel_work_sync(&own->wake_work);
+	kfree(own);
 	return err;
 }
 
-void pmlx_core_cq_arm(struct pmlx_core_cq *visible, bool solicited_only, u32 consumed)
+void pmlx_core_cq_arm(struct pmlx_core_cq *visible, bool solicited_only, u32 cons_index)
 {
-	struct core_cq *core = container_of(visible, struct core_cq, visible);
+	struct core_cq *own = container_of(visible, struct core_cq, visible);
 
-	mlx5_cq_arm(&core->cq, solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL : MLX5_CQ_DB_REQ_NOT,
-		    core->function->priv.bfreg.up->map, consumed);
+	mlx5_cq_arm(&own->mcq, solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL : MLX5_CQ_DB_REQ_NOT,
+		    own->mdev->priv.bfreg.up->map, cons_index);
 }

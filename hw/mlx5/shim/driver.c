@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module: it binds mlx5_core's RDMA function, in mlx5_ib's place. */
-#define pr_fmt(format) KBUILD_MODNAME ": " format
-
 #include <linux/auxiliary_bus.h>
 #include <linux/mlx5/driver.h>
 #include <linux/module.h>
+
+#include <planar/refusal_log.h>
 
 #include "objects.h"
 
@@ -16,7 +16,8 @@ static int set_devices(const char *list, const struct kernel_param *parameter)
 	int err = pmlx_selects(list, "", &unused);
 
 	if (err)
-		pr_warn("devices must be none, or PCI addresses such as 3b:00.0,3b:00.1\n");
+		pr_warn(KBUILD_MODNAME
+			": devices must be none, or PCI addresses such as 3b:00.0,3b:00.1\n");
 	return err ?: param_set_charp(list, parameter);
 }
 
@@ -28,30 +29,46 @@ static const struct kernel_param_ops devices_ops = {
 module_param_cb(devices, &devices_ops, &devices, 0644);
 MODULE_PARM_DESC(devices, "PCI addresses of the adapters to take, or none (default: all)");
 
-static bool is_selected(struct device *function)
+static bool is_selected(struct device *adev)
 {
 	bool selected = false;
 
 	kernel_param_lock(THIS_MODULE);
-	pmlx_selects(devices, dev_name(function->parent), &selected);
+	pmlx_selects(devices, dev_name(adev->parent), &selected);
 	kernel_param_unlock(THIS_MODULE);
 	return selected;
 }
 
 static const struct ib_device_ops *const verbs[] = {
-	&pmlx_identity_verbs, &pmlx_context_verbs, &pmlx_page_verbs, &pmlx_memory_verbs,
-	&pmlx_queue_verbs, &pmlx_qp_verbs, &pmlx_work_verbs, &pmlx_ethernet_verbs, NULL,
+	&pmlx_sysfs_ops, &pmlx_ucontext_ops, &pmlx_uar_ops, &pmlx_pd_ops, &pmlx_mr_ops,
+	&pmlx_cq_ops, &pmlx_srq_ops, &pmlx_qp_ops, &pmlx_ah_ops, &pmlx_wr_ops, &pmlx_gid_ops,
+	&pmlx_flow_ops, NULL,
+};
+
+/*
+ * We match the other two only to say why we leave them. There is no MODULE_DEVICE_TABLE, because
+ * this module must never load by itself and take an adapter.
+ */
+static const struct auxiliary_device_id pmlx_ids[] = {
+	{ MLX5_ADEV_NAME ".rdma" },
+	{ MLX5_ADEV_NAME ".rdma-rep", (kernel_ulong_t)"switchdev mode is left to mlx5_ib" },
+	{ MLX5_ADEV_NAME ".multiport", (kernel_ulong_t)"multiport functions are left to mlx5_ib" },
+	{},
 };
 
 static int pmlx_probe(struct auxiliary_device *adev, const struct auxiliary_device_id *id)
 {
+	const char *obstacle = is_selected(&adev->dev) ? (const char *)id->driver_data :
+							 "the parameter devices does not name it";
 	struct pmlx_binding *binding;
 	int err;
 
-	if (!is_selected(&adev->dev))
+	if (obstacle) {
+		planar_log_not_taken(adev->dev.parent, -ENODEV, "%s", obstacle);
 		return -ENODEV;
-	err = pmlx_bind(container_of(adev, struct mlx5_adev, adev)->mdev, verbs,
-			pmlx_user_methods, &binding);
+	}
+	err = pmlx_bind(container_of(adev, struct mlx5_adev, adev)->mdev, verbs, pmlx_uapi_defs,
+			&binding);
 	if (!err)
 		auxiliary_set_drvdata(adev, binding);
 	return err;
@@ -62,12 +79,6 @@ static void pmlx_remove(struct auxiliary_device *adev)
 	pmlx_unbind(auxiliary_get_drvdata(adev));
 }
 
-/* No MODULE_DEVICE_TABLE: this module must never load by itself and take an adapter. */
-static const struct auxiliary_device_id pmlx_ids[] = {
-	{ .name = MLX5_ADEV_NAME ".rdma" },
-	{},
-};
-
 static struct auxiliary_driver pmlx_driver = {
 	.name = "rdma",
 	.probe = pmlx_probe,
@@ -75,16 +86,18 @@ static struct auxiliary_driver pmlx_driver = {
 	.id_table = pmlx_ids,
 };
 
-static int mention_if_held(struct device *function, void *unused)
+/* The driver core does not probe a device that has a driver. */
+static int log_if_held(struct device *adev, void *unused)
 {
-	if (!strcmp(dev_driver_string(function), "mlx5_ib.rdma") && is_selected(function))
-		pr_info("mlx5_ib holds %s; to switch, run: planarctl use planar %s\n",
-			dev_name(function->parent), dev_name(function->parent));
+	if (str_has_prefix(dev_driver_string(adev), "mlx5_ib.") && is_selected(adev))
+		planar_log_not_taken(adev->parent, -EBUSY,
+				     "mlx5_ib holds it; to switch, run: planarctl use planar %s",
+				     dev_name(adev->parent));
 	return 0;
 }
 
 /* mlx5_core deletes the RDMA function to reset or reload an adapter. A user only unbinds it. */
-static int bus_notified(struct notifier_block *notifier, unsigned long action, void *data)
+static int bus_event(struct notifier_block *nb, unsigned long action, void *data)
 {
 	struct device *device = data;
 
@@ -99,8 +112,8 @@ static int bus_notified(struct notifier_block *notifier, unsigned long action, v
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block pci_notifier = { .notifier_call = bus_notified };
-static struct notifier_block auxiliary_notifier = { .notifier_call = bus_notified };
+static struct notifier_block pci_nb = { .notifier_call = bus_event };
+static struct notifier_block auxiliary_nb = { .notifier_call = bus_event };
 
 /* Registering a notifier fails only for a bus that does not exist. */
 static int __init pmlx_init(void)
@@ -109,16 +122,19 @@ static int __init pmlx_init(void)
 
 	if (err)
 		return err;
-	bus_register_notifier(&pci_bus_type, &pci_notifier);
-	bus_register_notifier(pmlx_driver.driver.bus, &auxiliary_notifier);
-	return bus_for_each_dev(pmlx_driver.driver.bus, NULL, NULL, mention_if_held);
+	if (!IS_ENABLED(CONFIG_MLX5_INFINIBAND))
+		pr_warn(KBUILD_MODNAME
+			": without CONFIG_MLX5_INFINIBAND, mlx5_core offers no adapter to take\n");
+	bus_register_notifier(&pci_bus_type, &pci_nb);
+	bus_register_notifier(pmlx_driver.driver.bus, &auxiliary_nb);
+	return bus_for_each_dev(pmlx_driver.driver.bus, NULL, NULL, log_if_held);
 }
 module_init(pmlx_init);
 
 static void __exit pmlx_exit(void)
 {
-	bus_unregister_notifier(pmlx_driver.driver.bus, &auxiliary_notifier);
-	bus_unregister_notifier(&pci_bus_type, &pci_notifier);
+	bus_unregister_notifier(pmlx_driver.driver.bus, &auxiliary_nb);
+	bus_unregister_notifier(&pci_bus_type, &pci_nb);
 	auxiliary_driver_unregister(&pmlx_driver);
 	pmlx_quarantine_end(NULL);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A QP of the driver's own, made through ib_core. */
+#include "../api/driver_qp.h"
 #include "objects.h"
 
 struct driver_qp {
@@ -9,12 +10,12 @@ struct driver_qp {
 	struct ib_qp *qp;
 };
 
-static int start_driver_qp(struct driver_qp *own, struct ib_device *device, u32 type, u32 depth)
+static int create_objects(struct driver_qp *own, struct ib_device *device, u32 type, u32 max_wr)
 {
 	own->pd = ib_alloc_pd(device, 0);
 	if (IS_ERR(own->pd))
 		return PTR_ERR(own->pd);
-	own->cq = ib_alloc_cq(device, NULL, depth, 0, IB_POLL_DIRECT);
+	own->cq = ib_alloc_cq(device, NULL, max_wr, 0, IB_POLL_DIRECT);
 	if (IS_ERR(own->cq))
 		return PTR_ERR(own->cq);
 	own->qp = ib_create_qp(own->pd, &(struct ib_qp_init_attr){
@@ -23,12 +24,12 @@ static int start_driver_qp(struct driver_qp *own, struct ib_device *device, u32 
 		.send_cq = own->cq,
 		.recv_cq = own->cq,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
-		.cap.max_send_wr = depth,
+		.cap.max_send_wr = max_wr,
 	});
 	return PTR_ERR_OR_ZERO(own->qp);
 }
 
-int pmlx_driver_qp_create(struct ib_device *device, u32 type, u32 depth,
+int pmlx_driver_qp_create(struct ib_device *device, u32 type, u32 max_wr,
 			  struct pmlx_driver_qp **result)
 {
 	struct driver_qp *own = kzalloc(sizeof(*own), GFP_KERNEL);
@@ -36,14 +37,14 @@ int pmlx_driver_qp_create(struct ib_device *device, u32 type, u32 depth,
 
 	if (!own)
 		return -ENOMEM;
-	err = start_driver_qp(own, device, type, depth);
+	err = create_objects(own, device, type, max_wr);
 	if (err) {
 		pmlx_driver_qp_destroy(&own->visible);
 		return err;
 	}
-	own->visible.qp = behind(qp, own->qp);
-	own->visible.cq = behind(cq, own->cq);
-	own->visible.local_key = own->pd->local_dma_lkey;
+	own->visible.qp = to_pmlx(qp, own->qp);
+	own->visible.cq = to_pmlx(cq, own->cq);
+	own->visible.local_dma_lkey = own->pd->local_dma_lkey;
 	*result = &own->visible;
 	return 0;
 }

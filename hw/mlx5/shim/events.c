@@ -2,74 +2,80 @@
 /* mlx5_core's events. Those of a queue wait for a worker, since their handlers may sleep. */
 #include <linux/mlx5/driver.h>
 
-#include "../mlx5_core.h"
+#include "../api/binding.h"
+#include "../api/mdev.h"
 
-struct pmlx_listener {
-	struct notifier_block notifier;
-	struct mlx5_core_dev *function;
+struct pmlx_notifier {
+	struct notifier_block nb;
+	struct mlx5_core_dev *mdev;
 	struct planar_provider *provider;
-	struct work_struct delivering;
-	struct delayed_work watching;
+	struct work_struct queue_event_work;
+	struct delayed_work health_work;
 };
 
-static void deliver(struct work_struct *work)
+static void queue_event_work(struct work_struct *work)
 {
-	pmlx_deliver_queue_events(container_of(work, struct pmlx_listener, delivering)->provider);
+	struct pmlx_notifier *notifier = container_of(work, typeof(*notifier), queue_event_work);
+
+	pmlx_deliver_queue_events(notifier->provider);
 }
 
-/* SYS_ERROR comes from a worker that a reload or a removal holds up, or has stopped for good. */
-static void watch(struct work_struct *work)
+/*
+ * mlx5_core sends SYS_ERROR from a worker that a reload or a removal holds up, or has stopped for
+ * good. So we also look for ourselves, once a second.
+ */
+static void health_work(struct work_struct *work)
 {
-	struct pmlx_listener *listener = container_of(work, struct pmlx_listener, watching.work);
+	struct pmlx_notifier *notifier = container_of(work, typeof(*notifier), health_work.work);
 
-	if (pmlx_is_down(listener->function))
-		pmlx_firmware_died(listener->provider);
+	if (pmlx_in_internal_error(notifier->mdev))
+		pmlx_sys_error_event(notifier->provider);
 	else
-		queue_delayed_work(system_power_efficient_wq, &listener->watching,
+		queue_delayed_work(system_power_efficient_wq, &notifier->health_work,
 				   round_jiffies_relative(HZ));
 }
 
-static int notified(struct notifier_block *notifier, unsigned long type, void *data)
+static int mdev_event(struct notifier_block *nb, unsigned long type, void *data)
 {
-	struct pmlx_listener *listener = container_of(notifier, struct pmlx_listener, notifier);
+	struct pmlx_notifier *notifier = container_of(nb, typeof(*notifier), nb);
 	const struct mlx5_eqe *eqe = data;
 
 	if (type == MLX5_EVENT_TYPE_PORT_CHANGE)
-		pmlx_port_changed(listener->provider, eqe->data.port.port >> 4, eqe->sub_type);
+		pmlx_port_change_event(notifier->provider, eqe->data.port.port >> 4, eqe->sub_type);
 	else if (type == MLX5_DEV_EVENT_SYS_ERROR)
-		pmlx_firmware_died(listener->provider);
+		pmlx_sys_error_event(notifier->provider);
 	else if (pmlx_is_queue_event(type) &&
-		 pmlx_note_queue_event(listener->provider, type, eqe->data.qp_srq.type,
-				       be32_to_cpu(eqe->data.qp_srq.qp_srq_n) & 0xffffff))
-		queue_work(system_long_wq, &listener->delivering);
+		 pmlx_queue_event(notifier->provider, type, eqe->data.qp_srq.type,
+				  be32_to_cpu(eqe->data.qp_srq.qp_srq_n) & MLX5_24BIT_MASK))
+		queue_work(system_long_wq, &notifier->queue_event_work);
 	return NOTIFY_OK;
 }
 
-int pmlx_listen(struct mlx5_core_dev *function, struct planar_provider *provider,
-		struct pmlx_listener **result)
+int pmlx_notifier_register(struct mlx5_core_dev *mdev, struct planar_provider *provider,
+			   struct pmlx_notifier **result)
 {
-	struct pmlx_listener *listener __free(kfree) = kzalloc(sizeof(*listener), GFP_KERNEL);
+	struct pmlx_notifier *notifier __free(kfree) = kzalloc(sizeof(*notifier), GFP_KERNEL);
 	int err;
 
-	if (!listener)
+	if (!notifier)
 		return -ENOMEM;
-	INIT_WORK(&listener->delivering, deliver);
-	INIT_DELAYED_WORK(&listener->watching, watch);
-	listener->notifier.notifier_call = notified;
-	listener->function = function;
-	listener->provider = provider;
-	err = mlx5_notifier_register(function, &listener->notifier);
+	INIT_WORK(&notifier->queue_event_work, queue_event_work);
+	INIT_DELAYED_WORK(&notifier->health_work, health_work);
+	notifier->nb.notifier_call = mdev_event;
+	notifier->mdev = mdev;
+	notifier->provider = provider;
+	err = mlx5_notifier_register(mdev, &notifier->nb);
 	if (err)
 		return err;
-	queue_delayed_work(system_power_efficient_wq, &listener->watching, HZ);
-	*result = no_free_ptr(listener);
+	queue_delayed_work(system_power_efficient_wq, &notifier->health_work, HZ);
+	*result = no_free_ptr(notifier);
 	return 0;
 }
 
-void pmlx_stop_listening(struct pmlx_listener *listener)
+void pmlx_notifier_unregister(struct pmlx_notifier *notifier)
 {
-	mlx5_notifier_unregister(listener->function, &listener->notifier);
-	cancel_delayed_work_sync(&listener->watching);
-	cancel_work_sync(&listener->delivering);
-	kfree(listener);
+	mlx5_notifier_unregister(notifier->mdev, &notifier->nb);
+	cancel_delayed_work_sync(&notifier->health_work);
+	cancel_work_sync(&notifier->queue_event_work);
+	kfree(notifier);
 }

@@ -3,10 +3,14 @@
 #ifndef PLANAR_MLX5_SHIM_OBJECTS_H
 #define PLANAR_MLX5_SHIM_OBJECTS_H
 
-#include <planar/compat.h>
+#include <linux/mlx5/qp.h>
 #include <rdma/uverbs_ioctl.h>
 
-#include "../verbs.h"
+#include <planar/compat.h>
+#include <planar/refusal.h>
+
+#include "../api/binding.h"
+#include "../api/verbs.h"
 
 #define WRAPPER(kind, inner)			\
 	struct shim_##kind {			\
@@ -14,50 +18,59 @@
 		struct pmlx_##inner *object;	\
 	}
 
-WRAPPER(ucontext, context);
+WRAPPER(ucontext, ucontext);
 WRAPPER(pd, pd);
 WRAPPER(xrcd, xrcd);
-WRAPPER(mr, key);
-WRAPPER(mw, key);
+WRAPPER(mr, mkey);
+WRAPPER(mw, mkey);
 WRAPPER(cq, cq);
 WRAPPER(srq, srq);
 WRAPPER(qp, qp);
+WRAPPER(flow, flow);
 
 struct shim_ah {
 	struct ib_ah ib;
-	struct pmlx_address address;
-	struct pmlx_destination to;
-	u32 port;
+	struct mlx5_av av;
+	struct pmlx_ah_attr attr;
+	u32 port_num;
 };
 
-#define behind(kind, pointer) (container_of(pointer, struct shim_##kind, ib)->object)
-#define behind_any(kind, pointer) ({				\
+#define to_pmlx(kind, pointer) (container_of(pointer, struct shim_##kind, ib)->object)
+#define to_pmlx_or_null(kind, pointer) ({			\
 	struct ib_##kind *_given = (pointer);			\
-	_given ? behind(kind, _given) : NULL;			\
+	_given ? to_pmlx(kind, _given) : NULL;			\
 })
 #define provider_of(object) planar_provider_of((object)->device)
 
-/* A struct pmlx_user that lives until the caller returns, or NULL without `udata`. */
-#define user_of(device, udata) pmlx_describe_user(&(struct pmlx_user){}, device, udata)
-const struct pmlx_user *pmlx_describe_user(struct pmlx_user *user, struct ib_device *device,
-					   struct ib_udata *udata);
+/* Gives a struct pmlx_udata that lives until the end of the block, or NULL without `udata`. */
+#define udata_of(device, udata) pmlx_init_udata(&(struct pmlx_udata){}, device, udata)
+const struct pmlx_udata *pmlx_init_udata(struct pmlx_udata *udata, struct ib_device *device,
+					 struct ib_udata *ib);
 
 /* Whether a process asks for this destroy, and so can be told that it failed. */
-bool pmlx_is_requested(struct ib_udata *udata);
+bool pmlx_is_user_request(struct ib_udata *udata);
+bool pmlx_is_user_request_for_mw(const struct ib_mw *mw);
 
-/* For the function that mlx5_core has `left`, or with NULL for all. */
-void pmlx_quarantine_end(const struct device *left);
+struct pmlx_ah_attr pmlx_unpack_ah_attr(const struct rdma_ah_attr *attr);
+struct rdma_ah_attr pmlx_pack_ah_attr(const struct pmlx_ah_attr *attr, u32 port_num);
 
-extern const struct ib_device_ops pmlx_identity_verbs;
-extern const struct ib_device_ops pmlx_context_verbs;
-extern const struct ib_device_ops pmlx_page_verbs;
-extern const struct ib_device_ops pmlx_memory_verbs;
-extern const struct ib_device_ops pmlx_queue_verbs;
-extern const struct ib_device_ops pmlx_qp_verbs;
-extern const struct ib_device_ops pmlx_work_verbs;
-extern const struct ib_device_ops pmlx_ethernet_verbs;
+/* Gives up the quarantine of a function that mlx5_core has left, or with NULL those of all. */
+void pmlx_quarantine_end(const struct device *function);
 
-extern const struct uapi_definition pmlx_user_methods[];
-extern const struct uapi_definition pmlx_page_methods[];
+extern const struct ib_device_ops pmlx_sysfs_ops;
+extern const struct ib_device_ops pmlx_ucontext_ops;
+extern const struct ib_device_ops pmlx_uar_ops;
+extern const struct ib_device_ops pmlx_pd_ops;
+extern const struct ib_device_ops pmlx_mr_ops;
+extern const struct ib_device_ops pmlx_cq_ops;
+extern const struct ib_device_ops pmlx_srq_ops;
+extern const struct ib_device_ops pmlx_qp_ops;
+extern const struct ib_device_ops pmlx_ah_ops;
+extern const struct ib_device_ops pmlx_wr_ops;
+extern const struct ib_device_ops pmlx_gid_ops;
+extern const struct ib_device_ops pmlx_flow_ops;
+
+extern const struct uapi_definition pmlx_uapi_defs[];
+extern const struct uapi_definition pmlx_uar_defs[];
 
 #endif

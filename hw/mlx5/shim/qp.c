@@ -1,178 +1,93 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The verbs that make and change QPs and address handles. */
+/* Queue pairs. */
 #include "objects.h"
 
-static struct pmlx_destination destination_of(const struct rdma_ah_attr *attr)
-{
-	struct pmlx_destination to = {
-		.lid = rdma_ah_get_dlid(attr),
-		.sl = rdma_ah_get_sl(attr),
-		.path_bits = rdma_ah_get_path_bits(attr),
-		.rate = rdma_ah_get_static_rate(attr),
-		.rate_mbps = max(ib_rate_to_mbps(rdma_ah_get_static_rate(attr)), 0),
-		.has_grh = rdma_ah_get_ah_flags(attr) & IB_AH_GRH,
-		.gid_index = attr->grh.sgid_index,
-		.hop_limit = attr->grh.hop_limit,
-		.traffic_class = attr->grh.traffic_class,
-		.flow_label = attr->grh.flow_label,
-	};
-
-	memcpy(&to.gid, &attr->grh.dgid, sizeof(to.gid));
-	if (attr->type == RDMA_AH_ATTR_TYPE_ROCE) {
-		to.is_roce = true;
-		to.is_roce_v2 = attr->grh.sgid_attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP;
-		memcpy(to.mac, attr->roce.dmac, sizeof(to.mac));
-	}
-	return to;
-}
-
-static struct rdma_ah_attr attributes_of(const struct pmlx_destination *to, u32 port)
-{
-	struct rdma_ah_attr attr = {
-		.type = to->is_roce ? RDMA_AH_ATTR_TYPE_ROCE : RDMA_AH_ATTR_TYPE_IB,
-		.port_num = port,
-		.ib = { to->lid, to->path_bits },
-		.sl = to->sl,
-		.static_rate = to->rate,
-		.ah_flags = to->has_grh ? IB_AH_GRH : 0,
-		.grh.sgid_index = to->gid_index,
-		.grh.hop_limit = to->hop_limit,
-		.grh.traffic_class = to->traffic_class,
-		.grh.flow_label = to->flow_label,
-	};
-
-	memcpy(&attr.grh.dgid, &to->gid, sizeof(to->gid));
-	if (to->is_roce)
-		memcpy(attr.roce.dmac, to->mac, sizeof(to->mac));
-	return attr;
-}
-
-static int shim_create_ah(struct ib_ah *ib, struct rdma_ah_init_attr *init, struct ib_udata *udata)
-{
-	struct shim_ah *ah = container_of(ib, struct shim_ah, ib);
-
-	ah->to = destination_of(init->ah_attr);
-	ah->port = init->ah_attr->port_num;
-	return pmlx_address_encode(provider_of(ib), &ah->to, user_of(ib->device, udata),
-				   &ah->address);
-}
-
-/* ib_mad matches a reply to its request through this. */
-static int shim_query_ah(struct ib_ah *ib, struct rdma_ah_attr *attr)
-{
-	struct shim_ah *ah = container_of(ib, struct shim_ah, ib);
-
-	*attr = attributes_of(&ah->to, ah->port);
-	return 0;
-}
-
-static int shim_destroy_ah(struct ib_ah *ah, u32 flags)
-{
-	return 0;
-}
-
-static struct ib_qp_cap capacities_of(struct pmlx_queue_sizes sizes)
-{
-	return (struct ib_qp_cap){
-		.max_send_wr = sizes.sends,
-		.max_send_sge = sizes.send_segments,
-		.max_recv_wr = sizes.receives,
-		.max_recv_sge = sizes.receive_segments,
-		.max_inline_data = sizes.inline_size,
-	};
-}
+/* These members have one name and one meaning in ib_core's structure and in ours. */
+#define QP_CAP(from)						\
+	.max_send_wr = (from).max_send_wr,			\
+	.max_send_sge = (from).max_send_sge,			\
+	.max_recv_wr = (from).max_recv_wr,			\
+	.max_recv_sge = (from).max_recv_sge,			\
+	.max_inline_data = (from).max_inline_data
+#define QP_ATTR(from)						\
+	.qp_state = (from).qp_state,				\
+	.pkey_index = (from).pkey_index,			\
+	.qkey = (from).qkey,					\
+	.sq_psn = (from).sq_psn,				\
+	.rq_psn = (from).rq_psn,				\
+	.dest_qp_num = (from).dest_qp_num,			\
+	.qp_access_flags = (from).qp_access_flags,		\
+	.path_mtu = (from).path_mtu,				\
+	.max_rd_atomic = (from).max_rd_atomic,			\
+	.max_dest_rd_atomic = (from).max_dest_rd_atomic,	\
+	.timeout = (from).timeout,				\
+	.retry_cnt = (from).retry_cnt,				\
+	.rnr_retry = (from).rnr_retry,				\
+	.min_rnr_timer = (from).min_rnr_timer
 
 static int shim_create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr, struct ib_udata *udata)
 {
-	struct ib_qp_cap *cap = &attr->cap;
-	struct pmlx_qp_request request = {
-		.type = attr->qp_type,
-		.flags = attr->create_flags,
+	struct pmlx_qp_init_attr init = {
+		.qp_type = attr->qp_type,
+		.create_flags = attr->create_flags,
 		.path = planar_path_of(qp->device, attr->port_num),
-		.pd = behind_any(pd, qp->pd),
-		.send_cq = behind_any(cq, attr->send_cq),
-		.receive_cq = behind_any(cq, attr->recv_cq),
-		.srq = behind_any(srq, attr->srq),
-		.xrcd = behind_any(xrcd, attr->xrcd),
-		.sizes = { cap->max_send_wr, cap->max_send_sge, cap->max_recv_wr,
-			   cap->max_recv_sge, cap->max_inline_data },
-		.signal_all = attr->sq_sig_type == IB_SIGNAL_ALL_WR,
-		.owner = qp,
-		.user = user_of(qp->device, udata),
+		.pd = to_pmlx_or_null(pd, qp->pd),
+		.send_cq = to_pmlx_or_null(cq, attr->send_cq),
+		.recv_cq = to_pmlx_or_null(cq, attr->recv_cq),
+		.srq = to_pmlx_or_null(srq, attr->srq),
+		.xrcd = to_pmlx_or_null(xrcd, attr->xrcd),
+		.cap = { QP_CAP(attr->cap) },
+		.sq_sig_all = attr->sq_sig_type == IB_SIGNAL_ALL_WR,
+		.ibqp = qp,
+		.udata = udata_of(qp->device, udata),
 	};
-	u32 contexts = cap->max_rdma_ctxs;
-	struct pmlx_qp_facts facts;
+	u32 max_rdma_ctxs = attr->cap.max_rdma_ctxs;
+	struct pmlx_qp_info info;
 	int err;
 
-	err = pmlx_qp_create(provider_of(qp), &request, &behind(qp, qp));
+	err = pmlx_create_qp(provider_of(qp), &init, &to_pmlx(qp, qp));
 	if (err)
 		return err;
-	facts = pmlx_qp_describe(behind(qp, qp));
-	qp->qp_num = facts.number;
-	*cap = capacities_of(facts.sizes);
-	cap->max_rdma_ctxs = contexts; /* ib_core's own */
+	info = pmlx_get_qp_info(to_pmlx(qp, qp));
+	qp->qp_num = info.qp_num;
+	attr->cap = (struct ib_qp_cap){ QP_CAP(info.cap), .max_rdma_ctxs = max_rdma_ctxs };
 	return 0;
 }
 
 static int shim_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 			  struct ib_udata *udata)
 {
-	struct pmlx_qp_change change = {
+	struct pmlx_qp_attr own = {
 		.mask = mask,
-		.state = attr->qp_state,
-		.assumed_state = attr->cur_qp_state,
-		.migration = attr->path_mig_state,
-		.port = attr->port_num,
-		.pkey_index = attr->pkey_index,
-		.qkey = attr->qkey,
-		.send_psn = attr->sq_psn,
-		.receive_psn = attr->rq_psn,
-		.remote_qp = attr->dest_qp_num,
-		.access = attr->qp_access_flags,
-		.mtu = attr->path_mtu,
-		.reads_out = attr->max_rd_atomic,
-		.reads_in = attr->max_dest_rd_atomic,
-		.timeout = attr->timeout,
-		.retries = attr->retry_cnt,
-		.rnr_retries = attr->rnr_retry,
-		.rnr_timer = attr->min_rnr_timer,
+		.cur_qp_state = attr->cur_qp_state,
+		.path_mig_state = attr->path_mig_state,
+		.port_num = attr->port_num,
+		QP_ATTR(*attr),
 	};
 
+	/* Without the bit, its pointers are garbage. */
 	if (mask & IB_QP_AV)
-		change.path = destination_of(&attr->ah_attr);
-	return pmlx_qp_modify(behind(qp, qp), &change, user_of(qp->device, udata));
+		own.ah_attr = pmlx_unpack_ah_attr(&attr->ah_attr);
+	return pmlx_modify_qp(to_pmlx(qp, qp), &own, udata_of(qp->device, udata));
 }
 
 static int shim_query_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 			 struct ib_qp_init_attr *init)
 {
-	struct pmlx_qp_facts facts = pmlx_qp_describe(behind(qp, qp));
-	struct pmlx_qp_change now;
+	struct pmlx_qp_info info = pmlx_get_qp_info(to_pmlx(qp, qp));
+	struct pmlx_qp_attr own;
 	int err;
 
-	err = pmlx_qp_query(behind(qp, qp), &now);
+	err = pmlx_query_qp(to_pmlx(qp, qp), &own);
 	if (err)
 		return err;
 	*attr = (struct ib_qp_attr){
-		.qp_state = now.state,
-		.cur_qp_state = now.state,
-		.path_mig_state = IB_MIG_MIGRATED,
+		.cur_qp_state = own.qp_state,
+		.path_mig_state = own.path_mig_state,
 		.port_num = qp->port,
-		.pkey_index = now.pkey_index,
-		.qkey = now.qkey,
-		.sq_psn = now.send_psn,
-		.rq_psn = now.receive_psn,
-		.dest_qp_num = now.remote_qp,
-		.qp_access_flags = now.access,
-		.path_mtu = now.mtu,
-		.max_rd_atomic = now.reads_out,
-		.max_dest_rd_atomic = now.reads_in,
-		.timeout = now.timeout,
-		.retry_cnt = now.retries,
-		.rnr_retry = now.rnr_retries,
-		.min_rnr_timer = now.rnr_timer,
-		.ah_attr = attributes_of(&now.path, now.port),
-		.cap = capacities_of(facts.sizes),
+		.ah_attr = pmlx_pack_ah_attr(&own.ah_attr, own.port_num),
+		.cap = { QP_CAP(info.cap) },
+		QP_ATTR(own),
 	};
 	*init = (struct ib_qp_init_attr){
 		.qp_type = qp->qp_type,
@@ -180,46 +95,40 @@ static int shim_query_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 		.recv_cq = qp->recv_cq,
 		.srq = qp->srq,
 		.cap = attr->cap,
-		.create_flags = facts.flags,
-		.sq_sig_type = facts.signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.create_flags = info.create_flags,
+		.sq_sig_type = info.sq_sig_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 	};
 	return 0;
 }
 
 static int shim_attach_mcast(struct ib_qp *qp, union ib_gid *gid, u16 lid)
 {
-	return pmlx_qp_set_membership(behind(qp, qp), (struct planar_gid *)gid, true);
+	return pmlx_attach_mcast(to_pmlx(qp, qp), (struct planar_gid *)gid);
 }
 
 static int shim_detach_mcast(struct ib_qp *qp, union ib_gid *gid, u16 lid)
 {
-	return pmlx_qp_set_membership(behind(qp, qp), (struct planar_gid *)gid, false);
+	return pmlx_detach_mcast(to_pmlx(qp, qp), (struct planar_gid *)gid);
 }
 
 static int shim_destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 {
-	return pmlx_qp_destroy(behind(qp, qp), pmlx_is_requested(udata));
+	return pmlx_destroy_qp(to_pmlx(qp, qp), pmlx_is_user_request(udata));
 }
 
-void pmlx_report_qp_event(void *owner, enum pmlx_event type)
+void pmlx_dispatch_qp_event(struct ib_qp *qp, u32 type)
 {
-	struct ib_qp *qp = owner;
-	struct ib_event event = { .device = qp->device, .element.qp = qp, .event = (int)type };
+	struct ib_event event = { .device = qp->device, .element.qp = qp, .event = type };
 
 	qp->event_handler(&event, qp->qp_context);
 }
 
-const struct ib_device_ops pmlx_qp_verbs = {
-	.create_ah = shim_create_ah,
-	.create_user_ah = shim_create_ah,
-	.query_ah = shim_query_ah,
-	.destroy_ah = shim_destroy_ah,
+const struct ib_device_ops pmlx_qp_ops = {
 	.create_qp = shim_create_qp,
 	.modify_qp = shim_modify_qp,
 	.query_qp = shim_query_qp,
 	.attach_mcast = shim_attach_mcast,
 	.detach_mcast = shim_detach_mcast,
 	.destroy_qp = shim_destroy_qp,
-	.size_ib_ah = sizeof(struct shim_ah),
 	.size_ib_qp = sizeof(struct shim_qp),
 };

@@ -2,58 +2,59 @@
 /* Keeps each function's quarantine between one binding and the next. */
 #include <linux/mlx5/driver.h>
 
-#include "../mlx5_core.h"
 #include "objects.h"
 
-struct kept {
+struct saved {
 	struct list_head link;
-	struct device *device;	/* alive, since an entry goes when mlx5_core leaves it */
-	struct pmlx_quarantined *list;
+	/* It is alive, since the entry goes when mlx5_core leaves the function. */
+	struct device *function;
+	struct pmlx_quarantined *memory;
 };
 
-static LIST_HEAD(all_kept);
-static DEFINE_MUTEX(kept_lock);
+static LIST_HEAD(saved_list);
+static DEFINE_MUTEX(saved_lock);
 
-int pmlx_quarantine_keep(struct mlx5_core_dev *function, struct pmlx_quarantined *list)
+int pmlx_quarantine_save(struct mlx5_core_dev *mdev, struct pmlx_quarantined *memory)
 {
-	struct kept *kept = kzalloc(sizeof(*kept), GFP_KERNEL);
+	struct saved *saved = kzalloc(sizeof(*saved), GFP_KERNEL);
 
-	if (!kept)
+	if (!saved)
 		return -ENOMEM;
-	kept->device = function->device;
-	kept->list = list;
-	guard(mutex)(&kept_lock);
-	list_add(&kept->link, &all_kept);
+	saved->function = mdev->device;
+	saved->memory = memory;
+	guard(mutex)(&saved_lock);
+	list_add(&saved->link, &saved_list);
 	return 0;
 }
 
-static struct kept *take(const struct device *device)
+static struct saved *take(const struct device *function)
 {
-	struct kept *kept;
+	struct saved *saved;
 
-	guard(mutex)(&kept_lock);
-	list_for_each_entry(kept, &all_kept, link) {
-		if (!device || kept->device == device) {
-			list_del(&kept->link);
-			return kept;
+	guard(mutex)(&saved_lock);
+	list_for_each_entry(saved, &saved_list, link) {
+		if (!function || saved->function == function) {
+			list_del(&saved->link);
+			return saved;
 		}
 	}
 	return NULL;
 }
 
-struct pmlx_quarantined *pmlx_quarantine_resume(struct mlx5_core_dev *function)
+struct pmlx_quarantined *pmlx_quarantine_restore(struct mlx5_core_dev *mdev)
 {
-	struct kept *kept __free(kfree) = take(function->device);
+	struct saved *saved __free(kfree) = take(mdev->device);
 
-	return kept ? kept->list : NULL;
+	return saved ? saved->memory : NULL;
 }
 
-void pmlx_quarantine_end(const struct device *left)
+/* mlx5_core resets a function as it leaves it. When this module exits, none is reset. */
+void pmlx_quarantine_end(const struct device *function)
 {
-	struct kept *kept;
+	struct saved *saved;
 
-	while ((kept = take(left))) {
-		pmlx_quarantine_give_up(kept->list, left, left);
-		kfree(kept);
+	while ((saved = take(function))) {
+		pmlx_quarantine_give_up(saved->memory, function, function);
+		kfree(saved);
 	}
 }

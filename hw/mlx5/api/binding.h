@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The life of a binding, which is one mlx5 function in our hands, and its events. */
+#ifndef PLANAR_MLX5_API_BINDING_H
+#define PLANAR_MLX5_API_BINDING_H
+
+#include <planar/registration.h>
+
+PLANAR_C_BEGIN
+
+struct mlx5_core_dev;
+struct pmlx_binding;
+struct pmlx_notifier;
+struct pmlx_quarantined;
+
+/* Defined in binding.cpp. */
+int pmlx_selects(const char *list, const char *pci_address, bool *is_selected);
+int pmlx_bind(struct mlx5_core_dev *mdev, const struct ib_device_ops *const *verbs,
+	      const struct uapi_definition *user_methods, struct pmlx_binding **binding);
+void pmlx_expect_return(struct pmlx_binding *binding);
+void pmlx_unbind(struct pmlx_binding *binding);
+struct mlx5_core_dev *pmlx_mdev_of(struct planar_provider *provider);
+u64 pmlx_reg_pages(struct planar_provider *provider);
+u64 pmlx_quarantined_pages(struct planar_provider *provider);
+
+/* The notifier calls the first four from any context, and the last from its one worker. */
+void pmlx_port_change_event(struct planar_provider *provider, u8 port_num, u8 sub_type);
+void pmlx_sys_error_event(struct planar_provider *provider);
+bool pmlx_is_queue_event(u64 type);
+/* Returns whether the worker has something to deliver. */
+bool pmlx_queue_event(struct planar_provider *provider, u8 type, u8 queue_type, u32 number);
+void pmlx_deliver_queue_events(struct planar_provider *provider);
+
+/* Nothing can keep this memory any longer. `is_reset` says that firmware has let go of it. */
+void pmlx_quarantine_give_up(struct pmlx_quarantined *memory, const struct device *log,
+			     bool is_reset);
+
+/* Defined in shim/events.c. Unregistering waits for every call that the notifier makes. */
+int pmlx_notifier_register(struct mlx5_core_dev *mdev, struct planar_provider *provider,
+			   struct pmlx_notifier **notifier);
+void pmlx_notifier_unregister(struct pmlx_notifier *notifier);
+
+/* Defined in shim/quarantine.c. They keep a function's quarantine from one binding to the next. */
+int pmlx_quarantine_save(struct mlx5_core_dev *mdev, struct pmlx_quarantined *memory);
+struct pmlx_quarantined *pmlx_quarantine_restore(struct mlx5_core_dev *mdev);
+
+PLANAR_C_END
+
+#endif

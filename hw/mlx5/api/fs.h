@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What C++ needs of mlx5_core's flow steering, which chains our tables before the netdev's or after
+ * them. shim/fs.c supplies it, and KUnit links a fake in its place. Every function may sleep.
+ */
+#ifndef PLANAR_MLX5_API_FS_H
+#define PLANAR_MLX5_API_FS_H
+
+#include <planar/types.h>
+
+PLANAR_C_BEGIN
+
+struct mlx5_core_dev;
+struct mlx5_flow_handle;
+struct mlx5_flow_table;
+
+struct pmlx_flow_table_attr {
+	bool is_leftovers;	/* Otherwise it is in the bypass namespace. */
+	u32 prio, max_fte, max_num_groups;
+};
+
+/* Each is an fte_match_set_lyr_2_4. */
+struct pmlx_flow_match {
+	u32 criteria[16], value[16];
+};
+
+struct pmlx_flow_act {
+	bool drop, fwd_next_prio, has_tag;
+	u32 tirn, flow_tag;
+};
+
+int pmlx_flow_table_create(struct mlx5_core_dev *mdev, struct pmlx_flow_table_attr attr,
+			   struct mlx5_flow_table **table);
+void pmlx_flow_table_destroy(struct mlx5_flow_table *table);
+int pmlx_flow_rule_add(struct mlx5_flow_table *table, const struct pmlx_flow_match *match,
+		       struct pmlx_flow_act act, struct mlx5_flow_handle **rule);
+void pmlx_flow_rule_del(struct mlx5_flow_handle *rule);
+
+PLANAR_C_END
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Pinned memory of the calling process. shim/umem.c supplies the functions, and KUnit links a fake
+ * in its place. They may sleep.
+ */
+#ifndef PLANAR_MLX5_API_UMEM_H
+#define PLANAR_MLX5_API_UMEM_H
+
+#include <planar/types.h>
+
+PLANAR_C_BEGIN
+
+struct ib_device;
+
+/* The process has the memory at `start`, and work requests address it from `iova`. */
+struct pmlx_range {
+	u64 start, length, iova;
+};
+
+/* The adapter sees it in DMA blocks of 1 << page_shift bytes. `num_pages` counts the host's. */
+struct pmlx_umem {
+	u64 num_dma_blocks, num_pages;
+	u32 page_shift;
+	bool writable;
+};
+
+/* It chooses the largest block size in `pgsz_bitmap` that fits. */
+int pmlx_umem_get(struct ib_device *device, struct pmlx_range range, u32 access, u64 pgsz_bitmap,
+		  struct pmlx_umem **umem);
+/* It takes a further reference, and starts the blocks again from the first. */
+struct pmlx_umem *pmlx_umem_share(struct pmlx_umem *umem);
+void pmlx_umem_release(struct pmlx_umem *umem);
+
+/* Returns the DMA address of each block in turn. */
+u64 pmlx_umem_next_block(struct pmlx_umem *umem);
+/* Writes the next `count` addresses in one call: big-endian, each with `flags` in its low bits. */
+void pmlx_umem_populate_pas(struct pmlx_umem *umem, void *pas, u32 count, u64 flags);
+bool pmlx_umem_is_of_current_mm(const struct pmlx_umem *umem);
+
+PLANAR_C_END
+
+#endif

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The verbs, between the shim and C++. A function that returns int gives 0 or a negative error.
+ * `udata` is NULL when the kernel asks.
+ *
+ * Firmware may refuse a destroy. If it `may_fail`, the object then stays and the error is returned.
+ * Otherwise the object goes all the same, and its memory is put in quarantine.
+ */
+#ifndef PLANAR_MLX5_API_VERBS_H
+#define PLANAR_MLX5_API_VERBS_H
+
+#include <planar/registration.h>
+
+#include "attrs.h"
+
+PLANAR_C_BEGIN
+
+struct mlx5_ib_alloc_ucontext_resp;
+struct pmlx_flow;
+struct pmlx_qp;
+
+/* Defined in shim/. They serve any context, except that an event's handler may sleep. */
+struct pmlx_wr pmlx_unpack_send_wr(const void *send_wr, bool is_datagram);
+struct pmlx_wr pmlx_unpack_recv_wr(const void *recv_wr);
+void pmlx_pack_wc(void *array, u32 index, const struct pmlx_wc *wc);
+/* Returns where the next specification is. */
+const void *pmlx_unpack_flow_spec(const void *at, struct pmlx_flow_spec *spec);
+void pmlx_dispatch_qp_event(struct ib_qp *ibqp, u32 event);
+void pmlx_dispatch_srq_event(struct ib_srq *ibsrq, u32 event);
+
+/* Defined in verbs.cpp. */
+int pmlx_query_device(const struct pmlx_udata *udata);
+
+int pmlx_alloc_ucontext(struct planar_provider *provider, const struct pmlx_udata *udata,
+			struct pmlx_ucontext **ucontext);
+void pmlx_query_ucontext(struct pmlx_ucontext *ucontext, size_t outlen,
+			 struct mlx5_ib_alloc_ucontext_resp *resp);
+int pmlx_mmap(struct pmlx_ucontext *ucontext, const struct pmlx_mmap_request *request,
+	      struct pmlx_mmap_target *target);
+int pmlx_alloc_uar(struct pmlx_ucontext *ucontext, u32 type, struct pmlx_uar_entry *entry);
+void pmlx_free_uar(struct pmlx_ucontext *ucontext, struct pmlx_uar *uar);
+void pmlx_dealloc_ucontext(struct pmlx_ucontext *ucontext);
+
+int pmlx_alloc_pd(struct planar_provider *provider, const struct pmlx_udata *udata,
+		  struct pmlx_pd **pd);
+u32 pmlx_pdn(struct pmlx_pd *pd);
+int pmlx_dealloc_pd(struct pmlx_pd *pd, bool may_fail);
+int pmlx_alloc_xrcd(struct planar_provider *provider, struct pmlx_xrcd **xrcd);
+int pmlx_dealloc_xrcd(struct pmlx_xrcd *xrcd, bool may_fail);
+
+int pmlx_get_dma_mr(struct planar_provider *provider, struct pmlx_pd *pd, u32 access,
+		    struct pmlx_mkey **mkey);
+int pmlx_alloc_mr(struct planar_provider *provider, struct pmlx_pd *pd, u32 mr_type,
+		  u32 max_num_sg, struct pmlx_mkey **mkey);
+int pmlx_alloc_mw(struct planar_provider *provider, struct pmlx_pd *pd, u32 mw_type,
+		  const struct pmlx_udata *udata, struct pmlx_mkey **mkey);
+int pmlx_reg_user_mr(struct planar_provider *provider, struct pmlx_pd *pd, struct pmlx_range range,
+		     u32 access, const struct pmlx_udata *udata, struct pmlx_mkey **mkey);
+/* `*replacement` is NULL if the mkey was changed in place. */
+int pmlx_rereg_user_mr(struct planar_provider *provider, struct pmlx_pd *pd, struct pmlx_mkey *mkey,
+		       const struct pmlx_rereg_attr *attr, const struct pmlx_udata *udata,
+		       struct pmlx_mkey **replacement);
+/* This serves windows too. */
+int pmlx_dereg_mr(struct planar_provider *provider, struct pmlx_mkey *mkey, bool may_fail);
+/* Returns the lkey, which is also the rkey. */
+u32 pmlx_mkey_key(struct pmlx_mkey *mkey);
+struct pmlx_range pmlx_mkey_range(struct pmlx_mkey *mkey);
+void pmlx_mkey_clear_pages(struct pmlx_mkey *mkey);
+int pmlx_mkey_set_page(struct pmlx_mkey *mkey, u64 dma);
+
+int pmlx_create_ah(struct planar_provider *provider, const struct pmlx_ah_attr *attr,
+		   const struct pmlx_udata *udata, struct mlx5_av *av);
+int pmlx_set_roce_gid(struct planar_provider *provider, u32 index,
+		      const struct pmlx_gid_attr *attr);
+
+int pmlx_create_flow(struct planar_provider *provider, struct pmlx_qp *qp,
+		     const struct pmlx_flow_attr *attr, const struct pmlx_udata *udata,
+		     struct pmlx_flow **flow);
+void pmlx_destroy_flow(struct pmlx_flow *flow);
+
+int pmlx_create_cq(struct planar_provider *provider, const struct pmlx_cq_init_attr *attr,
+		   struct pmlx_cq **cq);
+u32 pmlx_cq_cqe(struct pmlx_cq *cq);
+int pmlx_resize_cq(struct pmlx_cq *cq, u32 cqe, const struct pmlx_udata *udata);
+u32 pmlx_poll_cq(struct pmlx_cq *cq, u32 num_entries, void *array);
+void pmlx_req_notify_cq(struct pmlx_cq *cq, u32 flags);
+void pmlx_pre_destroy_cq(struct pmlx_cq *cq);
+int pmlx_destroy_cq(struct pmlx_cq *cq, bool may_fail);
+
+int pmlx_create_srq(struct planar_provider *provider, const struct pmlx_srq_init_attr *attr,
+		    struct pmlx_srq **srq);
+struct pmlx_srq_info pmlx_get_srq_info(struct pmlx_srq *srq);
+int pmlx_modify_srq(struct pmlx_srq *srq, u32 mask, u32 srq_limit, const struct pmlx_udata *udata);
+int pmlx_query_srq_limit(struct pmlx_srq *srq, u32 *srq_limit);
+int pmlx_destroy_srq(struct pmlx_srq *srq, bool may_fail);
+
+int pmlx_create_qp(struct planar_provider *provider, const struct pmlx_qp_init_attr *attr,
+		   struct pmlx_qp **qp);
+struct pmlx_qp_info pmlx_get_qp_info(struct pmlx_qp *qp);
+int pmlx_modify_qp(struct pmlx_qp *qp, const struct pmlx_qp_attr *attr,
+		   const struct pmlx_udata *udata);
+int pmlx_query_qp(struct pmlx_qp *qp, struct pmlx_qp_attr *attr);
+int pmlx_attach_mcast(struct pmlx_qp *qp, const struct planar_gid *mgid);
+int pmlx_detach_mcast(struct pmlx_qp *qp, const struct planar_gid *mgid);
+int pmlx_destroy_qp(struct pmlx_qp *qp, bool may_fail);
+
+/* On failure `*wr` is the request that was refused, and those before it are posted. */
+int pmlx_post_send(struct pmlx_qp *qp, const void **wr);
+int pmlx_post_recv(struct pmlx_qp *qp, const void **wr);
+int pmlx_post_srq_recv(struct pmlx_srq *srq, const void **wr);
+
+PLANAR_C_END
+
+#endif

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "mkey.hpp"
+
+namespace planar::mlx5 {
+namespace {
+
+using CreateIn = Writer<LAYOUT(create_mkey_in)>;
+
+// Some firmware leaves the choice to the function's PCIe Device Control register.
+bool can_relax_reads(const Firmware& fw) {
+    return fw.cap(CAP_GEN(relaxed_ordering_read)) ||
+           (fw.cap(CAP_GEN(relaxed_ordering_read_pci_enabled)) &&
+            pmlx_pcie_relaxed_ordering_enabled(fw.mdev()));
+}
+
+} // namespace
+
+void Mkey::set_access_flags(Mkc mkc, u32 access) {
+    constexpr u32 any_qpn = IB_QPN_MASK;
+    mkc.set(IFC(mkc, lr), true);
+    mkc.set(IFC(mkc, lw), (access & IB_ACCESS_LOCAL_WRITE) != 0);
+    mkc.set(IFC(mkc, rr), (access & IB_ACCESS_REMOTE_READ) != 0);
+    mkc.set(IFC(mkc, rw), (access & IB_ACCESS_REMOTE_WRITE) != 0);
+    mkc.set(IFC(mkc, a), (access & IB_ACCESS_REMOTE_ATOMIC) != 0);
+    mkc.set(IFC(mkc, qpn), any_qpn);
+}
+
+// `fill` sets what is particular to the kind of mkey.
+template <typename Fill>
+Result<> Mkey::create(const Params& params, u32 access, size_t pas_size, Fill fill) {
+    const Firmware& fw = params.fw;
+    fw_ = &fw;
+    COMMAND(create_mkey, CREATE_MKEY) command{pas_size};
+    const auto mkc = command.in().at(IFC(create_mkey_in, memory_key_mkey_entry));
+    set_access_flags(mkc, access);
+    if (access & IB_ACCESS_RELAXED_ORDERING) {
+        mkc.set(IFC(mkc, relaxed_ordering_write), fw.cap(CAP_GEN(relaxed_ordering_write)));
+        mkc.set(IFC(mkc, relaxed_ordering_read), can_relax_reads(fw));
+    }
+    mkc.set(IFC(mkc, pd), params.pd.number());
+    mkc.set(IFC(mkc, mkey_7_0), params.variant);
+    fill(command.in(), mkc);
+    TRY(index_.create(fw, command, IFC(create_mkey_out, mkey_index)));
+    variant_ = params.variant;
+    access_ = access;
+    return {};
+}
+
+Result<Box<Mkey>> Mkey::create_dma(const Params& params, u32 access) {
+    auto mkey = TRY(make_box<Mkey>());
+    TRY(mkey->create(params, access | IB_ACCESS_RELAXED_ORDERING, 0, [&](CreateIn, Mkc mkc) {
+        mkc.set(IFC(mkc, access_mode_1_0), MLX5_MKC_ACCESS_MODE_PA);
+        mkc.set(IFC(mkc, length64), true);
+        mkc.set(IFC(mkc, ma_translation_mode), params.fw.cap(CAP_GEN(ats)));
+    }));
+    return mkey;
+}
+
+Result<Box<Mkey>> Mkey::create_fast_reg(const Params& params, u32 mr_type, u32 max_num_sg) {
+    if (mr_type != IB_MR_TYPE_MEM_REG)
+        return REFUSE(Error::unsupported, "mr_type %u: only MEM_REG can be allocated", mr_type);
+    if (max_num_sg == 0 || max_num_sg > mtts_per_list)
+        return REFUSE(Error::invalid, "max_num_sg %u is not 1 to %u", max_num_sg, mtts_per_list);
+    auto mkey = TRY(make_box<Mkey>());
+    mkey->max_descs_ = align_mtts(max_num_sg);
+    TRY(adopt(mkey->descs_, pmlx_frag_buf_alloc, params.fw.mdev(), mkey->max_descs_ * mtt_size));
+    TRY(mkey->create(params, IB_ACCESS_RELAXED_ORDERING, 0, [&](CreateIn, Mkc mkc) {
+        mkc.set(IFC(mkc, access_mode_1_0), MLX5_MKC_ACCESS_MODE_MTT);
+        mkc.set(IFC(mkc, free), true);
+        mkc.set(IFC(mkc, umr_en), true);
+        mkc.set(IFC(mkc, translations_octword_size), mkey->max_descs_ / mtts_per_octword);
+        mkc.set(IFC(mkc, log_page_size), params.fw.info().page_shift);
+        mkc.set(IFC(mkc, ma_translation_mode), params.fw.cap(CAP_GEN(ats)));
+    }));
+    return mkey;
+}
+
+Result<Box<Mkey>> Mkey::create_mw(const Params& params, u32 mw_type, const pmlx_udata& udata) {
+    const auto ucmd = TRY(read_ucmd<mlx5_ib_alloc_mw>(udata, 0));
+    if (ucmd.comp_mask || ucmd.reserved1 || ucmd.reserved2)
+        return REFUSE(Error::unsupported, "alloc_mw has comp_mask %#x, or a reserved field set",
+                      ucmd.comp_mask);
+    if (!params.fw.cap(CAP_GEN(imaicl)))
+        return REFUSE(Error::unsupported, "memory windows need the capability imaicl");
+    // A KLM takes one DS, and the process's WQE loads them in whole WQEBBs.
+    const u32 klms = ds_to_wqebbs(at_least<u32>(ucmd.num_klms, 1)) * MLX5_SEND_WQEBB_NUM_DS;
+    auto mkey = TRY(make_box<Mkey>());
+    TRY(mkey->create(params, 0, 0, [&](CreateIn, Mkc mkc) {
+        mkc.set(IFC(mkc, access_mode_1_0), MLX5_MKC_ACCESS_MODE_KLMS);
+        mkc.set(IFC(mkc, free), true);
+        mkc.set(IFC(mkc, umr_en), true);
+        mkc.set(IFC(mkc, en_rinval), mw_type == IB_MW_TYPE_2);
+        mkc.set(IFC(mkc, translations_octword_size), klms);
+    }));
+    TRY(write_empty_resp(udata));
+    return mkey;
+}
+
+void Mkey::fix_layout(const Firmware& fw, const pmlx_umem& umem) {
+    fw_ = &fw;
+    fixed_ = {.mtts = align_mtts(umem.num_dma_blocks),
+              .page_shift = umem.page_shift,
+              .access = IB_ACCESS_RELAXED_ORDERING |
+                        (umr_can_change_atomic() ? 0 : IB_ACCESS_REMOTE_ATOMIC)};
+}
+
+void Mkey::set_layout(Mkc mkc) const {
+    mkc.set(IFC(mkc, access_mode_1_0), MLX5_MKC_ACCESS_MODE_MTT);
+    mkc.set(IFC(mkc, umr_en), true);
+    mkc.set(IFC(mkc, log_page_size), fixed_.page_shift);
+    mkc.set(IFC(mkc, translations_octword_size), fixed_.mtts / mtts_per_octword);
+}
+
+Result<Box<Mkey>> Mkey::create_free(const Params& params, const pmlx_umem& umem, u32 access) {
+    auto mkey = TRY(make_box<Mkey>());
+    mkey->fix_layout(params.fw, umem);
+    TRY(mkey->create(params, access & mkey->fixed_.access, 0, [&](CreateIn, Mkc mkc) {
+        mkey->set_layout(mkc);
+        mkc.set(IFC(mkc, free), true);
+    }));
+    return mkey;
+}
+
+Result<Box<Mkey>> Mkey::create_populated(const Params& params, Umem umem, pmlx_range range,
+                                         u32 access) {
+    auto mkey = TRY(make_box<Mkey>());
+    const u64 mtts = umem->num_dma_blocks;
+    const u64 octwords = (mtts + mtts_per_octword - 1) / mtts_per_octword;
+    const bool pg_access = params.fw.cap(CAP_GEN(pg));
+    mkey->fix_layout(params.fw, *umem);
+    mkey->umem_ = std::move(umem);
+    mkey->range_ = range;
+    TRY(mkey->create(params, access, octwords * octword_size, [&](CreateIn in, Mkc mkc) {
+        mkey->set_layout(mkc);
+        mkc.set(IFC(mkc, start_addr), range.iova);
+        mkc.set(IFC(mkc, len), range.length);
+        in.set(IFC(create_mkey_in, pg_access), pg_access);
+        in.set(IFC(create_mkey_in, translations_octword_actual_size), octwords);
+        in.set_pas(IFC(create_mkey_in, klm_pas_mtt), mtts, [&](u64) {
+            return pmlx_umem_next_block(mkey->umem_.get()) | (pg_access ? MLX5_MTT_PERM_RW : 0);
+        });
+    }));
+    return mkey;
+}
+
+Result<> Mkey::destroy() {
+    TRY(index_.destroy());
+    if (index_.is_in_doubt())
+        return REFUSE(Error::timed_out, "mkey %#x may still be valid", key());
+    return {};
+}
+
+// While firmware keeps the mkey, a peer can still reach its pages, and a WQE can still load it.
+Mkey::~Mkey() {
+    if (!index_.destroy_finally())
+        fw_->quarantine().add({.buf = std::move(descs_), .umems = {std::move(umem_)}});
+}
+
+Result<> Mkey::set_page(u64 dma) {
+    if (ndescs_ == max_descs_)
+        return REFUSE(Error::no_memory, "mkey %#x is full, with %u pages", key(), max_descs_);
+    static_cast<Be64*>(descs_->frags[0].buf)[ndescs_++] = dma | MLX5_MTT_PERM_RW;
+    return {};
+}
+
+// An mkey of more than twice the size would waste firmware's memory.
+bool Mkey::fits(const pmlx_umem& umem, u32 access) const {
+    const u64 mtts = align_mtts(umem.num_dma_blocks);
+    return mtts <= fixed_.mtts && fixed_.mtts <= 2 * mtts && umem.page_shift == fixed_.page_shift &&
+           umr_can_change_access(access);
+}
+
+// The variant changes, so that a peer's old rkey opens nothing.
+void Mkey::reuse(Umem umem, pmlx_range range, u32 access) {
+    umem_ = std::move(umem);
+    range_ = range;
+    access_ = access;
+    ++variant_;
+}
+
+} // namespace planar::mlx5

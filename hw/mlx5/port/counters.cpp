@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "counters.hpp"
+
+#include "../api/ethernet.h"
+#include "port_source.hpp"
+
+namespace planar::mlx5 {
+namespace {
+
+#define ERRORS(member) IFC(ib_port_cntrs_grp_data_layout, member)
+#define GET_64(layout, counters, name)                                                             \
+    (u64{(counters).get(IFC(layout, name##_high))} << 32 | (counters).get(IFC(layout, name##_low)))
+#define EXT_COUNTER(counters, name) GET_64(ib_ext_port_cntrs_grp_data_layout, counters, name)
+
+template <typename Group>
+Result<Reader<Group>> query_ppcnt(mlx5_core_dev* mdev, Register<LAYOUT(ppcnt_reg)>& ppcnt,
+                                  Path path, u8 group) {
+    ppcnt.in().set(IFC(ppcnt_reg, local_port), path.port);
+    ppcnt.in().set(IFC(ppcnt_reg, plane_ind), path.plane);
+    ppcnt.in().set(IFC(ppcnt_reg, grp), group);
+    return Reader<Group>{TRY(ppcnt.read(mdev)).addr_of(IFC(ppcnt_reg, counter_set))};
+}
+
+Result<TrafficCounts> ppcnt_traffic(const Firmware& fw, Path path) {
+    Register<LAYOUT(ppcnt_reg)> ppcnt{MLX5_REG_PPCNT};
+    const auto group = TRY(query_ppcnt<LAYOUT(ib_ext_port_cntrs_grp_data_layout)>(
+        fw.mdev(), ppcnt, path, MLX5_INFINIBAND_EXTENDED_PORT_COUNTERS_GROUP));
+    return TrafficCounts{
+        .sent = {EXT_COUNTER(group, port_xmit_data), EXT_COUNTER(group, port_xmit_pkts),
+                 EXT_COUNTER(group, port_unicast_xmit_pkts),
+                 EXT_COUNTER(group, port_multicast_xmit_pkts)},
+        .received = {EXT_COUNTER(group, port_rcv_data), EXT_COUNTER(group, port_rcv_pkts),
+                     EXT_COUNTER(group, port_unicast_rcv_pkts),
+                     EXT_COUNTER(group, port_multicast_rcv_pkts)}};
+}
+
+TrafficCounts::Direction sum(Reader<LAYOUT(traffic_counter)> unicast,
+                             Reader<LAYOUT(traffic_counter)> multicast) {
+    constexpr auto octets = IFC(traffic_counter, octets);
+    constexpr auto packets = IFC(traffic_counter, packets);
+    return {.octets = unicast.get(octets) + multicast.get(octets),
+            .packets = unicast.get(packets) + multicast.get(packets),
+            .unicast_packets = unicast.get(packets),
+            .multicast_packets = multicast.get(packets)};
+}
+
+Result<TrafficCounts> vport_traffic(const Firmware& fw, u8 port_num) {
+    COMMAND(query_vport_counter, QUERY_VPORT_COUNTER) command;
+    command.in().set(IFC(query_vport_counter_in, port_num), vport_port_num(fw, port_num));
+    const auto out = TRY(command.run(fw));
+    return TrafficCounts{
+        .sent = sum(out.at(IFC(query_vport_counter_out, transmitted_ib_unicast)),
+                    out.at(IFC(query_vport_counter_out, transmitted_ib_multicast))),
+        .received = sum(out.at(IFC(query_vport_counter_out, received_ib_unicast)),
+                        out.at(IFC(query_vport_counter_out, received_ib_multicast)))};
+}
+
+// Ethernet has counters that match some of InfiniBand's errors.
+Result<> add_ethernet_errors(mlx5_core_dev* mdev, Path path, ErrorCounts& errors) {
+    Register<LAYOUT(ppcnt_reg)> ppcnt{MLX5_REG_PPCNT};
+    const auto physical = TRY(query_ppcnt<LAYOUT(phys_layer_cntrs)>(
+        mdev, ppcnt, path, MLX5_PHYSICAL_LAYER_COUNTERS_GROUP));
+    errors.symbol_errors += GET_64(phys_layer_cntrs, physical, symbol_errors);
+    errors.link_recoveries += physical.get(IFC(phys_layer_cntrs, successful_recovery_events));
+    errors.link_downs += physical.get(IFC(phys_layer_cntrs, link_down_events));
+    const auto interface = TRY(query_ppcnt<LAYOUT(eth_2863_cntrs_grp_data_layout)>(
+        mdev, ppcnt, path, MLX5_RFC_2863_COUNTERS_GROUP));
+    errors.receive_errors += GET_64(eth_2863_cntrs_grp_data_layout, interface, if_in_errors);
+    errors.send_discards += GET_64(eth_2863_cntrs_grp_data_layout, interface, if_out_discards);
+    return {};
+}
+
+// A bond's errors are the sum of its members'.
+Result<ErrorCounts> ethernet_errors(const Firmware& fw, Path path) {
+    ErrorCounts errors{};
+    for (u32 index = 0; index < at_least(fw.info().lag_ports, 1); ++index)
+        if (mlx5_core_dev* member = pmlx_get_lag_member(fw.mdev(), index).mdev)
+            TRY(add_ethernet_errors(member, path, errors));
+    return errors;
+}
+
+} // namespace
+
+// The vport counts this function's own RDMA traffic, but knows nothing of planes.
+Result<TrafficCounts> query_traffic(const Firmware& fw, Path path) {
+    if (path.plane == 0 && fw.cap(CAP_GEN(vport_counters)))
+        return vport_traffic(fw, path.port);
+    return fw.is_ethernet() ? Result<TrafficCounts>{} : ppcnt_traffic(fw, path);
+}
+
+// Errors belong to the physical port, which a virtual function only shares.
+Result<ErrorCounts> query_errors(const Firmware& fw, Path path) {
+    if (fw.info().is_virtual)
+        return ErrorCounts{};
+    if (fw.is_ethernet())
+        return ethernet_errors(fw, path);
+    Register<LAYOUT(ppcnt_reg)> ppcnt{MLX5_REG_PPCNT};
+    const auto group = TRY(query_ppcnt<LAYOUT(ib_port_cntrs_grp_data_layout)>(
+        fw.mdev(), ppcnt, path, MLX5_INFINIBAND_PORT_COUNTERS_GROUP));
+    // This field has LocalLinkIntegrityErrors above ExcessiveBufferOverrunErrors.
+    const u64 link_overrun_errors = group.get(ERRORS(link_overrun_errors));
+    return ErrorCounts{.symbol_errors = group.get(ERRORS(symbol_error_counter)),
+                       .link_recoveries = group.get(ERRORS(link_error_recovery_counter)),
+                       .link_downs = group.get(ERRORS(link_downed_counter)),
+                       .receive_errors = group.get(ERRORS(port_rcv_errors)),
+                       .remote_physical_errors = group.get(ERRORS(port_rcv_remote_physical_errors)),
+                       .switch_relay_errors = group.get(ERRORS(port_rcv_switch_relay_errors)),
+                       .send_discards = group.get(ERRORS(port_xmit_discards)),
+                       .send_constraint_errors = group.get(ERRORS(port_xmit_constraint_errors)),
+                       .receive_constraint_errors = group.get(ERRORS(port_rcv_constraint_errors)),
+                       .link_integrity_errors = link_overrun_errors >> 4,
+                       .buffer_overruns = link_overrun_errors & 0xf,
+                       .vl15_drops = group.get(ERRORS(vl_15_dropped)),
+                       .send_wait = group.get(ERRORS(port_xmit_wait))};
+}
+
+} // namespace planar::mlx5

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "raw_qp.hpp"
+#include "transport_qp.hpp"
+
+#include <planar/rdma.h>
+
+namespace planar::mlx5 {
+namespace {
+
+// This bfreg_index tells libmlx5 that the kernel chose no bfreg, since the process named a UAR.
+constexpr u32 invalid_bfreg = 1U << 31;
+
+template <typename Kind>
+Result<Box<Qp>> make_qp(const QpResources& resources, const QpTraits& traits,
+                        const pmlx_qp_init_attr& attr) {
+    return Box<Qp>{TRY(make_box<Kind>(resources, traits, attr)).release()};
+}
+
+} // namespace
+
+Result<Box<Qp>> Qp::create(const QpResources& resources, const pmlx_qp_init_attr& attr) {
+    const QpTraits* traits = find_qp_traits(attr.qp_type);
+    if (!traits)
+        return REFUSE(Error::unsupported, "there are no QPs of type %u", attr.qp_type);
+    if (traits->is_user_only && !attr.udata)
+        return REFUSE(Error::unsupported, "only a process can have a QP of type %s", traits->name);
+    auto qp =
+        TRY(traits->kind == QpTraits::Kind::raw ? make_qp<RawQp>(resources, *traits, attr)
+                                                : make_qp<TransportQp>(resources, *traits, attr));
+    TRY(qp->init(attr));
+    if (attr.udata)
+        TRY(write_resp(*attr.udata, invalid_bfreg, 0));
+    return qp;
+}
+
+Result<mlx5_ib_create_qp> Qp::read_create_ucmd(const pmlx_udata& udata) {
+    constexpr u32 known_flags =
+        MLX5_QP_FLAG_SCATTER_CQE | MLX5_QP_FLAG_ALLOW_SCATTER_CQE | MLX5_QP_FLAG_UAR_PAGE_INDEX;
+    const auto ucmd =
+        TRY(read_ucmd<mlx5_ib_create_qp>(udata, offsetof(mlx5_ib_create_qp, sq_buf_addr)));
+    if (ucmd.flags & ~known_flags)
+        return REFUSE(Error::unsupported, "a QP's udata has the unknown flags %#x",
+                      ucmd.flags & ~known_flags);
+    if (ucmd.ece_options || ucmd.dci_streams)
+        return REFUSE(Error::unsupported, "a QP cannot have ece_options (%#x) or dci_streams (%#x)",
+                      ucmd.ece_options, ucmd.dci_streams);
+    if (!(ucmd.flags & MLX5_QP_FLAG_UAR_PAGE_INDEX))
+        return REFUSE(Error::invalid, "a process's QP must name its UAR");
+    if (ucmd.reserved)
+        return REFUSE(Error::invalid, "the reserved field of a QP's udata is not zero");
+    return ucmd;
+}
+
+Result<> Qp::check_has_cqs(const pmlx_qp_init_attr& attr) {
+    if (!attr.send_cq || !attr.recv_cq)
+        return REFUSE(Error::invalid, "the QP has no %s", attr.send_cq ? "recv_cq" : "send_cq");
+    return {};
+}
+
+// Processes map the free-running clock, so a timestamp from the other would mean nothing to them.
+Result<u8> Qp::user_ts_format(u8 cap, bool wants_timestamps) {
+    if (cap != MLX5_TIMESTAMP_FORMAT_CAP_REAL_TIME)
+        return u8{MLX5_TIMESTAMP_FORMAT_FREE_RUNNING};
+    if (wants_timestamps)
+        return REFUSE(Error::unsupported, "the CQ wants timestamps, but no clock is free-running");
+    return u8{MLX5_TIMESTAMP_FORMAT_DEFAULT};
+}
+
+Result<> Qp::check_transition(u32 from, u32 to, u32 mask) const {
+    if (!traits_.is_driver_qp && !planar_modify_qp_is_ok(from, to, traits_.type, mask))
+        return REFUSE(Error::invalid, "a QP of type %s cannot go from state %u to %u with mask %#x",
+                      traits_.name, from, to, mask);
+    return {};
+}
+
+Error Qp::refuse(const char* verb) const {
+    return REFUSE(Error::unsupported, "this QP of type %s has no %s", traits_.name, verb);
+}
+
+} // namespace planar::mlx5

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+// A RAW_PACKET QP. Firmware has no such object: it is an SQ with its TIS, and an RQ with the TIR
+// that flows steer to. Only processes have one.
+//
+// Commands are sent under state_, and no lock of ours is taken under it.
+#pragma once
+
+#include "qp.hpp"
+
+namespace planar::mlx5 {
+
+class RawQp final : public Qp {
+public:
+    RawQp(const QpResources& resources, const QpTraits& traits, const pmlx_qp_init_attr& attr)
+        : Qp{resources, traits, attr} {}
+    ~RawQp() override;
+    // Only its first part's refusal is reported, since the QP is of no use without that part.
+    Result<> destroy() override;
+
+    pmlx_qp_info info() const override;
+    Result<> modify(const pmlx_qp_attr& attr) override;
+    Result<pmlx_qp_attr> query() override;
+    Result<u32> tirn() const override;
+
+private:
+    // Both queues are made with these.
+    struct QueueParams {
+        const pmlx_qp_init_attr& attr;
+        u32 transport_domain, user_index, uar_page;
+    };
+    struct State {
+        u32 qp_state = IB_QPS_RESET;
+        u8 sq_state = MLX5_SQC_STATE_RST, rq_state = MLX5_RQC_STATE_RST;
+    };
+
+    bool has_sq() const { return sizes_.sq_wqebbs != 0; }
+    bool has_rq() const { return sizes_.cap.max_recv_wr != 0; }
+
+    Result<> init(const pmlx_qp_init_attr& attr) override;
+    Result<> create_tis_and_sq(const QueueParams& params);
+    Result<> create_rq_and_tir(const QueueParams& params);
+    void set_wq(Writer<LAYOUT(wq)> wq, const QueueParams& params, const QueueMemory& memory,
+                u32 wqe_count, u32 stride) const;
+    Result<> modify_sq(u8 from, u8 to) const;
+    Result<> modify_rq(u8 from, u8 to) const;
+    Result<> set_tx_affinity() const;
+
+    QueueMemory rq_memory_; // It has the doorbell record of both queues.
+    QueueMemory sq_memory_;
+    Locked<State> state_{"planar_mlx5_raw_qp"};
+    OWNED(destroy_tis, DESTROY_TIS, tisn) tis_;
+    OWNED(destroy_sq, DESTROY_SQ, sqn) sq_;
+    OWNED(destroy_rq, DESTROY_RQ, rqn) rq_;
+    OWNED(destroy_tir, DESTROY_TIR, tirn) tir_;
+    QueueEvents::Subscription sq_subscription_, rq_subscription_;
+};
+
+} // namespace planar::mlx5

@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0
+// modify_qp and query_qp, for a QP that has a QP context.
+#include "av.hpp"
+#include "transport_qp.hpp"
+
+namespace planar::mlx5 {
+namespace {
+
+// An acknowledgement is asked for every 256 packets, as under mlx5_ib.
+constexpr u8 log_ack_req_freq = 8;
+// Either of these makes firmware take all three remote rights anew.
+constexpr u32 access_attrs = IB_QP_ACCESS_FLAGS | IB_QP_MAX_DEST_RD_ATOMIC;
+
+struct Transition {
+    u32 from, to;
+    u16 opcode;
+    u32 optional_attrs; // Firmware takes these only if opt_param_mask names them.
+};
+
+constexpr u32 always_optional = access_attrs | IB_QP_QKEY;
+constexpr Transition transitions[] = {
+    {IB_QPS_RESET, IB_QPS_INIT, MLX5_CMD_OP_RST2INIT_QP, 0},
+    {IB_QPS_INIT, IB_QPS_INIT, MLX5_CMD_OP_INIT2INIT_QP,
+     always_optional | IB_QP_PKEY_INDEX | IB_QP_PORT},
+    {IB_QPS_INIT, IB_QPS_RTR, MLX5_CMD_OP_INIT2RTR_QP, always_optional | IB_QP_PKEY_INDEX},
+    {IB_QPS_RTR, IB_QPS_RTS, MLX5_CMD_OP_RTR2RTS_QP, always_optional | IB_QP_MIN_RNR_TIMER},
+    {IB_QPS_RTS, IB_QPS_RTS, MLX5_CMD_OP_RTS2RTS_QP, always_optional | IB_QP_MIN_RNR_TIMER},
+    {IB_QPS_SQE, IB_QPS_RTS, MLX5_CMD_OP_SQERR2RTS_QP, always_optional | IB_QP_MIN_RNR_TIMER},
+};
+
+Result<Transition> find_transition(u32 from, u32 to) {
+    for (const Transition& each : transitions)
+        if (each.from == from && each.to == to)
+            return each;
+    return REFUSE(Error::invalid, "the driver takes no QP from state %u to %u", from, to);
+}
+
+u32 to_opt_param_mask(u32 attr_mask, const QpTraits& traits) {
+    const std::pair<u32, u32> optpars[] = {{access_attrs, traits.access_optpar},
+                                           {IB_QP_PKEY_INDEX, MLX5_QP_OPTPAR_PKEY_INDEX},
+                                           {IB_QP_QKEY, MLX5_QP_OPTPAR_Q_KEY},
+                                           {IB_QP_MIN_RNR_TIMER, MLX5_QP_OPTPAR_RNR_TIMEOUT},
+                                           {IB_QP_PORT, MLX5_QP_OPTPAR_PRI_PORT}};
+    u32 mask = 0;
+    for (const auto& [attrs, optpar] : optpars)
+        mask |= attr_mask & attrs ? optpar : 0;
+    return mask;
+}
+
+u32 to_ib_qp_state(u8 state) {
+    constexpr std::pair<u8, u8> states[] = {
+        {MLX5_QP_STATE_RST, IB_QPS_RESET}, {MLX5_QP_STATE_INIT, IB_QPS_INIT},
+        {MLX5_QP_STATE_RTR, IB_QPS_RTR},   {MLX5_QP_STATE_RTS, IB_QPS_RTS},
+        {MLX5_QP_STATE_SQER, IB_QPS_SQE},  {MLX5_QP_STATE_SQD, IB_QPS_SQD},
+        {MLX5_QP_STATE_ERR, IB_QPS_ERR},   {MLX5_QP_STATE_SQ_DRAINING, IB_QPS_SQD}};
+    for (const auto& [known, ib_state] : states)
+        if (known == state)
+            return ib_state;
+    return IB_QPS_ERR;
+}
+
+u32 order_base_2(u8 count) { return count ? std::bit_width(count - 1U) : 0; }
+
+u32 log_mtu_bytes(u8 ib_mtu) { return ib_mtu - IB_MTU_256 + std::countr_zero(256U); }
+
+} // namespace
+
+Result<> TransportQp::modify(const pmlx_qp_attr& attr) {
+    const u32 mask = attr.mask;
+    auto state = state_.lock();
+    // The caller may know that a send has failed and left the QP in SQE.
+    const u32 from = mask & IB_QP_CUR_STATE ? attr.cur_qp_state : state->qp_state;
+    const State next{.qp_state = mask & IB_QP_STATE ? attr.qp_state : from,
+                     .qp_access_flags =
+                         mask & IB_QP_ACCESS_FLAGS ? attr.qp_access_flags : state->qp_access_flags,
+                     .max_dest_rd_atomic = mask & IB_QP_MAX_DEST_RD_ATOMIC
+                                               ? attr.max_dest_rd_atomic
+                                               : state->max_dest_rd_atomic};
+    TRY(check_supported(attr));
+    TRY(check_transition(from, next.qp_state, mask));
+    TRY(check_values(attr));
+    if (next.qp_state == IB_QPS_ERR)
+        TRY(to_reset_or_error(MLX5_CMD_OP_2ERR_QP));
+    else if (next.qp_state != IB_QPS_RESET)
+        TRY(advance(attr, from, next));
+    else if (state->qp_state != IB_QPS_RESET)
+        TRY(to_reset_or_error(MLX5_CMD_OP_2RST_QP));
+    if (mask & IB_QP_PORT)
+        path_.port = attr.port_num;
+    update_kernel_queues(std::exchange(*state, next).qp_state, next.qp_state);
+    return {};
+}
+
+Result<> TransportQp::check_supported(const pmlx_qp_attr& attr) const {
+    const u32 mask = attr.mask;
+    if (const u32 lacking = mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH))
+        return REFUSE(Error::unsupported, "QP %#x cannot take the attributes %#x", qpn(), lacking);
+    if (mask & IB_QP_PATH_MIG_STATE && attr.path_mig_state != IB_MIG_MIGRATED)
+        return REFUSE(Error::unsupported, "path_mig_state %u needs path migration",
+                      attr.path_mig_state);
+    if (mask & IB_QP_ACCESS_FLAGS && attr.qp_access_flags & IB_ACCESS_REMOTE_ATOMIC &&
+        !fw_.cap(CAP_GEN(atomic)))
+        return REFUSE(Error::unsupported, "remote atomics need the capability atomic");
+    return {};
+}
+
+Result<> TransportQp::check_values(const pmlx_qp_attr& attr) const {
+    const u32 port_num = attr.mask & IB_QP_PORT ? attr.port_num : path_.port;
+    const u32 ports = resources_.ports.size();
+    const PortFacts facts =
+        port_num >= 1 && port_num <= ports ? resources_.ports[port_num - 1].facts : PortFacts{};
+    const auto check = [&](u32 attr_bit, const char* name, u32 value, u32 first, u32 end) {
+        return !(attr.mask & attr_bit) || (value >= first && value < end)
+                   ? Result<>{}
+                   : REFUSE(Error::invalid, "QP %#x: %s %u is not in [%u, %u)", qpn(), name, value,
+                            first, end);
+    };
+    TRY(check(IB_QP_PORT, "port_num", port_num, 1, ports + 1));
+    TRY(check(IB_QP_PKEY_INDEX, "pkey_index", attr.pkey_index, 0, facts.pkeys));
+    if (attr.ah_attr.has_grh)
+        TRY(check(IB_QP_AV, "sgid_index", attr.ah_attr.sgid_index, 0, facts.gids));
+    TRY(check(IB_QP_PATH_MTU, "path_mtu", attr.path_mtu, IB_MTU_256, IB_MTU_4096 + 1));
+    TRY(check(IB_QP_MAX_QP_RD_ATOMIC, "max_rd_atomic", attr.max_rd_atomic, 0,
+              fw_.limit(CAP_GEN(log_max_ra_req_qp)) + 1));
+    return check(IB_QP_MAX_DEST_RD_ATOMIC, "max_dest_rd_atomic", attr.max_dest_rd_atomic, 0,
+                 fw_.limit(CAP_GEN(log_max_ra_res_qp)) + 1);
+}
+
+Result<> TransportQp::to_reset_or_error(u16 opcode) const {
+    CommandWithOpcode<LAYOUT(qp_2rst_in)> command{opcode};
+    command.in().set(IFC(qp_2rst_in, qpn), qpn());
+    return fw_.ok_if_dead(command.exec(fw_));
+}
+
+Result<> TransportQp::advance(const pmlx_qp_attr& attr, u32 from, const State& next) const {
+    const Transition transition = TRY(find_transition(from, next.qp_state));
+    CommandWithOpcode<LAYOUT(rst2init_qp_in)> command{transition.opcode};
+    command.in().set(IFC(rst2init_qp_in, qpn), qpn());
+    command.in().set(IFC(rst2init_qp_in, opt_param_mask),
+                     to_opt_param_mask(attr.mask & transition.optional_attrs, traits_));
+    const auto qpc = command.in().at(IFC(rst2init_qp_in, qpc));
+    set_common_fields(qpc);
+    TRY(set_attributes(qpc, attr, next));
+    if (from == IB_QPS_RESET) {
+        const u32 port_num = attr.mask & IB_QP_PORT ? attr.port_num : path_.port;
+        if (sizes_.cap.max_recv_wr)
+            qpc.set(IFC(qpc, dbr_addr), memory_.dbr_addr());
+        // A plane's QP0 stays out of the parent's queue counters.
+        if (path_.plane == 0)
+            qpc.set(IFC(qpc, counter_set_id), resources_.ports[port_num - 1].q_counter.id());
+        qpc.set(IFC(qpc, rlky), !is_user_);
+        if (traits_.has_lag_affinity)
+            qpc.set(IFC(qpc, lag_tx_port_affinity), resources_.next_tx_affinity());
+    }
+    if (next.qp_state == IB_QPS_RTR)
+        qpc.set(IFC(qpc, primary_address_path.plane_index), path_.plane);
+    return command.exec(fw_);
+}
+
+Result<> TransportQp::set_attributes(Qpc qpc, const pmlx_qp_attr& attr, const State& next) const {
+    constexpr u8 max_retries = IFC(qpc, retry_count).max;
+    const auto set_if = [&](u32 attr_bits, auto field, u64 value) {
+        if (attr.mask & attr_bits)
+            qpc.set(field, value);
+    };
+    qpc.set(IFC(qpc, log_ack_req_freq), log_ack_req_freq);
+    if (traits_.fixed_mtu) {
+        qpc.set(IFC(qpc, mtu), traits_.fixed_mtu);
+        qpc.set(IFC(qpc, log_msg_max), log_mtu_bytes(traits_.fixed_mtu));
+    }
+    if (traits_.is_special || attr.mask & IB_QP_AV)
+        qpc.set(IFC(qpc, primary_address_path.vhca_port_num), path_.port);
+    set_if(IB_QP_PORT, IFC(qpc, primary_address_path.vhca_port_num), attr.port_num);
+    set_if(IB_QP_PKEY_INDEX, IFC(qpc, primary_address_path.pkey_index), attr.pkey_index);
+    set_if(IB_QP_TIMEOUT, IFC(qpc, primary_address_path.ack_timeout), attr.timeout);
+    set_if(IB_QP_PATH_MTU, IFC(qpc, mtu), attr.path_mtu);
+    set_if(IB_QP_PATH_MTU, IFC(qpc, log_msg_max), fw_.cap(CAP_GEN(log_max_msg)));
+    set_if(IB_QP_QKEY, IFC(qpc, q_key), attr.qkey);
+    set_if(IB_QP_DEST_QPN, IFC(qpc, remote_qpn), attr.dest_qp_num);
+    // Programs often give these four more bits than they have.
+    set_if(IB_QP_SQ_PSN, IFC(qpc, next_send_psn), attr.sq_psn & MLX5_24BIT_MASK);
+    set_if(IB_QP_RQ_PSN, IFC(qpc, next_rcv_psn), attr.rq_psn & MLX5_24BIT_MASK);
+    set_if(IB_QP_RETRY_CNT, IFC(qpc, retry_count), at_most(attr.retry_cnt, max_retries));
+    set_if(IB_QP_RNR_RETRY, IFC(qpc, rnr_retry), at_most(attr.rnr_retry, max_retries));
+    set_if(IB_QP_MIN_RNR_TIMER, IFC(qpc, min_rnr_nak), attr.min_rnr_timer);
+    set_if(IB_QP_MAX_QP_RD_ATOMIC, IFC(qpc, log_sra_max), order_base_2(attr.max_rd_atomic));
+    set_if(IB_QP_MAX_DEST_RD_ATOMIC, IFC(qpc, log_rra_max), order_base_2(attr.max_dest_rd_atomic));
+
+    // The context cannot say a depth of 0, so then reads and atomics are not allowed at all.
+    const u32 access =
+        next.qp_access_flags & (next.max_dest_rd_atomic ? ~0U : IB_ACCESS_REMOTE_WRITE);
+    const bool allows_atomics = access & IB_ACCESS_REMOTE_ATOMIC;
+    set_if(access_attrs, IFC(qpc, rwe), (access & IB_ACCESS_REMOTE_WRITE) != 0);
+    set_if(access_attrs, IFC(qpc, rre), (access & IB_ACCESS_REMOTE_READ) != 0);
+    set_if(access_attrs, IFC(qpc, rae), allows_atomics);
+    set_if(access_attrs, IFC(qpc, atomic_mode), allows_atomics ? MLX5_ATOMIC_MODE_IB_COMP : 0);
+    if (attr.mask & IB_QP_AV)
+        TRY(set_ads(fw_, attr.ah_attr, qpn(), attr.dest_qp_num,
+                    qpc.at(IFC(qpc, primary_address_path))));
+    return {};
+}
+
+Result<pmlx_qp_attr> TransportQp::query() {
+    auto state = state_.lock();
+    COMMAND(query_qp, QUERY_QP) command;
+    command.in().set(IFC(query_qp_in, qpn), qpn());
+    const auto qpc = TRY(command.run(fw_)).at(IFC(query_qp_out, qpc));
+    const auto ads = qpc.at(IFC(qpc, primary_address_path));
+    const u32 now = to_ib_qp_state(qpc.get(IFC(qpc, state)));
+    if ((now == IB_QPS_SQE || now == IB_QPS_ERR) && state->qp_state != IB_QPS_RESET)
+        update_kernel_queues(std::exchange(state->qp_state, now), now);
+    return pmlx_qp_attr{.qp_state = now,
+                        .path_mig_state = IB_MIG_MIGRATED,
+                        .port_num = ads.get(IFC(ads, vhca_port_num)),
+                        .pkey_index = ads.get(IFC(ads, pkey_index)),
+                        .qkey = qpc.get(IFC(qpc, q_key)),
+                        .sq_psn = qpc.get(IFC(qpc, next_send_psn)),
+                        .rq_psn = qpc.get(IFC(qpc, next_rcv_psn)),
+                        .dest_qp_num = qpc.get(IFC(qpc, remote_qpn)),
+                        .qp_access_flags = (qpc.get(IFC(qpc, rwe)) ? IB_ACCESS_REMOTE_WRITE : 0) |
+                                           (qpc.get(IFC(qpc, rre)) ? IB_ACCESS_REMOTE_READ : 0) |
+                                           (qpc.get(IFC(qpc, rae)) ? IB_ACCESS_REMOTE_ATOMIC : 0),
+                        .path_mtu = qpc.get(IFC(qpc, mtu)),
+                        .max_rd_atomic = static_cast<u8>(1U << qpc.get(IFC(qpc, log_sra_max))),
+                        .max_dest_rd_atomic = static_cast<u8>(1U << qpc.get(IFC(qpc, log_rra_max))),
+                        .timeout = ads.get(IFC(ads, ack_timeout)),
+                        .retry_cnt = qpc.get(IFC(qpc, retry_count)),
+                        .rnr_retry = qpc.get(IFC(qpc, rnr_retry)),
+                        .min_rnr_timer = qpc.get(IFC(qpc, min_rnr_nak)),
+                        .ah_attr = get_ads(fw_, ads)};
+}
+
+void TransportQp::clean_cqs() const {
+    send_cq_->clean(qpn());
+    recv_cq_->clean(qpn());
+}
+
+// Receives may be posted from INIT on. That holds in ERR too, where they are flushed.
+void TransportQp::update_kernel_queues(u32 from, u32 to) {
+    if (!kernel_)
+        return;
+    auto& [sq, rq] = *kernel_;
+    if (to == IB_QPS_RESET && from != to)
+        clean_cqs();
+    if (to == IB_QPS_RESET || from == IB_QPS_RESET)
+        rq.reset(to != IB_QPS_RESET);
+    sq.set_qp_state(to);
+    // Dead firmware sends no event, and ib_drain_qp would wait a minute for this one.
+    if (to == IB_QPS_ERR && from != to && rq.has_srq() && pmlx_in_internal_error(fw_.mdev()))
+        pmlx_dispatch_qp_event(rq.ibqp, IB_EVENT_QP_LAST_WQE_REACHED);
+}
+
+} // namespace planar::mlx5

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+// A QP that is one object in firmware, with a QP context. transport_qp.cpp makes and destroys it,
+// and transitions.cpp takes it through its states.
+//
+// Lock order: state_, then a CQ's lock or a work queue's. Commands are sent under state_, and the
+// QP's event handler may be called under it once firmware is dead.
+#pragma once
+
+#include "../queue/rq.hpp"
+#include "../queue/sq.hpp"
+#include "mcast.hpp"
+#include "qp.hpp"
+
+namespace planar::mlx5 {
+
+class TransportQp final : public Qp {
+public:
+    TransportQp(const QpResources& resources, const QpTraits& traits, const pmlx_qp_init_attr& attr)
+        : Qp{resources, traits, attr}, path_{attr.path}, create_flags_{attr.create_flags} {}
+    ~TransportQp() override;
+    Result<> destroy() override;
+
+    pmlx_qp_info info() const override;
+    Result<> modify(const pmlx_qp_attr& attr) override;
+    Result<pmlx_qp_attr> query() override;
+
+    Result<> post_send(const void*& chain) override;
+    Result<> post_recv(const void*& chain) override;
+    Result<> post_umr(u32 key, const UmrWqe& wqe, bool is_signaled) {
+        return kernel_->sq.post_umr(key, wqe, is_signaled);
+    }
+    Result<> attach_mcast(const Gid& mgid) override { return mcast_.attach(fw_, qpn(), mgid); }
+    Result<> detach_mcast(const Gid& mgid) override { return mcast_.detach(fw_, qpn(), mgid); }
+
+private:
+    using Qpc = Writer<LAYOUT(qpc)>;
+
+    // A process keeps its queues' state itself.
+    struct KernelQueues {
+        KernelQueues(const TransportQp& qp, Srq* srq);
+
+        Sq sq;
+        Rq rq;
+    };
+    // What the QP context needs to know of whoever rings the QP's doorbell.
+    struct UarInfo {
+        u32 uar_page = 0;
+        u32 user_index = default_uidx;
+        u32 ucmd_flags = 0;
+    };
+    // Firmware takes the access flags and the read depth together, so one is kept while the other
+    // changes.
+    struct State {
+        u32 qp_state = IB_QPS_RESET;
+        u32 qp_access_flags = 0;
+        u8 max_dest_rd_atomic = 0;
+    };
+
+    u32 qpn() const { return qpn_.number(); }
+
+    Result<> init(const pmlx_qp_init_attr& attr) override;
+    Result<> add_xrc_resources(pmlx_qp_init_attr& attr);
+    Result<UarInfo> alloc_kernel_queues(const pmlx_qp_init_attr& attr);
+    Result<UarInfo> pin_user_queues(const pmlx_qp_init_attr& attr);
+    Result<u8> ts_format() const;
+    bool is_latency_sensitive() const;
+    pmlx_bfreg& bfreg() const;
+    Result<> create_in_firmware(const pmlx_qp_init_attr& attr, const UarInfo& uar);
+    Result<> attach_to_cqs(ib_qp* ibqp);
+    void set_common_fields(Qpc qpc) const;
+    void set_scatter_to_cqe(Qpc qpc, u32 ucmd_flags) const;
+    Result<> detach_and_reset();
+
+    Result<> check_supported(const pmlx_qp_attr& attr) const;
+    Result<> check_values(const pmlx_qp_attr& attr) const;
+    Result<> to_reset_or_error(u16 opcode) const;
+    Result<> advance(const pmlx_qp_attr& attr, u32 from, const State& next) const;
+    Result<> set_attributes(Qpc qpc, const pmlx_qp_attr& attr, const State& next) const;
+    void clean_cqs() const;
+    void update_kernel_queues(u32 from, u32 to);
+
+    planar_path path_;
+    u32 create_flags_;
+    bool is_user_ = false;
+    bool lacks_smi_ = false;
+    const Pd* pd_ = nullptr;
+    Cq* send_cq_ = nullptr;
+    Cq* recv_cq_ = nullptr;
+    QueueMemory memory_;
+    Box<KernelQueues> kernel_;
+    Locked<State> state_{"planar_mlx5_qp"};
+    McastGroups mcast_;
+    OWNED(destroy_qp, DESTROY_QP, qpn) qpn_;
+    QueueEvents::Subscription subscription_;
+};
+
+} // namespace planar::mlx5

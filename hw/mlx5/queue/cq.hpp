@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+// Completion queues. A process polls its own, and poll.cpp does it for the kernel's.
+//
+// `poll`, `arm` and `wake_if_dead` serve any context. The rest may sleep.
+//
+// Lock order: consumer_, then an SRQ's lock or Health's. No work queue's own lock is taken under
+// consumer_. resize_ is taken under none of these.
+#pragma once
+
+#include "../api/verbs.h"
+#include "../fw/cqe.hpp"
+#include "../user/queue_memory.hpp"
+#include "../user/ucontext.hpp"
+
+#include <planar/xarray.hpp>
+
+#include <optional>
+
+struct pmlx_cq {};
+
+namespace planar::mlx5 {
+
+// A kernel QP's send or receive queue, as its CQ sees it. The CQ is locked in each of these calls.
+class WorkQueue : Pinned {
+public:
+    struct Completed {
+        u64 wr_id;
+        u32 wc_opcode;
+    };
+
+    // Frees the WQEs up to the one that a CQE names, and returns that one, if it is outstanding.
+    virtual std::optional<Completed> complete(u16 wqe_counter) = 0;
+    // Does the same for the oldest WQE, which dead firmware will never complete.
+    virtual std::optional<Completed> flush_oldest() = 0;
+    virtual bool has_outstanding() const = 0;
+    virtual bool is_receive() const = 0;
+
+    // The QP sets these before it attaches the queue.
+    u32 qpn = 0;
+    ib_qp* ibqp = nullptr;
+    bool reports_pkey = false, is_roce = false;
+    u8 status_when_dead = IB_WC_WR_FLUSH_ERR;
+
+protected:
+    ~WorkQueue() = default;
+};
+
+class Cq : public pmlx_cq, Pinned {
+public:
+    static Result<Box<Cq>> create(const Firmware& fw, const pmlx_cq_init_attr& attr);
+    Cq(const Firmware& fw, u32 nent) : fw_{fw}, nent_{nent} {}
+    ~Cq();
+
+    // From here on its handlers are never called, though its consumer may still poll and arm it.
+    void pre_destroy();
+    // After a refusal the CQ can still be polled. It raises no more events, because mlx5_core has
+    // taken it off its EQ, and cannot put it back.
+    Result<> destroy();
+
+    u32 cqn() const { return cqn_; }
+    // One entry always stays empty.
+    u32 cqe() const { return nent_ - 1; }
+    bool wants_timestamps() const { return wants_timestamps_; }
+    Result<> resize(u32 cqe, const pmlx_udata* udata);
+
+    u32 poll(u32 num_entries, void* array);
+    std::optional<pmlx_wc> poll_one();
+    void arm(bool solicited_only);
+    // A post calls this, since no interrupt will come from dead firmware.
+    void wake_if_dead() const {
+        if (fw_.health().is_dead() && was_armed_.load()) [[unlikely]]
+            pmlx_core_cq_wake(core_);
+    }
+
+    Result<> attach(WorkQueue& wq) { return work_queues_.store(index_of(wq), wq); }
+    // Afterwards no poll is using the queue.
+    void detach(WorkQueue& wq);
+    // Drops the CQEs that a QP has left here. The hardware must have stopped that QP.
+    void clean(u32 qpn);
+
+private:
+    struct Consumer {
+        u32 cons_index;
+        bool is_dying;
+    };
+    struct Resize {};
+
+    static u32 index_of(u32 qpn, bool is_receive) { return qpn << 1 | is_receive; }
+    static u32 index_of(const WorkQueue& wq) { return index_of(wq.qpn, wq.is_receive()); }
+
+    // Each returns the UAR through which the CQ is armed.
+    Result<u32> alloc_kernel_memory();
+    Result<u32> pin_user_memory(const pmlx_cq_init_attr& attr);
+    Result<> create_in_firmware(const pmlx_cq_init_attr& attr, u32 uar_page);
+
+    mlx5_cqe64& cqe_at(u32 index) const;
+    bool is_sw_owned(u32 index) const;
+    void set_ci(const Consumer& consumer) const;
+    template <typename Take> u32 poll_into(u32 num_entries, Take take);
+    std::optional<pmlx_wc> complete(const mlx5_cqe64& cqe);
+
+    const Firmware& fw_;
+    u32 cqn_ = 0;
+    u32 nent_;
+    u32 cqe_size_ = 0;
+    bool wants_timestamps_ = false;
+    Uar::Ref uar_;
+    QueueMemory memory_;
+    Xarray<WorkQueue> work_queues_;
+    SpinLocked<Consumer> consumer_{"planar_mlx5_cq"};
+    Locked<Resize> resize_{"planar_mlx5_cq_resize"};
+    // mlx5_core owns the firmware's CQ until `pre_destroy`. If it then fails to destroy it, we do.
+    pmlx_core_cq* core_ = nullptr;
+    OWNED(destroy_cq, DESTROY_CQ, cqn) orphan_;
+    Health::Watcher watcher_;
+    Published<bool> was_armed_; // It is watching for firmware's death.
+};
+
+inline Cq* to_cq(pmlx_cq* cq) { return static_cast<Cq*>(cq); }
+
+} // namespace planar::mlx5

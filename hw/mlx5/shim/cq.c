@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Completion queues. */
+#include <rdma/ib_cache.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
+
+#include "objects.h"
+
+static int shim_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *attr,
+			  struct uverbs_attr_bundle *attrs)
+{
+	struct pmlx_cq_init_attr init = {
+		.cqe = attr->cqe,
+		.comp_vector = attr->comp_vector,
+		.flags = attr->flags,
+		.ibcq = cq,
+		.udata = udata_of(cq->device, attrs ? &attrs->driver_udata : NULL),
+	};
+	int err = 0;
+
+	init.has_uar_index = attrs && uverbs_attr_is_valid(attrs, MLX5_IB_ATTR_CREATE_CQ_UAR_INDEX);
+	if (init.has_uar_index)
+		err = uverbs_copy_from(&init.uar_index, attrs, MLX5_IB_ATTR_CREATE_CQ_UAR_INDEX);
+	err = err ?: pmlx_create_cq(provider_of(cq), &init, &to_pmlx(cq, cq));
+	if (!err)
+		cq->cqe = pmlx_cq_cqe(to_pmlx(cq, cq));
+	return err;
+}
+
+static int shim_resize_cq(struct ib_cq *cq, compat_cq_entries cqe, struct ib_udata *udata)
+{
+	int err = pmlx_resize_cq(to_pmlx(cq, cq), cqe, udata_of(cq->device, udata));
+
+	cq->cqe = pmlx_cq_cqe(to_pmlx(cq, cq));
+	return err;
+}
+
+void pmlx_pack_wc(void *array, u32 index, const struct pmlx_wc *from)
+{
+	struct ib_wc *wc = (struct ib_wc *)array + index;
+	struct ib_qp *qp = from->ibqp;
+
+	*wc = (struct ib_wc){
+		.wr_id = from->wr_id,
+		.qp = qp,
+		.status = from->status,
+		.vendor_err = from->vendor_err,
+		.opcode = from->opcode,
+		.byte_len = from->byte_len,
+		.src_qp = from->src_qp,
+		.slid = from->slid,
+		.sl = from->sl,
+		.dlid_path_bits = from->dlid_path_bits,
+		.wc_flags = from->wc_flags,
+		.vlan_id = from->vlan_id,
+		.network_hdr_type = from->network_hdr_type,
+		.port_num = qp->port,
+	};
+	if (from->wc_flags & IB_WC_WITH_IMM)
+		wc->ex.imm_data = cpu_to_be32(from->ex);
+	if (from->wc_flags & IB_WC_WITH_INVALIDATE)
+		wc->ex.invalidate_rkey = from->ex;
+	if (from->has_pkey)
+		ib_find_cached_pkey(qp->device, qp->port, from->ex, &wc->pkey_index);
+}
+
+static int shim_poll_cq(struct ib_cq *cq, int num_entries, struct ib_wc *wc)
+{
+	return pmlx_poll_cq(to_pmlx(cq, cq), max(num_entries, 0), wc);
+}
+
+/* CQEs that are already waiting raise an event too, so none is ever missed. */
+static int shim_req_notify_cq(struct ib_cq *cq, enum ib_cq_notify_flags flags)
+{
+	pmlx_req_notify_cq(to_pmlx(cq, cq), flags);
+	return 0;
+}
+
+#ifdef HAVE_PRE_DESTROY_CQ
+static int shim_pre_destroy_cq(struct ib_cq *cq)
+{
+	pmlx_pre_destroy_cq(to_pmlx(cq, cq));
+	return 0;
+}
+
+static void shim_post_destroy_cq(struct ib_cq *cq)
+{
+	pmlx_destroy_cq(to_pmlx(cq, cq), false);
+}
+#else
+/* This kernel's ib_free_cq stops its worker first, so an interrupt may have queued it again. */
+static void stop_polling(struct ib_cq *cq)
+{
+	if (cq->poll_ctx != IB_POLL_WORKQUEUE && cq->poll_ctx != IB_POLL_UNBOUND_WORKQUEUE)
+		return;
+	pmlx_pre_destroy_cq(to_pmlx(cq, cq));
+	cancel_work_sync(&cq->work);
+}
+#endif
+
+static int shim_destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
+{
+#ifndef HAVE_PRE_DESTROY_CQ
+	stop_polling(cq);
+#endif
+	return pmlx_destroy_cq(to_pmlx(cq, cq), pmlx_is_user_request(udata));
+}
+
+const struct ib_device_ops pmlx_cq_ops = {
+	.create_cq = shim_create_cq,
+	.resize_user_cq = shim_resize_cq,
+	.poll_cq = shim_poll_cq,
+	.req_notify_cq = shim_req_notify_cq,
+	.destroy_cq = shim_destroy_cq,
+#ifdef HAVE_PRE_DESTROY_CQ
+	.pre_destroy_cq = shim_pre_destroy_cq,
+	.post_destroy_cq = shim_post_destroy_cq,
+#endif
+	.size_ib_cq = sizeof(struct shim_cq),
+};

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Memory regions and windows. */
+#include "objects.h"
+
+/* Takes the result of making `*mkey`. After a success that may be NULL, and so is the ib_mr. */
+static struct ib_mr *to_ib_mr(struct ib_pd *pd, int err, struct pmlx_mkey **mkey)
+{
+	struct shim_mr *mr;
+
+	if (err || !*mkey)
+		return ERR_PTR(err);
+	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
+	if (!mr) {
+		pmlx_dereg_mr(provider_of(pd), *mkey, false);
+		return ERR_PTR(-ENOMEM);
+	}
+	mr->object = *mkey;
+	mr->ib.lkey = pmlx_mkey_key(*mkey);
+	mr->ib.rkey = mr->ib.lkey;
+	mr->ib.iova = pmlx_mkey_range(*mkey).iova;
+	mr->ib.length = pmlx_mkey_range(*mkey).length;
+	return &mr->ib;
+}
+
+static struct ib_mr *shim_get_dma_mr(struct ib_pd *pd, int access)
+{
+	struct pmlx_mkey *mkey;
+	int err = pmlx_get_dma_mr(provider_of(pd), to_pmlx(pd, pd), access, &mkey);
+
+	return to_ib_mr(pd, err, &mkey);
+}
+
+static struct ib_mr *shim_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_num_sg)
+{
+	struct pmlx_mkey *mkey;
+	int err = pmlx_alloc_mr(provider_of(pd), to_pmlx(pd, pd), type, max_num_sg, &mkey);
+
+	return to_ib_mr(pd, err, &mkey);
+}
+
+static struct ib_mr *shim_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+				      struct ib_udata *udata)
+{
+	const struct pmlx_udata none = { .device = pd->device };
+	struct pmlx_range range = { start, length, iova };
+	struct pmlx_mkey *mkey;
+	int err = pmlx_reg_user_mr(provider_of(pd), to_pmlx(pd, pd), range, access,
+				   udata_of(pd->device, udata) ?: &none, &mkey);
+
+	return to_ib_mr(pd, err, &mkey);
+}
+
+static struct ib_mr *shim_reg_user_mr_dmah(struct ib_pd *pd, u64 start, u64 length, u64 iova,
+					   int access, struct ib_dmah *dmah, struct ib_udata *udata)
+{
+	return dmah ? ERR_PTR(planar_refuse(-EOPNOTSUPP, "a region cannot have a DMA handle")) :
+		      shim_reg_user_mr(pd, start, length, iova, access, udata);
+}
+
+static struct ib_mr *shim_rereg_user_mr(struct ib_mr *mr, int flags, u64 start, u64 length,
+					u64 iova, int access, struct ib_pd *pd,
+					struct ib_udata *udata)
+{
+	struct pmlx_rereg_attr attr = { flags, { start, length, iova }, access };
+	struct pmlx_mkey *mkey;
+	int err = pmlx_rereg_user_mr(provider_of(mr), to_pmlx(pd, pd), to_pmlx(mr, mr), &attr,
+				     udata_of(mr->device, udata), &mkey);
+
+	return to_ib_mr(pd, err, &mkey);
+}
+
+static int set_page(struct ib_mr *mr, u64 dma)
+{
+	return pmlx_mkey_set_page(to_pmlx(mr, mr), dma);
+}
+
+static int shim_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int sg_nents,
+			  unsigned int *sg_offset)
+{
+	pmlx_mkey_clear_pages(to_pmlx(mr, mr));
+	return ib_sg_to_pages(mr, sg, sg_nents, sg_offset, set_page);
+}
+
+static int shim_dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
+{
+	int err = pmlx_dereg_mr(provider_of(mr), to_pmlx(mr, mr), pmlx_is_user_request(udata));
+
+	if (!err)
+		kfree(container_of(mr, struct shim_mr, ib));
+	return err;
+}
+
+static int shim_alloc_mw(struct ib_mw *mw, struct ib_udata *udata)
+{
+	int err = pmlx_alloc_mw(provider_of(mw), to_pmlx(pd, mw->pd), mw->type,
+				udata_of(mw->device, udata), &to_pmlx(mw, mw));
+
+	if (!err)
+		mw->rkey = pmlx_mkey_key(to_pmlx(mw, mw));
+	return err;
+}
+
+static int shim_dealloc_mw(struct ib_mw *mw)
+{
+	return pmlx_dereg_mr(provider_of(mw), to_pmlx(mw, mw), pmlx_is_user_request_for_mw(mw));
+}
+
+const struct ib_device_ops pmlx_mr_ops = {
+	.get_dma_mr = shim_get_dma_mr,
+	.alloc_mr = shim_alloc_mr,
+	.reg_user_mr = COMPAT_REG_USER_MR(shim_reg_user_mr, shim_reg_user_mr_dmah),
+	.rereg_user_mr = shim_rereg_user_mr,
+	.map_mr_sg = shim_map_mr_sg,
+	.dereg_mr = shim_dereg_mr,
+	.alloc_mw = shim_alloc_mw,
+	.dealloc_mw = shim_dealloc_mw,
+	.size_ib_mw = sizeof(struct shim_mw),
+};

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Pinned memory of a process. */
+#include <planar/compat.h>
+#include <planar/refusal.h>
+
+#include "../api/umem.h"
+
+struct umem {
+	struct pmlx_umem visible;
+	refcount_t refcount;
+	struct ib_umem *ib;
+	struct ib_block_iter biter;
+};
+
+int pmlx_umem_get(struct ib_device *device, struct pmlx_range range, u32 access, u64 pgsz_bitmap,
+		  struct pmlx_umem **result)
+{
+	struct umem *own __free(kfree) = kzalloc(sizeof(*own), GFP_KERNEL);
+	unsigned long page_size;
+
+	if (!own)
+		return -ENOMEM;
+	own->ib = ib_umem_get_va(device, range.start, range.length, access);
+	if (IS_ERR(own->ib))
+		return planar_refuse(PTR_ERR(own->ib), "cannot pin %llu bytes at %#llx, access %#x",
+				     range.length, range.start, access);
+	page_size = ib_umem_find_best_pgsz(own->ib, pgsz_bitmap, range.iova);
+	if (!page_size) {
+		ib_umem_release(own->ib);
+		return planar_refuse(-EINVAL, "no page size in %#llx maps %#llx to iova %#llx",
+				     pgsz_bitmap, range.start, range.iova);
+	}
+	own->visible.num_dma_blocks = ib_umem_num_dma_blocks(own->ib, page_size);
+	own->visible.num_pages = ib_umem_num_pages(own->ib);
+	own->visible.page_shift = ilog2(page_size);
+	own->visible.writable = own->ib->writable;
+	__rdma_umem_block_iter_start(&own->biter, own->ib, page_size);
+	refcount_set(&own->refcount, 1);
+	/* Unpinning needs the ib_device, and a umem in quarantine outlives its registration. */
+	get_device(&device->dev);
+	*result = &no_free_ptr(own)->visible;
+	return 0;
+}
+
+struct pmlx_umem *pmlx_umem_share(struct pmlx_umem *visible)
+{
+	struct umem *own = container_of(visible, struct umem, visible);
+
+	refcount_inc(&own->refcount);
+	__rdma_umem_block_iter_start(&own->biter, own->ib, BIT(visible->page_shift));
+	return visible;
+}
+
+void pmlx_umem_release(struct pmlx_umem *visible)
+{
+	struct umem *own = container_of(visible, struct umem, visible);
+	struct ib_device *device = own->ib->ibdev;
+
+	if (!refcount_dec_and_test(&own->refcount))
+		return;
+	ib_umem_release(own->ib);
+	put_device(&device->dev);
+	kfree(own);
+}
+
+u64 pmlx_umem_next_block(struct pmlx_umem *visible)
+{
+	struct ib_block_iter *biter = &container_of(visible, struct umem, visible)->biter;
+
+	return __rdma_umem_block_iter_next(biter) ? rdma_block_iter_dma_address(biter) : 0;
+}
+
+void pmlx_umem_populate_pas(struct pmlx_umem *visible, void *pas, u32 count, u64 flags)
+{
+	__be64 *next = pas;
+
+	while (count--)
+		*next++ = cpu_to_be64(pmlx_umem_next_block(visible) | flags);
+}
+
+bool pmlx_umem_is_of_current_mm(const struct pmlx_umem *visible)
+{
+	return container_of(visible, struct umem, visible)->ib->owning_mm == current->mm;
+}

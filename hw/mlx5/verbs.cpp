@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+// Where the shim's verbs arrive. api/verbs.h declares them.
+#include "adapter.hpp"
+#include "qp/av.hpp"
+
+using namespace planar;
+using namespace planar::mlx5;
+
+namespace {
+
+const Firmware& fw_of(planar_provider* provider) { return to_adapter(provider).fw(); }
+Registrar& registrar_of(planar_provider* provider) { return to_adapter(provider).registrar(); }
+
+Mkey::Params mkey_params(planar_provider* provider, pmlx_pd* pd) {
+    return to_adapter(provider).mkey_params(*to_pd(pd));
+}
+
+// For verbs whose udata can only ask for what we lack.
+Result<> check_no_ucmd(const pmlx_udata* udata) {
+    return udata ? check_udata_cleared(*udata, 0) : Result<>{};
+}
+
+template <typename Object> int destroy_and_free(Object* object, bool may_fail) {
+    if (const int status = may_fail ? to_errno(object->destroy()) : 0)
+        return status;
+    destroy(object);
+    return 0;
+}
+
+Result<Box<UcontextWithCache>> alloc_ucontext(const Firmware& fw, const pmlx_udata& udata) {
+    auto ucontext = TRY(make_box<UcontextWithCache>(fw));
+    TRY(ucontext->init(udata));
+    return ucontext;
+}
+
+Result<Box<Pd>> alloc_pd(const Firmware& fw, const pmlx_udata* udata) {
+    TRY(check_no_ucmd(udata));
+    auto pd = TRY(Pd::create(fw));
+    if (udata)
+        TRY(write_resp(*udata, pd->number()));
+    return pd;
+}
+
+Result<Box<Flow>> create_flow(Adapter& adapter, const Qp& qp, const pmlx_flow_attr& attr,
+                              const pmlx_udata* udata) {
+    TRY(check_no_ucmd(udata));
+    return Flow::create(adapter.fw(), adapter.flow_tables(), TRY(qp.tirn()), attr);
+}
+
+} // namespace
+
+int pmlx_query_device(const pmlx_udata* udata) {
+    return udata ? to_errno(check_no_ucmd(udata)) ?: to_errno(write_empty_resp(*udata)) : 0;
+}
+
+int pmlx_alloc_ucontext(planar_provider* provider, const pmlx_udata* udata,
+                        pmlx_ucontext** ucontext) {
+    return hand_over(alloc_ucontext(fw_of(provider), *udata), ucontext);
+}
+void pmlx_query_ucontext(pmlx_ucontext* ucontext, size_t outlen,
+                         mlx5_ib_alloc_ucontext_resp* resp) {
+    *resp = to_ucontext(ucontext)->resp(outlen);
+}
+int pmlx_mmap(pmlx_ucontext* ucontext, const pmlx_mmap_request* request, pmlx_mmap_target* target) {
+    return to_errno(to_ucontext(ucontext)->mmap_target(*request), target);
+}
+int pmlx_alloc_uar(pmlx_ucontext* ucontext, u32 type, pmlx_uar_entry* entry) {
+    return to_errno(to_ucontext(ucontext)->alloc_uar(type), entry);
+}
+void pmlx_free_uar(pmlx_ucontext* ucontext, pmlx_uar* uar) {
+    to_ucontext(ucontext)->free_uar(*to_uar(uar));
+}
+void pmlx_dealloc_ucontext(pmlx_ucontext* ucontext) { destroy(to_ucontext(ucontext)); }
+
+int pmlx_alloc_pd(planar_provider* provider, const pmlx_udata* udata, pmlx_pd** pd) {
+    return hand_over(alloc_pd(fw_of(provider), udata), pd);
+}
+u32 pmlx_pdn(pmlx_pd* pd) { return to_pd(pd)->number(); }
+int pmlx_dealloc_pd(pmlx_pd* pd, bool may_fail) { return destroy_and_free(to_pd(pd), may_fail); }
+int pmlx_alloc_xrcd(planar_provider* provider, pmlx_xrcd** xrcd) {
+    return hand_over(Xrcd::create(fw_of(provider)), xrcd);
+}
+int pmlx_dealloc_xrcd(pmlx_xrcd* xrcd, bool may_fail) {
+    return destroy_and_free(to_xrcd(xrcd), may_fail);
+}
+
+int pmlx_get_dma_mr(planar_provider* provider, pmlx_pd* pd, u32 access, pmlx_mkey** mkey) {
+    return hand_over(Mkey::create_dma(mkey_params(provider, pd), access), mkey);
+}
+int pmlx_alloc_mr(planar_provider* provider, pmlx_pd* pd, u32 mr_type, u32 max_num_sg,
+                  pmlx_mkey** mkey) {
+    return hand_over(Mkey::create_fast_reg(mkey_params(provider, pd), mr_type, max_num_sg), mkey);
+}
+int pmlx_alloc_mw(planar_provider* provider, pmlx_pd* pd, u32 mw_type, const pmlx_udata* udata,
+                  pmlx_mkey** mkey) {
+    return hand_over(Mkey::create_mw(mkey_params(provider, pd), mw_type, *udata), mkey);
+}
+int pmlx_reg_user_mr(planar_provider* provider, pmlx_pd* pd, pmlx_range range, u32 access,
+                     const pmlx_udata* udata, pmlx_mkey** mkey) {
+    return hand_over(
+        registrar_of(provider).reg_user_mr(mkey_params(provider, pd), *udata, range, access), mkey);
+}
+int pmlx_rereg_user_mr(planar_provider* provider, pmlx_pd* pd, pmlx_mkey* mkey,
+                       const pmlx_rereg_attr* attr, const pmlx_udata* udata,
+                       pmlx_mkey** replacement) {
+    return hand_over(registrar_of(provider).rereg_user_mr(mkey_params(provider, pd), *udata,
+                                                          *to_mkey(mkey), *attr),
+                     replacement);
+}
+int pmlx_dereg_mr(planar_provider* provider, pmlx_mkey* mkey, bool may_fail) {
+    Registrar& registrar = registrar_of(provider);
+    if (const int status = may_fail ? to_errno(registrar.revoke_or_destroy(*to_mkey(mkey))) : 0)
+        return status;
+    registrar.dereg_mr(Box<Mkey>{to_mkey(mkey)});
+    return 0;
+}
+u32 pmlx_mkey_key(pmlx_mkey* mkey) { return to_mkey(mkey)->key(); }
+pmlx_range pmlx_mkey_range(pmlx_mkey* mkey) { return to_mkey(mkey)->range(); }
+void pmlx_mkey_clear_pages(pmlx_mkey* mkey) { to_mkey(mkey)->clear_pages(); }
+int pmlx_mkey_set_page(pmlx_mkey* mkey, u64 dma) { return to_errno(to_mkey(mkey)->set_page(dma)); }
+
+int pmlx_create_ah(planar_provider* provider, const pmlx_ah_attr* attr, const pmlx_udata* udata,
+                   mlx5_av* av) {
+    return to_errno(create_ah(fw_of(provider), *attr, udata), av);
+}
+int pmlx_set_roce_gid(planar_provider* provider, u32 index, const pmlx_gid_attr* attr) {
+    return to_errno(set_roce_gid(fw_of(provider), index, *attr));
+}
+
+int pmlx_create_flow(planar_provider* provider, pmlx_qp* qp, const pmlx_flow_attr* attr,
+                     const pmlx_udata* udata, pmlx_flow** flow) {
+    return hand_over(create_flow(to_adapter(provider), *to_qp(qp), *attr, udata), flow);
+}
+void pmlx_destroy_flow(pmlx_flow* flow) { destroy(to_flow(flow)); }
+
+int pmlx_create_cq(planar_provider* provider, const pmlx_cq_init_attr* attr, pmlx_cq** cq) {
+    return hand_over(Cq::create(fw_of(provider), *attr), cq);
+}
+u32 pmlx_cq_cqe(pmlx_cq* cq) { return to_cq(cq)->cqe(); }
+int pmlx_resize_cq(pmlx_cq* cq, u32 cqe, const pmlx_udata* udata) {
+    return to_errno(to_cq(cq)->resize(cqe, udata));
+}
+u32 pmlx_poll_cq(pmlx_cq* cq, u32 num_entries, void* array) {
+    return to_cq(cq)->poll(num_entries, array);
+}
+void pmlx_req_notify_cq(pmlx_cq* cq, u32 flags) {
+    to_cq(cq)->arm((flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED);
+}
+void pmlx_pre_destroy_cq(pmlx_cq* cq) { to_cq(cq)->pre_destroy(); }
+int pmlx_destroy_cq(pmlx_cq* cq, bool may_fail) { return destroy_and_free(to_cq(cq), may_fail); }
+
+int pmlx_create_srq(planar_provider* provider, const pmlx_srq_init_attr* attr, pmlx_srq** srq) {
+    return hand_over(Srq::create(fw_of(provider), to_adapter(provider).queue_events(), *attr), srq);
+}
+pmlx_srq_info pmlx_get_srq_info(pmlx_srq* srq) {
+    return {to_srq(srq)->srqn(), to_srq(srq)->max_wr(), to_srq(srq)->max_sge()};
+}
+int pmlx_modify_srq(pmlx_srq* srq, u32 mask, u32 srq_limit, const pmlx_udata* udata) {
+    return to_errno(check_no_ucmd(udata)) ?: to_errno(to_srq(srq)->modify(mask, srq_limit));
+}
+int pmlx_query_srq_limit(pmlx_srq* srq, u32* srq_limit) {
+    return to_errno(to_srq(srq)->query_limit(), srq_limit);
+}
+int pmlx_post_srq_recv(pmlx_srq* srq, const void** wr) {
+    return to_errno(to_srq(srq)->post_recv(*wr));
+}
+int pmlx_destroy_srq(pmlx_srq* srq, bool may_fail) {
+    return destroy_and_free(to_srq(srq), may_fail);
+}
+
+int pmlx_create_qp(planar_provider* provider, const pmlx_qp_init_attr* attr, pmlx_qp** qp) {
+    return hand_over(Qp::create(to_adapter(provider).qp_resources(), *attr), qp);
+}
+pmlx_qp_info pmlx_get_qp_info(pmlx_qp* qp) { return to_qp(qp)->info(); }
+int pmlx_modify_qp(pmlx_qp* qp, const pmlx_qp_attr* attr, const pmlx_udata* udata) {
+    return to_errno(check_no_ucmd(udata)) ?: to_errno(to_qp(qp)->modify(*attr));
+}
+int pmlx_query_qp(pmlx_qp* qp, pmlx_qp_attr* attr) { return to_errno(to_qp(qp)->query(), attr); }
+int pmlx_attach_mcast(pmlx_qp* qp, const planar_gid* mgid) {
+    return to_errno(to_qp(qp)->attach_mcast(*mgid));
+}
+int pmlx_detach_mcast(pmlx_qp* qp, const planar_gid* mgid) {
+    return to_errno(to_qp(qp)->detach_mcast(*mgid));
+}
+int pmlx_post_send(pmlx_qp* qp, const void** wr) { return to_errno(to_qp(qp)->post_send(*wr)); }
+int pmlx_post_recv(pmlx_qp* qp, const void** wr) { return to_errno(to_qp(qp)->post_recv(*wr)); }
+int pmlx_destroy_qp(pmlx_qp* qp, bool may_fail) { return destroy_and_free(to_qp(qp), may_fail); }

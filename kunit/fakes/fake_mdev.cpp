@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "fake_mdev.hpp"
+
+using namespace planar;
+using namespace planar::mlx5;
+
+namespace {
+
+constexpr u32 page_shift = 12, max_pages = 16;
+
+struct FakeFragBuf : pmlx_frag_buf {
+    mlx5_core_dev* mdev;
+    Array<u8> memory[max_pages]; // apart, so that KASAN sees a write across a page
+    pmlx_frag list[max_pages];
+};
+
+struct FakeDbRecord : pmlx_db_record {
+    mlx5_core_dev* mdev;
+    u32 memory[2];
+};
+
+template <typename Visible> struct Counted : Visible {
+    mlx5_core_dev* mdev;
+};
+
+struct Nothing {};
+
+template <typename T> Result<T*> make(mlx5_core_dev& mdev) {
+    TRY(from_errno(mdev.step()));
+    T* made = TRY(make_box<T>()).release();
+    made->mdev = &mdev;
+    ++mdev.live_memory;
+    return made;
+}
+
+template <typename T> void unmake(T* made) {
+    mlx5_core_dev& mdev = *made->mdev;
+    --mdev.live_memory;
+    for (auto& queue : mdev.queues) {
+        if (static_cast<void*>(queue.buffer) == made)
+            queue.buffer = nullptr;
+        if (static_cast<void*>(queue.record) == made)
+            queue.record = nullptr;
+    }
+    destroy(made);
+}
+
+int objects_made_by(u16 opcode) {
+    switch (opcode) {
+    case MLX5_CMD_OP_ALLOC_PD:
+    case MLX5_CMD_OP_ALLOC_Q_COUNTER:
+    case MLX5_CMD_OP_CREATE_MKEY:
+    case MLX5_CMD_OP_CREATE_CQ:
+    case MLX5_CMD_OP_CREATE_QP:
+    case MLX5_CMD_OP_ALLOC_UAR:
+    case MLX5_CMD_OP_ALLOC_XRCD:
+    case MLX5_CMD_OP_CREATE_RMP:
+    case MLX5_CMD_OP_CREATE_XRC_SRQ:
+    case MLX5_CMD_OP_ALLOC_TRANSPORT_DOMAIN:
+    case MLX5_CMD_OP_CREATE_TIS:
+    case MLX5_CMD_OP_CREATE_SQ:
+    case MLX5_CMD_OP_CREATE_RQ:
+    case MLX5_CMD_OP_CREATE_TIR:
+    case MLX5_CMD_OP_ATTACH_TO_MCG:
+        return 1;
+    case MLX5_CMD_OP_DEALLOC_PD:
+    case MLX5_CMD_OP_DEALLOC_Q_COUNTER:
+    case MLX5_CMD_OP_DESTROY_MKEY:
+    case MLX5_CMD_OP_DESTROY_CQ:
+    case MLX5_CMD_OP_DESTROY_QP:
+    case MLX5_CMD_OP_DEALLOC_UAR:
+    case MLX5_CMD_OP_DEALLOC_XRCD:
+    case MLX5_CMD_OP_DESTROY_RMP:
+    case MLX5_CMD_OP_DESTROY_XRC_SRQ:
+    case MLX5_CMD_OP_DEALLOC_TRANSPORT_DOMAIN:
+    case MLX5_CMD_OP_DESTROY_TIS:
+    case MLX5_CMD_OP_DESTROY_SQ:
+    case MLX5_CMD_OP_DESTROY_RQ:
+    case MLX5_CMD_OP_DESTROY_TIR:
+    case MLX5_CMD_OP_DETACH_FROM_MCG:
+        return -1;
+    default:
+        return 0;
+    }
+}
+
+// P_Key N is 0x8000 + N.
+int answer_pkeys(const mlx5_core_dev& mdev, std::span<Be32> reply) {
+    const u16 index = mdev.last_word(12) & 0xffff;
+    if (index == 0xffff && !mdev.gives_whole_tables)
+        return -PLANAR_EINVAL;
+    for (u32 next = index == 0xffff ? 0 : index; Be32 & entry : reply.subspan(4))
+        entry = 0x8000 + next++;
+    return 0;
+}
+
+} // namespace
+
+mlx5_core_dev::mlx5_core_dev() {
+    set_cap(CAP_GEN(ib_virt), 1);
+    set_cap(CAP_GEN(num_ports), 1);
+    set_cap(CAP_GEN(max_qp_cnt), 16);
+    set_cap(CAP_GEN(vport_counters), 1);
+    set_cap(CAP_GEN(log_max_qp_sz), 8);
+    set_cap(CAP_GEN(log_max_cq_sz), 8);
+    set_cap(CAP_GEN(log_max_srq_sz), 8);
+    set_cap(CAP_GEN(cqe_version), 1);
+    set_cap(CAP_GEN(imaicl), 1);
+    set_cap(CAP_GEN(cq_resize), 1);
+    set_cap(CAP_GEN(max_wqe_sz_sq), 256);
+    set_cap(CAP_GEN(max_wqe_sz_rq), 128);
+    set_cap(CAP_GEN(log_bf_reg_size), 9);
+    set_cap(CAP_GEN_2(multiplane), 1);
+    set_cap(CAP_GEN_2(multiplane_qp_ud), 1);
+}
+
+void mlx5_core_dev::make_ethernet() {
+    Result<> outcome;
+    const Writer<LAYOUT(roce_cap)> roce{roce_capabilities, outcome};
+    set_cap(CAP_GEN(port_type), 1);
+    roce.set(IFC(roce_cap, l3_type), 7);
+    roce.set(IFC(roce_cap, roce_version), 5);
+    roce.set(IFC(roce_cap, roce_address_table_size), 1000);
+    has_roce = true;
+}
+
+// A driver that binds after a reset frees what the last one left in quarantine.
+mlx5_core_dev::~mlx5_core_dev() {
+    ++init_hca_count;
+    const Quarantine next{this, nullptr};
+}
+
+pmlx_mdev_info pmlx_query_mdev(mlx5_core_dev* mdev) {
+    static constexpr u32 none[1024]{};
+    return {.cmd_hca_cap = mdev->capabilities,
+            .cmd_hca_cap_2 = mdev->capabilities2,
+            .atomic_caps = none,
+            .eth_offload_caps = none,
+            .roce_caps = mdev->roce_capabilities,
+            .flow_table_caps = none,
+            .num_comp_vectors = 2,
+            .cache_line_size = 64,
+            .page_shift = page_shift,
+            .is_virtual = mdev->is_virtual,
+            .has_roce = mdev->has_roce,
+            .lag_ports = mdev->lag_ports};
+}
+
+bool pmlx_in_internal_error(mlx5_core_dev* mdev) { return mdev->in_internal_error; }
+u64 pmlx_init_hca_count(mlx5_core_dev* mdev) { return mdev->init_hca_count; }
+
+int pmlx_quarantine_save(mlx5_core_dev* mdev, pmlx_quarantined* list) {
+    mdev->kept = list;
+    return 0;
+}
+
+pmlx_quarantined* pmlx_quarantine_restore(mlx5_core_dev* mdev) {
+    return std::exchange(mdev->kept, nullptr);
+}
+
+bool pmlx_wc_support_get(mlx5_core_dev*) { return false; }
+bool pmlx_pcie_relaxed_ordering_enabled(mlx5_core_dev* mdev) { return mdev->has_relaxed_ordering; }
+
+int pmlx_cmd_exec(mlx5_core_dev* mdev, void* in, size_t inlen, void* out, size_t outlen) {
+    ++mdev->commands;
+    __builtin_memcpy(mdev->last_command, in,
+                     inlen < sizeof(mdev->last_command) ? inlen : sizeof(mdev->last_command));
+    const u16 opcode = mdev->last_word(0) >> 16;
+    const int made = objects_made_by(opcode);
+    if (opcode == mdev->awaited_opcode) {
+        __builtin_memcpy(mdev->awaited, mdev->last_command, sizeof(mdev->awaited));
+        mdev->awaited_opcode = 0;
+    }
+    if (opcode == mdev->refused_opcode && mdev->refusals_left > 0) {
+        --mdev->refusals_left;
+        return -static_cast<int>(mdev->refusal);
+    }
+    if (const int status = made < 0 ? 0 : mdev->step())
+        return status;
+    mdev->live_objects += made;
+    const std::span reply{static_cast<Be32*>(out), outlen / 4};
+    Result<> outcome;
+    if (made > 0)
+        reply[2] = opcode == MLX5_CMD_OP_ALLOC_Q_COUNTER ? 9 : mdev->next_number++;
+    if (std::exchange(mdev->cuts_next_reply_short, false))
+        return 0;
+    if (opcode == MLX5_CMD_OP_MAD_IFC)
+        reply[4] = 1U << 24; // the base version
+    if (opcode == MLX5_CMD_OP_QUERY_HCA_VPORT_CONTEXT) {
+        const Writer<LAYOUT(hca_vport_context)> context{&reply[4], outcome};
+        context.set(IFC(hca_vport_context, num_port_plane), mdev->planes);
+        context.set(IFC(hca_vport_context, vport_state), 1);
+        context.set(IFC(hca_vport_context, has_smi), mdev->has_smi);
+    }
+    if (opcode == MLX5_CMD_OP_QUERY_QP)
+        Writer<LAYOUT(query_qp_out)>{out, outcome}.set(IFC(query_qp_out, qpc.state),
+                                                       mdev->qp_state);
+    return opcode == MLX5_CMD_OP_QUERY_HCA_VPORT_PKEY ? answer_pkeys(*mdev, reply) : 0;
+}
+
+int pmlx_frag_buf_alloc(mlx5_core_dev* mdev, size_t size, pmlx_frag_buf** result) {
+    FakeFragBuf* buffer = nullptr;
+    if (const int status = to_errno(make<FakeFragBuf>(*mdev), &buffer))
+        return status;
+    buffer->frags = buffer->list;
+    buffer->page_shift = page_shift;
+    for (u32& count = buffer->npages; size > 0; size -= buffer->memory[count++].size()) {
+        if (count == max_pages ||
+            to_errno(Array<u8>::create(size < 1U << page_shift ? size : 1U << page_shift),
+                     &buffer->memory[count])) {
+            unmake(buffer);
+            return -PLANAR_ENOMEM;
+        }
+        buffer->list[count] = {buffer->memory[count].span().data(), u64{count + 1} << page_shift};
+    }
+    *result = mdev->queues[mdev->queue_count % 8].buffer = buffer;
+    return 0;
+}
+
+void pmlx_frag_buf_free(pmlx_frag_buf* buffer) { unmake(static_cast<FakeFragBuf*>(buffer)); }
+
+int pmlx_db_record_alloc(mlx5_core_dev* mdev, pmlx_db_record** result) {
+    FakeDbRecord* record = nullptr;
+    if (const int status = to_errno(make<FakeDbRecord>(*mdev), &record))
+        return status;
+    record->db = record->memory;
+    *result = mdev->queues[mdev->queue_count++ % 8].record = record;
+    return 0;
+}
+
+void pmlx_db_record_free(pmlx_db_record* record) { unmake(static_cast<FakeDbRecord*>(record)); }
+
+int pmlx_bfreg_alloc(mlx5_core_dev* mdev, bool fast_path, pmlx_bfreg** result) {
+    Counted<pmlx_bfreg>* bfreg = nullptr;
+    if (const int status = to_errno(make<Counted<pmlx_bfreg>>(*mdev), &bfreg))
+        return status;
+    bfreg->uar_index = fast_path ? mlx5_core_dev::fast_path_uar : 0;
+    *result = bfreg;
+    return 0;
+}
+
+void pmlx_bfreg_free(pmlx_bfreg* bfreg) { unmake(static_cast<Counted<pmlx_bfreg>*>(bfreg)); }
+
+void pmlx_ring_doorbell(pmlx_bfreg* bfreg, u32 offset, const void* control) {
+    mlx5_core_dev& mdev = *static_cast<Counted<pmlx_bfreg>*>(bfreg)->mdev;
+    ++mdev.doorbells;
+    mdev.last_bf_offset = offset;
+    mdev.last_doorbell_uar = bfreg->uar_index;
+    const auto* request = static_cast<const Be32*>(control);
+    mdev.earlier_imm = std::exchange(mdev.last_imm, request[3]);
+    mdev.last_fence = request[2] & 0xe0;
+    auto& [entry, qp_number, opcode] = mdev.completer;
+    if (entry && request[1] >> 8 == qp_number && request[2] & 8) {
+        entry[14] = qp_number;
+        entry[15] = (request[0] >> 8 & 0xffff) << 16 | opcode << 4;
+        entry += 16;
+    }
+}
+
+int pmlx_comp_eqn_get(mlx5_core_dev* mdev, u32 vector, u32* number) {
+    *number = 0x10 + vector;
+    return mdev->step();
+}
+
+int pmlx_core_cq_create(mlx5_core_dev* mdev, void* in, size_t inlen, u32*, ib_cq*,
+                        pmlx_core_cq** result) {
+    Counted<pmlx_core_cq>* cq = nullptr;
+    if (const int status = to_errno(make<Counted<pmlx_core_cq>>(*mdev), &cq))
+        return status;
+    Be32 out[4]{};
+    if (const int status = pmlx_cmd_exec(mdev, in, inlen, out, sizeof(out))) {
+        unmake(cq);
+        return status;
+    }
+    cq->cqn = out[2];
+    *result = cq;
+    return 0;
+}
+
+int pmlx_core_cq_destroy(pmlx_core_cq* visible) {
+    auto* cq = static_cast<Counted<pmlx_core_cq>*>(visible);
+    Be32 in[4]{u32{MLX5_CMD_OP_DESTROY_CQ} << 16};
+    Be32 out[4]{};
+    const int status = pmlx_cmd_exec(cq->mdev, in, sizeof(in), out, sizeof(out));
+    unmake(cq);
+    return status;
+}
+
+void pmlx_core_cq_arm(pmlx_core_cq*, bool, u32) {}
+
+void pmlx_core_cq_wake(pmlx_core_cq* cq) { ++static_cast<Counted<pmlx_core_cq>*>(cq)->mdev->wakes; }
+
+int pmlx_notifier_register(mlx5_core_dev* mdev, planar_provider*, pmlx_notifier** notifier) {
+    return to_errno(make<Counted<Nothing>>(*mdev), reinterpret_cast<Counted<Nothing>**>(notifier));
+}
+
+void pmlx_notifier_unregister(pmlx_notifier* notifier) {
+    unmake(reinterpret_cast<Counted<Nothing>*>(notifier));
+}
+
+// Cases post and poll these structures as they are.
+pmlx_wr pmlx_unpack_send_wr(const void* request, bool) {
+    return *static_cast<const pmlx_wr*>(request);
+}
+
+pmlx_wr pmlx_unpack_recv_wr(const void* request) { return pmlx_unpack_send_wr(request, false); }
+
+void pmlx_pack_wc(void* array, u32 index, const pmlx_wc* wc) {
+    static_cast<pmlx_wc*>(array)[index] = *wc;
+}
+
+void pmlx_dispatch_qp_event(ib_qp* ibqp, u32 event) { ibqp->last_event = event; }
+void pmlx_dispatch_srq_event(ib_srq* ibsrq, u32 event) { ibsrq->last_event = event; }

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0
+// A fake process. It supplies what api/udata.h, api/umem.h and api/driver_qp.h declare.
+#pragma once
+
+#include "fake_mdev.hpp"
+
+struct ib_device : planar::Pinned {
+    ib_device(mlx5_core_dev& hardware, planar::mlx5::Adapter& driver)
+        : mdev{hardware}, adapter{driver} {}
+
+    // The result lasts until the next request.
+    template <typename Request> const pmlx_udata& asks(const Request& request) {
+        static_assert(sizeof(request) <= sizeof(input));
+        __builtin_memcpy(input, &request, sizeof(request));
+        return udata = {this, nullptr, sizeof(request), 128};
+    }
+    const pmlx_udata& asks() { return asks(u64{0}); }
+
+    mlx5_core_dev& mdev;
+    planar::mlx5::Adapter& adapter;
+    pmlx_ucontext* ucontext = nullptr;
+    pmlx_udata udata{};
+    u8 input[64]{};
+
+    int pinned() const {
+        int count = 0;
+        for (const auto& pin : mdev.umems)
+            count += pin.refcount != 0;
+        return count;
+    }
+};

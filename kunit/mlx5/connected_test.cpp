@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0
+// The kernel's RC queue pairs and shared queues, with entries read word by word.
+#include "queue_rig.hpp"
+
+using namespace planar;
+using namespace planar::test;
+
+namespace {
+
+constexpr u32 sends_at = 128 / 4, send_words = 16 * 16;
+
+} // namespace
+
+TEST(mlx5_connected, atomic_names_its_target_then_its_operands) {
+    Rig rig = MUST(Rig::ready(IB_QPT_RC));
+    MUST(rig.send({.wr_id = 5,
+                   .sg_list = two_sges,
+                   .num_sge = 1,
+                   .opcode = IB_WR_ATOMIC_CMP_AND_SWP,
+                   .rkey = 0x77,
+                   .remote_addr = 0x1100000022,
+                   .compare_add = 3,
+                   .swap = 4}));
+    const Be32* request = rig.words(1) + sends_at;
+    EXPECT(request[0] == 0x11 && request[1] == (rig.qp_number << 8 | 4));
+    EXPECT(request[4] == 0x11 && request[5] == 0x22 && request[6] == 0x77);
+    EXPECT(request[9] == 4 && request[11] == 3 && request[12] == 24);
+    rig.complete(sent, rig.qp_number, 0);
+    const pmlx_wc got = MUST(rig.poll());
+    EXPECT(got.wr_id == 5 && got.opcode == IB_WC_COMP_SWAP && got.byte_len == 8);
+}
+
+TEST(mlx5_connected, inline_data_of_any_size_wraps_round_the_queue) {
+    Rig rig = MUST(Rig::ready(IB_QPT_RC));
+    const u32 most = rig.qp->info().cap.max_inline_data;
+    const auto data = MUST(Array<u8>::create(most + 1));
+    Random random{9};
+    for (int round = 0; round < 200; ++round) {
+        for (u8& byte : data.span())
+            byte = random.next();
+        const u32 size = random.below(most + 2), first = random.below(size + 1);
+        const ib_sge halves[] = {{std::bit_cast<size_t>(&data[0]), first},
+                                 {std::bit_cast<size_t>(&data[0]) + first, size - first}};
+        const u32 block = rig.counter(1, 1);
+        const auto outcome = rig.send(
+            {.sg_list = halves, .num_sge = 2, .opcode = IB_WR_SEND, .send_flags = IB_SEND_INLINE});
+        REQUIRE(outcome.has_value() == (size <= most));
+        if (!outcome)
+            continue;
+        EXPECT_EQ(rig.words(1)[sends_at + (block * 16 + 4) % send_words], 0x80000000 | size);
+        const auto* ring = reinterpret_cast<const u8*>(rig.words(1) + sends_at);
+        for (u32 index = 0; index < size; ++index)
+            REQUIRE(ring[(block * 64 + 20 + index) % (4 * send_words)] == data[index]);
+        rig.complete(sent, rig.qp_number, block);
+        MUST(rig.poll());
+    }
+}
+
+TEST(mlx5_connected, registration_lists_its_pages_and_fences_what_follows) {
+    Rig rig = MUST(Rig::ready(IB_QPT_RC));
+    const auto key =
+        MUST(Mkey::create_fast_reg({rig.adapter->fw(), *rig.pd, 1}, IB_MR_TYPE_MEM_REG, 3));
+    for (u32 page = 0; page < 8; ++page)
+        MUST(key->set_page(page << 12));
+    EXPECT_ERROR(key->set_page(0), Error::no_memory);
+    MUST(rig.send({.opcode = IB_WR_REG_MR,
+                   .reg = {key.get(), 0x1234, IB_ACCESS_REMOTE_READ, 4096, 0x99, 0x5008, 777}}));
+    MUST(rig.send(plain_send));
+    const Be32* request = rig.words(1) + sends_at;
+    EXPECT(request[0] == 0x25 && request[3] == 0x1234 && request[5] == 4U << 16);
+    EXPECT(request[17] == 0xffffff34 && request[21] == 0x5008 && request[23] == 777);
+    EXPECT(request[32] == 64 && request[33] == 0x99);
+    EXPECT_EQ(request[48 + 2] & 0xe0, 0x20);
+}
+
+TEST(mlx5_connected, operation_that_the_type_lacks_is_refused_unless_it_will_be_flushed) {
+    const Rig rig = MUST(Rig::ready());
+    EXPECT_ERROR(rig.send({.opcode = IB_WR_RDMA_WRITE}), Error::invalid);
+    MUST(rig.qp->modify({.mask = IB_QP_STATE, .qp_state = IB_QPS_ERR}));
+    EXPECT(rig.send({.opcode = IB_WR_RDMA_WRITE}));
+}
+
+TEST(mlx5_connected, qp_of_dead_firmware_reaches_its_last_shared_receive_once) {
+    Rig rig = MUST(Rig::ready(IB_QPT_RC));
+    const auto srq = MUST(Srq::create(rig.adapter->fw(), rig.adapter->queue_events(),
+                                      {.pd = rig.pd.get(), .max_wr = 7, .max_sge = 1}));
+    ib_qp ibqp{};
+    const auto qp = MUST(rig.make_qp({4, 2}, srq.get(), &ibqp));
+    MUST(rig.start(*qp));
+    rig.mdev->in_internal_error = true;
+    for (const u32 expected : {IB_EVENT_QP_LAST_WQE_REACHED, 0U}) {
+        MUST(qp->modify({.mask = IB_QP_STATE, .qp_state = IB_QPS_ERR}));
+        EXPECT_EQ(std::exchange(ibqp.last_event, 0), expected);
+    }
+}
+
+TEST(mlx5_connected, shared_receives_complete_in_any_order_and_none_is_lost) {
+    Rig rig = MUST(Rig::ready(IB_QPT_RC));
+    const auto srq = MUST(Srq::create(rig.adapter->fw(), rig.adapter->queue_events(),
+                                      {.pd = rig.pd.get(), .max_wr = 7, .max_sge = 1}));
+    const u32 number = rig.mdev->next_number;
+    auto qp = MUST(rig.make_qp({4, 2}, srq.get()));
+    MUST(rig.start(*qp));
+    const auto post = [&](u64 id) {
+        const pmlx_wr wr{.wr_id = id, .sg_list = two_sges, .num_sge = 1};
+        const void* chain = &wr;
+        return srq->post_recv(chain);
+    };
+    // The hardware follows the links, and holds all seven.
+    u16 head = 0, held[7];
+    const auto take = [&] { return std::exchange(head, rig.words(2)[head * 8] & 0xffff); };
+    for (u32 id = 0; id < 7; ++id) {
+        MUST(post(id));
+        held[id] = take();
+    }
+    Random random{10};
+    for (int round = 0; round < 100; ++round) {
+        EXPECT_ERROR(post(99), Error::no_memory);
+        const u32 id = random.below(7);
+        rig.complete(received, number, held[id]);
+        REQUIRE(MUST(rig.poll()).wr_id == id);
+        MUST(post(id));
+        held[id] = take();
+    }
+    rig.complete(received, number, held[0]);
+    qp = {};
+    EXPECT(post(0));
+}
+
+TEST(mlx5_connected, shared_queue_past_the_adapters_limits_is_refused) {
+    const Rig rig = MUST(Rig::create(IB_QPT_RC));
+    const auto make = [&](u32 receives, u32 segments) {
+        return Srq::create(rig.adapter->fw(), rig.adapter->queue_events(),
+                           {.pd = rig.pd.get(), .max_wr = receives, .max_sge = segments});
+    };
+    EXPECT(make(255, 7));
+    EXPECT_ERROR(make(256, 1), Error::invalid);
+    EXPECT_ERROR(make(1, 8), Error::invalid);
+}
+
+TEST(mlx5_connected, shared_receive_that_was_never_posted_does_not_complete) {
+    const Rig rig = MUST(Rig::create(IB_QPT_RC));
+    const auto srq = MUST(Srq::create(rig.adapter->fw(), rig.adapter->queue_events(),
+                                      {.pd = rig.pd.get(), .max_wr = 7, .max_sge = 1}));
+    EXPECT(!srq->complete(3));
+    EXPECT(!srq->complete(8));
+}
+
+TEST(mlx5_connected, qp_leaves_the_state_that_a_query_found_it_in) {
+    constexpr u8 sq_error = 4, error = 6;
+    const Rig rig = MUST(Rig::ready());
+    rig.mdev->qp_state = sq_error;
+    EXPECT_EQ(MUST(rig.qp->query()).qp_state, IB_QPS_SQE);
+    MUST(rig.qp->modify({.mask = IB_QP_STATE, .qp_state = IB_QPS_RTS}));
+    EXPECT_EQ(rig.mdev->last_word(0) >> 16, MLX5_CMD_OP_SQERR2RTS_QP);
+    rig.mdev->qp_state = error;
+    EXPECT_EQ(MUST(rig.qp->query()).qp_state, IB_QPS_ERR);
+    EXPECT_ERROR(rig.qp->modify({.mask = IB_QP_STATE, .qp_state = IB_QPS_RTS}), Error::invalid);
+}
+
+TEST(mlx5_connected, firmware_hears_of_a_group_once_however_often_it_is_joined) {
+    Rig rig = MUST(Rig::create(IB_QPT_UD));
+    const int before = rig.mdev->live_objects;
+    Random random{11};
+    u32 joins[3]{};
+    for (int round = 0; round < 200; ++round) {
+        const u8 group = random.below(3);
+        const bool joins_now = random.below(2);
+        const bool is_right = joins_now || joins[group] > 0;
+        const Gid mgid{{0xff, group}};
+        const Result<> result = joins_now ? rig.qp->attach_mcast(mgid) : rig.qp->detach_mcast(mgid);
+        REQUIRE(result.has_value() == is_right);
+        joins[group] += is_right ? (joins_now ? 1 : -1) : 0;
+        REQUIRE(rig.mdev->live_objects == before + !!joins[0] + !!joins[1] + !!joins[2]);
+    }
+    MUST(rig.qp->attach_mcast({{0xff, 3}}));
+    rig.mdev->refused_opcode = MLX5_CMD_OP_DETACH_FROM_MCG;
+    MUST(rig.qp->detach_mcast({{0xff, 3}}));
+    rig.mdev->refused_opcode = 0;
+    rig.qp = {};
+    EXPECT_EQ(rig.mdev->live_objects, before - 1);
+}
