@@ -9,10 +9,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Werror)
 
 add_subdirectory(sim)
-add_subdirectory(testing/probe)
-add_subdirectory(testing/actor)
-if(PLANAR_FUZZ)
-  add_subdirectory(testing/fuzz)
+# An installed lab has no tests.
+if(EXISTS ${CMAKE_SOURCE_DIR}/testing/CMakeLists.txt)
+  add_subdirectory(testing)
 endif()
 
 file(GLOB guest_sources CONFIGURE_DEPENDS guest/*.cpp)

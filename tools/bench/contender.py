@@ -15,7 +15,7 @@ from lab.workbench import Workbench, scratch_directory
 from soak import actor as actors
 from soak.actor import Actor
 
-QUIET_SECONDS = 2.5  # mlx5_ib's key cache sleeps for up to a second between bursts
+QUIET_SECONDS = 2.5  # mlx5_ib's mkey cache sleeps for up to a second between bursts
 PAIR = Path(__file__).resolve().parents[1] / "testing/guest/pair.sh"
 
 

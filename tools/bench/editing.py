@@ -16,7 +16,7 @@ from lab.workbench import Workbench, scratch_directory
 from .results import Comparison, of_values
 
 TEST = ["rdma", "dev", "add", "smi1", "type", "SMI", "parent", "mlx5_0"]
-EDITED = "hw/mlx5/qp_states.cpp"
+EDITED = "hw/mlx5/qp/transitions.cpp"
 
 
 def _seconds(work: Callable[[], object]) -> float:

@@ -12,7 +12,7 @@ from soak.session import ADD, BIND, DELETE, UNBIND
 from .contender import Contender, Cost
 
 MIB = 1 << 20
-REGIONS = {"4 KiB": (4096, 100), "1 MiB": (MIB, 50), "256 MiB": (256 * MIB, 3)}  # size, repeats
+MR_SIZES = {"4 KiB": (4096, 100), "1 MiB": (MIB, 50), "256 MiB": (256 * MIB, 3)}  # size, repeats
 LOOP = Path(__file__).with_name("loop")
 LOOP_SENDS = 5000
 IPOIB = Path(__file__).resolve().parents[1] / "testing/guest/ipoib.sh"
@@ -46,8 +46,8 @@ def _binding(guest: Contender) -> Costs:
     used = 4096 * (free - int(guest.sh(NOT_THE_KERNELS)))
     yield Work("Kernel memory, with a sub-device", 2, "B"), Cost(used)
     guest.actor.do(DELETE, "open mlx5_0", "make pd")
-    for name, (size, _) in REGIONS.items():
-        yield Work(f"Register {name}, first"), guest.timed(f"pin {size}")
+    for name, (size, _) in MR_SIZES.items():
+        yield Work(f"Register {name}, first"), guest.timed(f"reg-mr {size}")
     guest.actor.do("close")
 
 
@@ -63,10 +63,10 @@ def _managing(guest: Contender) -> Costs:
 
 def _creating(guest: Contender) -> Costs:
     guest.actor.do("open mlx5_0", "make pd cq")
-    for name, (size, repeats) in REGIONS.items():
-        guest.actor.do(f"pin {size}", "destroy")
+    for name, (size, repeats) in MR_SIZES.items():
+        guest.actor.do(f"reg-mr {size}", "destroy")
         yield Work(f"Register and free {name}, again"), guest.timed(
-            f"pin {size} , destroy", repeats
+            f"reg-mr {size} , destroy", repeats
         )
     guest.actor.do("make rc", "destroy")
     yield Work("Create and destroy an RC QP"), guest.timed("make rc , destroy", 100)

@@ -15,7 +15,7 @@ from lab.root import Root
 COMPILER = "clang++-19"
 PACKAGES = ["libclang-rt-dev"]
 DIRECTORY = cache.PROJECT / "tools/testing/fuzz"
-SOURCES = (*builds.TOOL_SOURCES, "tools/testing/fuzz", "core", "include")
+SOURCES = (*builds.TOOL_SOURCES, "core", "include")
 FLAGS = (
     "-O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all"
 )

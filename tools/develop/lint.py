@@ -11,8 +11,9 @@ from lab.processes import Argv
 from lab.report import say, show
 from lab.root import Root
 from lab.workbench import scratch_directory
+from testing import foreign_headers
 
-from . import foreign_headers, tidy
+from . import conventions, tidy
 
 # In a header that C++ reads too, Linux's own macros and types are not to be had.
 CHECKPATCH = ["--no-tree", "--terse", "--no-summary", "--show-types", "--file"]
@@ -75,6 +76,8 @@ def _checks(root: Root) -> Iterator[tuple[str, str]]:
     def tool(*argv: str | Path) -> str:
         return _findings(root.sandbox.command(argv, cwd=cache.PROJECT))
 
+    yield "rooms", "\n".join(conventions.wrong_includes(cache.PROJECT))
+    yield "refusals", "\n".join(conventions.silent_refusals(cache.PROJECT))
     yield "clang-format", tool("clang-format", "--dry-run", "--Werror", *_cxx_files())
     yield "black", tool("black", "--quiet", "--diff", "--check", *_python_files())
     yield "flake8", tool("flake8", *_python_files())

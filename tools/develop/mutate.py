@@ -16,20 +16,22 @@ from lab.workbench import scratch_directory
 
 # Each kind of mistake: what it applies to, and what that becomes.
 KINDS = {
-    "dropped check": (r"\bif \(([^;{}]+?)\)(?=( *//.*)?\n +return Error::)", r"if (false && (\1))"),
+    "dropped check": (r"\bif \(([^;{}]+?)\)(?=( *//.*)?\n +return REFUSE)", r"if (false && (\1))"),
     "swapped field": (
         r"(\.set\(IFC\((\w+), )([\w.]+)(\),[^;]*;\n +\w[\w.()]*\.set\(IFC\(\2, )([\w.]+)",
         r"\1\5\4\3",
     ),
     "missing unwind": (
         r"(?m)^( +)((?!return|TRY|if|for|while)[\w.()*>-]*"
-        r"(destroy|erase|unwatch|withdraw|drop|quarantine|give_up|forget|purge|leave|stop|empty)"
+        r"(destroy|erase|unwatch|unregister|remove|drop|quarantine|invalidate|clean|detach|cancel)"
         r"\w*\(.*\));$",
         r"\1static_cast<void>([&] { \2; });",
     ),
 }
 # Without KVM, each processor slows the boot, and each page the search for leaks.
 KUNIT = ["tools/planar-lab", "kunit", "--cpus", "1", "--memory", "512M", "--timeout", "180"]
+# A slow machine times out too, so that is no proof that a mutation was caught.
+TIMED_OUT = "TIMED OUT"
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Mutation:
 
 def _mutations(kind: str) -> Iterator[Mutation]:
     pattern, replacement = KINDS[kind]
-    for path in sorted(cache.PROJECT.glob("core/*.cpp")) + sorted(cache.PROJECT.glob("hw/*/*.cpp")):
+    for path in sorted([*cache.PROJECT.glob("core/*.cpp"), *cache.PROJECT.glob("hw/**/*.cpp")]):
         text = path.read_text()
         for match in re.finditer(pattern, text):
             before, after = text[: match.start()], text[match.end() :]
@@ -67,6 +69,8 @@ def _catcher(copy: Path, suites: str) -> str | None:
         raise LabError("the suites did not run", done.stderr)
     if failed := re.search(r"^ +not ok \d+ (\w+)", done.stdout, re.MULTILINE):
         return failed[1]
+    if done.returncode == Status.TIMEOUT:
+        return TIMED_OUT
     return done.stderr.splitlines()[-1].removeprefix("planar-lab: ") if done.returncode else None
 
 
@@ -89,7 +93,7 @@ def run(arguments: list[str]) -> int:
             source.write_text(mutation.text)
             catcher = _catcher(copy, "core_*" if mutation.file.parts[0] == "core" else "mlx5_*")
             source.write_text(whole)
-            caught += catcher is not None
+            caught += catcher not in (None, TIMED_OUT)
             print(f"{number:2} {mutation}: {catcher or 'SURVIVED'}", flush=True)
     print(f"{caught} of {len(numbered)} caught")
     return 0 if caught == len(numbered) else 1

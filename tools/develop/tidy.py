@@ -18,7 +18,7 @@ from . import compile_commands, fuzz
 from .compile_commands import Entry
 
 CONFIG = cache.PROJECT / ".clang-tidy"
-MAKES_MLX5_IFC = cache.PROJECT / "scripts/mlx5-ifc.sh"
+GENERATORS = [cache.PROJECT / "scripts/mlx5-ifc.sh", *cache.PROJECT.glob("scripts/bindings/*")]
 
 
 def _fuzz_entries(root: Root, entries: list[Entry]) -> list[Entry]:
@@ -92,7 +92,7 @@ def findings(root: Root, headers: list[Path]) -> str:
     """A file that was clean is not read again until it or one of its `headers` changes."""
     entries = [each for each in compile_commands.entries(root) if each["file"].endswith(".cpp")]
     entries += _fuzz_entries(root, entries)
-    settings = [path.read_text() for path in (CONFIG, MAKES_MLX5_IFC)]
+    settings = [path.read_text() for path in (CONFIG, *sorted(GENERATORS))]
 
     def stamp(entry: Entry) -> Path:
         texts = _with_its_headers(Path(entry["file"]), headers)

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import cache, kernels, processes
@@ -16,39 +16,44 @@ from .report import LabError, say, show
 from .root import Root
 
 MODULE_SOURCES = ("Kbuild", "include", "shim", "core", "hw", "kunit", "scripts")
-SIM_SOURCES = ("tools/sim/CMakeLists.txt", "tools/sim/src", "scripts/mlx5-ifc.sh")
-SOURCES_OF = {
-    "planar-sim": SIM_SOURCES,
-    "planar-sim-tests": (*SIM_SOURCES, "tools/sim/tests"),
-    "planar-guest": ("tools/guest",),
-    "planar-probe": ("tools/testing/probe",),
-    "planar-actor": ("tools/testing/probe", "tools/testing/actor"),
-}
-TOOL_SOURCES = ("tools/CMakeLists.txt", *dict.fromkeys(sum(SOURCES_OF.values(), ())))
-SOURCE = re.compile(r"(?!.*\.mod\.c$)(Kbuild|CMakeLists\.txt|[^.].*\.(c|cpp|h|hpp|sh|mk))")
-PROGRAMS = {"planar-sim": "sim/planar-sim", "planar-guest": "planar-guest"}
-TEST_PROGRAMS = {"planar-sim-tests": "sim/planar-sim-tests"}
-PROBE = {"planar-probe": "testing/probe/planar-probe"}
-ACTOR = {"planar-actor": "testing/actor/planar-actor"}
+TOOL_SOURCES = ("tools", "scripts/mlx5-ifc.sh")
+SOURCE = re.compile(r"(?!.*\.mod\.c$)(Kbuild|CMakeLists\.txt|[^.].*\.(c|cpp|h|hpp|sh|awk|mk))")
 WITH_SYMBOLS = "symbols"  # beside the modules that a guest loads
 CHECKOUT = "checkout"  # in a workspace, a link to its owner
 VERSIONS_KEPT = 16  # of each program
 JOBS = f"-j{os.cpu_count()}"
 
 
-def source_files(names: Iterable[str]) -> list[Path]:
-    paths = [cache.PROJECT / name for name in names]
+@dataclass(frozen=True)
+class Program:
+    """A target of tools/CMakeLists.txt."""
+
+    output: str  # its path in CMake's build directory
+    sources: tuple[str, ...]  # it is built again when one of these changes
+
+    @property
+    def name(self) -> str:
+        return Path(self.output).name
+
+
+SIM = Program(
+    "sim/planar-sim", ("tools/sim/CMakeLists.txt", "tools/sim/src", "scripts/mlx5-ifc.sh")
+)
+AGENT = Program("planar-guest", ("tools/guest",))
+PROGRAMS = (SIM, AGENT)
+
+
+def source_files(names: Iterable[str], top: Path = cache.PROJECT) -> list[Path]:
+    paths = [top / name for name in names]
     files = [file for path in paths for file in (path, *path.rglob("*"))]
     chosen = [file for file in files if SOURCE.fullmatch(file.name) and file.is_file()]
     return sorted(
-        file.relative_to(cache.PROJECT)
-        for file in chosen
-        if "generated" not in file.relative_to(cache.PROJECT).parts
+        file.relative_to(top) for file in chosen if "generated" not in file.relative_to(top).parts
     )
 
 
-def _digest(files: list[Path]) -> str:
-    return cache.key([(file, (cache.PROJECT / file).read_bytes()) for file in files])
+def _contents(names: Iterable[str], top: Path) -> list[tuple[Path, bytes]]:
+    return [(file, (top / file).read_bytes()) for file in source_files(names, top)]
 
 
 class Workspace:
@@ -65,7 +70,6 @@ class Workspace:
         for gone in set(map(Path, known)) - set(files):
             self._outdate(path / gone).unlink(missing_ok=True)
         listing.write_text("".join(f"{file}\n" for file in files))
-        self._digest = _digest(files)
         for file in files:
             content = (cache.PROJECT / file).read_bytes()
             if not (path / file).exists() or (path / file).read_bytes() != content:
@@ -79,7 +83,7 @@ class Workspace:
 
     def build(self, what: str, command: Argv, inputs: object = None) -> str:
         """Runs `command` unless it succeeded since the sources and `inputs` last changed."""
-        stamp = self.path / f"{cache.key(what, inputs, self._digest)}.built"
+        stamp = self.path / f"{cache.key(what, inputs)}.built"
         if stamp.exists():
             return ""
         say(f"building {what}")
@@ -123,7 +127,8 @@ def modules_workspace(root: Root, kernel: Kernel) -> contextlib.AbstractContextM
     return workspace("modules", inputs, MODULE_SOURCES)
 
 
-def build_tools(root: Root, space: Workspace, programs: Iterable[str]) -> None:
+def build_tools(root: Root, space: Workspace, programs: Iterable[Program]) -> None:
+    targets = [program.name for program in programs]
     script = (
         'test -e out/build.ninja || cmake -G Ninja -S tools -B out "$1" "$2"; '
         'shift 2; ninja -C out "$@"'
@@ -137,30 +142,28 @@ def build_tools(root: Root, space: Workspace, programs: Iterable[str]) -> None:
         f"-DMLX5_HEADERS={headers}",
         "-DCMAKE_CXX_FLAGS=-O2",
         JOBS,
-        *programs,
+        *targets,
     ]
     command = root.sandbox.command(argv, writable=[space.path], cwd=space.path)
-    space.build(" and ".join(programs), command, root.entry.name)
+    space.build(" and ".join(targets), command, root.entry.name)
 
 
-def _program(root: Root, name: str, path: str) -> Path:
+def _built(root: Root, program: Program) -> Path:
     """Few checkouts change these programs, so all that have the same sources share one build."""
-
-    def version() -> str:
-        sources = source_files(["tools/CMakeLists.txt", *SOURCES_OF[name]])
-        return f"{name}-{cache.key(root.entry.name, _digest(sources))}"
+    sources = ("tools/CMakeLists.txt", *program.sources)
+    contents = _contents(sources, cache.PROJECT)
 
     def make(entry: Path) -> None:
         with tools_workspace(root) as space:
-            if version() != entry.name:
-                raise LabError(f"the sources of {name} changed meanwhile; try again")
-            build_tools(root, space, [name])
-            shutil.copy(space.path / "out" / path, entry / name)
-        _forget_unused(name)
+            if _contents(sources, space.path) != contents:
+                raise LabError(f"the sources of {program.name} changed meanwhile; try again")
+            build_tools(root, space, [program])
+            shutil.copy(space.path / "out" / program.output, entry)
+        _forget_unused(program.name)
 
-    entry = cache.entry(version(), make)
+    entry = cache.entry(f"{program.name}-{cache.key(root.entry.name, contents)}", make)
     os.utime(entry)
-    return entry / name
+    return entry / program.name
 
 
 def _forget_unused(program: str) -> None:
@@ -169,11 +172,11 @@ def _forget_unused(program: str) -> None:
         cache.remove(entry)
 
 
-def tools(root: Root, into: Path, programs: dict[str, str] = PROGRAMS) -> None:
+def tools(root: Root, into: Path, programs: Iterable[Program] = PROGRAMS) -> None:
     """Hands out copies, so that the next build cannot disturb a running guest."""
-    for name, path in programs.items():
-        (into / name).unlink(missing_ok=True)
-        shutil.copy(_program(root, name, path), into / name)
+    for program in programs:
+        (into / program.name).unlink(missing_ok=True)
+        shutil.copy(_built(root, program), into)
 
 
 def kbuild(kernel: Kernel, space: Workspace, *arguments: str) -> Argv:

@@ -10,6 +10,7 @@ from lab import builds, provision
 from lab.channel import Job, Kind
 from lab.guest import Guest
 from lab.report import LabError
+from testing.programs import ACTOR
 
 HANG_SECONDS = 90  # longer than mlx5_core waits for a command
 
@@ -77,7 +78,7 @@ class Actor:
 @contextlib.contextmanager
 def start(guest: Guest) -> Iterator[Actor]:
     bench = guest.bench
-    builds.tools(bench.root, bench.path, builds.ACTOR)
+    builds.tools(bench.root, bench.path, [ACTOR])
     script = 'echo $$ >/run/actor.pid; cp "$0" /run; exec /run/planar-actor'
-    with guest.start(["sh", "-c", script, str(provision.LAB_FILES / "planar-actor")]) as job:
+    with guest.start(["sh", "-c", script, str(provision.LAB_FILES / ACTOR.name)]) as job:
         yield Actor(guest, job)

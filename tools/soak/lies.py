@@ -103,7 +103,7 @@ def _abandon(chain: str, opcode: str, session: Session) -> None:
     session.actor.do("open mlx5_0", f"make {chain}")
     if not _refusing(opcode, "close", session)[1]:
         raise sweeps.NotInjected
-    # A window has no pages, and a region's key is revoked before it is destroyed.
+    # An MW has no pages, and an MR's mkey is revoked before it is destroyed.
     if is_ours and opcode != "DESTROY_MKEY" and is_empty():
         raise NotSurvived("memory that firmware can still write to is not in quarantine")
     session.sh(f"devlink dev reload pci/{rigs.ADAPTER}")

@@ -22,7 +22,7 @@ SYSFS = "/sys/class/infiniband"
 ADD, DELETE = "add mlx5_0 smi1", "delete smi1"
 BIND, UNBIND = f"bind {ADAPTER}", f"unbind {ADAPTER}"
 ASK_EVERY_PLANE = "ask smi1 1 2"
-# No keys are made in advance, and ib_mad posts its fewest receives.
+# No mkeys are made in advance, and ib_mad posts its fewest receives.
 PARAMETERS = ("mlx5_core.prof_sel=1", *kunit.SHORT_MAD_QUEUES)
 TRUE_ADDRESSES = "no_hash_pointers"  # for aiming at a module's allocations
 LOAD_UNBOUND = """echo 0 >/sys/bus/auxiliary/drivers_autoprobe

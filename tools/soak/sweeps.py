@@ -161,7 +161,7 @@ def _destroying(*chains: str) -> list[Case]:
 
 OBJECTS = (
     *("pd", "cq", "xrcd", "pd mr", "pd large-mr", "pd mw", "pd srq", "pd cq xrcd xrc-srq"),
-    *("pd cq rc", "pd cq uc", "pd cq ud", "pd cq xrc-ini", "xrcd xrc-tgt", "pd cq ud group"),
+    *("pd cq rc", "pd cq uc", "pd cq ud", "pd cq xrc-ini", "xrcd xrc-tgt", "pd cq ud mcast"),
 )
 CHANGES = ("cq larger-cq", "pd mr moved-mr", "pd mr local-mr")
 RAW_OBJECTS = ("pd cq raw", "pd cq raw flow")

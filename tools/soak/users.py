@@ -4,6 +4,7 @@
 import functools
 
 from lab import builds, provision
+from testing.programs import PROBE
 
 from . import rigs
 from .actor import NotSurvived
@@ -31,8 +32,8 @@ def _plan_garbage(_: Session, budget: Budget) -> list[Trial]:
 
 def _probe(cases: str, session: Session) -> None:
     bench = session.guest.bench
-    builds.tools(bench.root, bench.path, builds.PROBE)
-    program = provision.LAB_FILES / "planar-probe"
+    builds.tools(bench.root, bench.path, [PROBE])
+    program = provision.LAB_FILES / PROBE.name
     output = session.sh(f"{program} --gtest_brief=1 --gtest_filter={cases} || true")
     if "[  PASSED  ] 1 test." not in output:
         raise NotSurvived(" ".join(output.split()))

@@ -9,12 +9,13 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import ADD, DRIVERS, FOR_POLLING, NO_KEYS, PROJECT, booted, ok  # noqa: E402
+from harness import ADD, DRIVERS, FOR_POLLING, NO_MKEY_CACHE, PROJECT, booted, ok  # noqa: E402
 from lab import builds, root  # noqa: E402
+from testing.programs import PROBE  # noqa: E402
 
 # Files that share guests run on one worker, one after the other. Any other is a group by itself.
 GROUPS = {
-    "infiniband": "counters fabric port_events sub_devices",
+    "infiniband": "counters fabric port_events refusals sub_devices",
     "ethernet": "bonding consumers ethernet",
     # Some of these build edited sources, which would outdate what lab_run has prepared.
     "checkouts": "installing lab_resident lab_run manual planarctl",
@@ -54,7 +55,7 @@ class Guests(contextlib.ExitStack):
     def get(self, name, driver, *options):
         if (name, driver) not in self.running:
             self.running[name, driver] = self.enter_context(
-                booted(name, driver, *NO_KEYS, *options)
+                booted(name, driver, *NO_MKEY_CACHE, *options)
             )
         return self.running[name, driver]
 
@@ -124,10 +125,10 @@ def roce(roce_guest, driver):
 def probe(tmp_path_factory):
     """Runs the matching cases of tools/testing/probe in a guest, and returns how many passed."""
     directory = tmp_path_factory.mktemp("probe")
-    builds.tools(root.prepare(), directory, builds.PROBE)
+    builds.tools(root.prepare(), directory, [PROBE])
 
     def run(guest, cases, environment=""):
-        program = guest.installed(directory / "planar-probe")
+        program = guest.installed(directory / PROBE.name)
         output = guest.sh(f"{environment} {program} --gtest_brief=1 --gtest_filter='{cases}'")
         passed = int(re.search(r"\[  PASSED  \] (\d+) test", output)[1])
         assert passed > 0

@@ -22,8 +22,8 @@ SYSFS = "/sys/class/infiniband"
 ADD = "rdma dev add smi1 type SMI parent mlx5_0"
 GUEST = PROJECT / "tools/testing/guest"
 ETHERNET = f". {GUEST}/ethernet.sh"
-# Otherwise mlx5_ib makes thousands of keys at each bind. diff, pyverbs and the costs let it.
-NO_KEYS = ("--append", "mlx5_core.prof_sel=1")
+# Otherwise mlx5_ib makes thousands of mkeys at each bind. diff, pyverbs and the costs let it.
+NO_MKEY_CACHE = ("--append", "mlx5_core.prof_sel=1")
 # Without KVM, a guest's processors spin while they wait for each other's turn.
 ONE_CPU = ("--cpus", 1)
 FOR_POLLING = ("--cpus", 2)
@@ -31,10 +31,6 @@ FEW_RECEIVES = "ib_core.recv_queue_size=64 ib_ipoib.recv_queue_size=32"
 # Whether these come depends on the cache, and on what the other worker is doing.
 PROGRESS = ("planar-lab: building", "planar-lab: waiting for another lab", "  building")
 MAD = f"python3 -S {GUEST}/mad.py"
-
-
-def is_later_stock(driver):
-    return driver == "stock" and KERNEL[1] != "6.12"
 
 
 def lab(*words, project=PROJECT, cwd=PROJECT, **options):
@@ -90,7 +86,7 @@ class Guest:
         self.name, self.driver, self._where = name, driver, where
         self._installed = set()
         self.is_stock = driver == "stock"
-        self.is_later_stock = is_later_stock(driver)
+        self.is_later_stock = self.is_stock and KERNEL[1] != "6.12"
         self.load, self.unload = LOAD_DRIVER.get(driver), UNLOAD_DRIVER.get(driver)
 
     def lab(self, action, *words, **options):

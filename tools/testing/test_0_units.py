@@ -7,19 +7,21 @@ import subprocess
 from harness import PROJECT, lab, ok, one_line
 from lab import builds, root
 from lab.workbench import scratch_directory
+from testing.programs import SIM_TESTS
 
 
 def cases_in(directory):
     return sum(
-        len(re.findall(r"^TEST(_F)?\(", path.read_text(), re.M)) for path in directory.glob("*.cpp")
+        len(re.findall(r"^TEST(_F)?\(", path.read_text(), re.M))
+        for path in directory.rglob("*.cpp")
     )
 
 
 def test_emulator(record_property):
     debian = root.prepare()
     with scratch_directory() as directory:
-        builds.tools(debian, directory, builds.TEST_PROGRAMS)
-        command = debian.sandbox.command([directory / "planar-sim-tests", "--gtest_brief=1"])
+        builds.tools(debian, directory, [SIM_TESTS])
+        command = debian.sandbox.command([directory / SIM_TESTS.name, "--gtest_brief=1"])
         output = ok(subprocess.run(command, capture_output=True, text=True, timeout=600))
     expected = cases_in(PROJECT / "tools/sim/tests")
     assert f"[  PASSED  ] {expected} tests." in output

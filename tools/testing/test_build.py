@@ -5,9 +5,9 @@ import json
 import subprocess
 
 import pytest
-from develop import foreign_headers
 from harness import lab, ok, scratch_copy
 from lab import kernels, root
+from testing import foreign_headers
 
 
 @pytest.mark.full
@@ -82,7 +82,7 @@ def test_compile_commands_serve_clang_for_c_and_cxx(tmp_path):
     for name in (
         "shim/port.c",
         "hw/mlx5/shim/qp.c",
-        "hw/mlx5/qp.cpp",
+        "hw/mlx5/qp/qp.cpp",
         "tools/sim/src/fabric/node.cpp",
     ):
         entry = entries[str(copy / name)]

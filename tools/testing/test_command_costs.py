@@ -31,7 +31,7 @@ def costs_under(driver, hardware):
         before = commands_when_quiet(guest, 0)
         for name, work in ({"bind": LOAD[driver]} | WORK).items():
             guest.sh(work)
-            # mlx5_ib goes on making keys long after it has bound.
+            # mlx5_ib goes on making mkeys long after it has bound.
             after = commands_when_quiet(guest, 3 if name == "bind" else 0)
             spent[name], before = after - before, after
     return spent

@@ -32,8 +32,8 @@ def test_no_new_difference_and_no_idle_excuse(tmp_path):
 def test_comparison_ignores_numbers_and_addresses_but_no_other_field(seed):
     chance = random.Random(seed)
 
-    def trace(keys):
-        for key in keys:
+    def trace(qkeys):
+        for qkey in qkeys:
             qpn = chance.randrange(1, 1 << 24)
             fields = {
                 "qpc.st": 7,
@@ -42,7 +42,7 @@ def test_comparison_ignores_numbers_and_addresses_but_no_other_field(seed):
             }
             for opcode, given in (
                 ("CREATE_QP", fields),
-                ("RST2INIT_QP", {"qpn": qpn, "qpc.q_key": key}),
+                ("RST2INIT_QP", {"qpn": qpn, "qpc.q_key": qkey}),
             ):
                 yield json.dumps(
                     {
@@ -57,14 +57,14 @@ def test_comparison_ignores_numbers_and_addresses_but_no_other_field(seed):
 
     def compare(one, other):
         return list(
-            differences.compare(*(differences.read_trace(trace(keys)) for keys in (one, other)))
+            differences.compare(*(differences.read_trace(trace(qkeys)) for qkeys in (one, other)))
         )
 
-    keys = chance.sample(range(1, 1000), 20)
-    assert compare(keys, keys) == []
-    changed = list(keys)
+    qkeys = chance.sample(range(1, 1000), 20)
+    assert compare(qkeys, qkeys) == []
+    changed = list(qkeys)
     changed[chance.randrange(20)] = 1000
-    assert [(each.subject, each.field) for each in compare(keys, changed)] == [
+    assert [(each.subject, each.field) for each in compare(qkeys, changed)] == [
         ("RST2INIT_QP QP0", "qpc.q_key")
     ]
 
@@ -83,7 +83,7 @@ def rq(pages, **fields):
     return queue("CREATE_RQ", "ctx.wq", pages, log_wq_sz=8, log_wq_stride=6, **fields)
 
 
-def key(pages, log_page_size, start_addr):
+def mkey(pages, log_page_size, start_addr):
     fields = {"access_mode_1_0": 1, "len": 16384, "log_page_size": log_page_size}
     _, given = queue("", "memory_key_mkey_entry", [], start_addr=start_addr, **fields)
     del given["pas"]
@@ -103,10 +103,10 @@ SMALL = [0x10000, 0x30000, 0x50000, 0x70000]
         (cq(SMALL), cq([*SMALL, 0x90000], page_offset=1), ["64"]),
         (rq(SMALL), rq([0x200000], log_wq_pg_sz=2), []),
         (rq(SMALL), rq(SMALL, log_wq_pg_sz=2), ["too many"]),
-        (key(SMALL, 12, 0x7000), key([0x200000, 0x400000], 21, 0x1FF000), []),
-        (key(SMALL, 12, 0x7000), key(SMALL, 13, 0x7000), ["too many"]),
-        (("NOP", {}), key(SMALL, 12, 0x7000), ["sent"]),
-        (("NOP", {}), key(SMALL, 12, 0x7001), ["sent", "too few"]),
+        (mkey(SMALL, 12, 0x7000), mkey([0x200000, 0x400000], 21, 0x1FF000), []),
+        (mkey(SMALL, 12, 0x7000), mkey(SMALL, 13, 0x7000), ["too many"]),
+        (("NOP", {}), mkey(SMALL, 12, 0x7000), ["sent"]),
+        (("NOP", {}), mkey(SMALL, 12, 0x7001), ["sent", "too few"]),
     ],
 )
 def test_page_sizes_and_offsets_are_compared_by_what_they_mean(right, other, found):

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from harness import ETHERNET, NO_KEYS, PROJECT, SYSFS, lab, ok, one_line
+from harness import ETHERNET, NO_MKEY_CACHE, PROJECT, SYSFS, lab, ok, one_line
 from lab import root
 
 RPING = """
@@ -125,7 +125,7 @@ def test_quiet_start_counters_and_capture(driver, tmp_path):
         cat mlx5_0/ports/1/counters/port_xmit_data mlx5_2/ports/1/counters/port_rcv_data
         cat mlx5_[02]/ports/1/counters/symbol_error; cat mlx5_?/ports/1/counters/* | wc -l"""
     options = ["--hardware", hardware, "--driver", driver, "--pcap", tmp_path / "pcap"]
-    output = ok(lab("run", *options, *NO_KEYS, "--", "sh", "-ec", script))
+    output = ok(lab("run", *options, *NO_MKEY_CACHE, "--", "sh", "-ec", script))
     transport = 12 + 16 + 1024 + 4
     words = 10 * (14 + 40 + transport + 14 + 20 + 8 + transport) // 4
     assert list(map(int, output.split())) == [words, words, 7, 0, 63]

@@ -5,7 +5,7 @@ import errno
 import re
 
 import pytest
-from harness import ADD, NO_KEYS, SYSFS, booted, eventually, fields
+from harness import ADD, NO_MKEY_CACHE, SYSFS, booted, eventually, fields
 
 PARENT_GUID, MANAGER_GUID = "0a02c90300a00000", "0a02c90300a00100"
 
@@ -68,7 +68,7 @@ def test_opensm_brings_every_port_up_without_an_error(fabric):
 
 @pytest.mark.full
 def test_ndr(driver):
-    with booted("ndr", driver, *NO_KEYS, "--hardware", "ndr", "--sm") as guest:
+    with booted("ndr", driver, *NO_MKEY_CACHE, "--hardware", "ndr", "--sm") as guest:
         assert guest.read("*/ports/1/rate") == ["400 Gb/sec (4X NDR)"] * 2
         assert guest.sh(f"smpquery -C mlx5_0 nodedesc {guest.lid('mlx5_1')}").endswith(
             "lab mlx5_1\n"
@@ -77,7 +77,7 @@ def test_ndr(driver):
 
 @pytest.mark.full
 def test_limited_member_reaches_the_subnet_administrator(driver):
-    with booted("limited", driver, *NO_KEYS, "--hardware", "ndr") as guest:
+    with booted("limited", driver, *NO_MKEY_CACHE, "--hardware", "ndr") as guest:
         guest.sh(
             f"""echo 'Default=0x7fff: ALL=limited, SELF=full;' >/tmp/partitions
             opensm --daemon -P /tmp/partitions --guid 0x{MANAGER_GUID} >/dev/null"""
@@ -128,7 +128,7 @@ def test_wrong_current_state_is_the_programs_mistake(fabric):
 
 @pytest.mark.full
 def test_crash_soon_after_a_recovery_is_recovered_from(driver):
-    with booted("crashes", driver, *NO_KEYS, "--hardware", "ndr") as guest:
+    with booted("crashes", driver, *NO_MKEY_CACHE, "--hardware", "ndr") as guest:
         for crashes in 1, 2, 3:
             guest.sh("simctl crash mlx5_0")
             eventually(lambda: guest.sh("dmesg").count("health recovery succeeded") == crashes, 120)

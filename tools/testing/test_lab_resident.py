@@ -154,7 +154,7 @@ def test_reload_then_faults_then_death(tmp_path):
         "reload", "planar", "--sm", "--smi", project=copy, cwd=copy, ends_with=123
     ) as guest:
         guest.sh("touch /root/same-boot")
-        line = edit(source, "function.firmware_patch", "undeclared")
+        line = edit(source, "info.fw_rev_sub", "undeclared")
         done = guest.lab("reload")
         assert done.returncode == 125 and f"{source}:{line}:" in done.stderr
         assert guest.read("smi1/fw_ver") == ["40.44.1000"]

@@ -178,7 +178,7 @@ def test_time_out_shows_the_blocked_task(tmp_path):
     script = f"simctl fail mlx5_0 ALLOC_PD --hang; {ADD}"
     done = lab("run", "--timeout", 3, "--results", tmp_path, "--", "sh", "-c", script)
     assert done.returncode == 124, done.stderr
-    assert "task:rdma" in done.stderr and "planar::mlx5::Mailbox::run" in done.stderr
+    assert "task:rdma" in done.stderr and "planar::mlx5::Mailbox::exec" in done.stderr
     assert (
         json.loads((tmp_path / "result.json").read_text())["verdict"] == "timed out after 3 seconds"
     )
@@ -216,7 +216,9 @@ def test_unmodelled_feature_fails_the_run_unless_given_or_allowed(tmp_path):
 
 @pytest.mark.full
 def test_gdb_stops_in_our_source():
-    commands = "break planar::Adapter::add_child\ncontinue\nbacktrace 1\ndelete\ndetach\nquit\n"
+    commands = (
+        "break planar::Adapter::add_sub_device\ncontinue\nbacktrace 1\ndelete\ndetach\nquit\n"
+    )
     done = lab("run", "--gdb", "--", "sh", "-c", f"{ADD}; echo added", input=commands)
     assert (done.returncode, done.stdout) == (0, "added\n"), done.stderr
     assert '"smi1")' in done.stderr and "core/adapter.cpp:" in done.stderr

@@ -11,7 +11,7 @@ from harness import ADD, PROJECT, booted, edit, lab, ok, scratch_copy
 PAGES = {path.stem: path for path in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]}
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # How many blocks of commands each page has. A new block needs a test here.
-FOLLOWED = {"README": 3, "ethernet": 2, "hosts": 3, "patching": 8, "survival": 1, "testing": 1}
+FOLLOWED = {"README": 3, "ethernet": 2, "hosts": 4, "patching": 8, "survival": 1, "testing": 1}
 PLANE = "plane_index), path_.plane"
 
 
@@ -68,6 +68,13 @@ def test_trying_it_on_a_host():
 
 
 @pytest.mark.full
+def test_finding_out_why():
+    output = ok(lab("run", "--", "sh", "-ec", blocks("hosts")[1]))
+    before, after = re.split(r":\d+:", blocks("hosts", "text")[1])
+    assert re.search(rf"{re.escape(before)}:\d+:{re.escape(after)}$", output)
+
+
+@pytest.mark.full
 def test_ethernet(checkout):
     *bonding, down = blocks("ethernet")[0].splitlines()
     assert "link mlx5_bond_0/1 state ACTIVE" in ok(follow("\n".join(bonding), checkout))
@@ -88,7 +95,7 @@ def test_hardware_file(tmp_path):
 @pytest.mark.full
 def test_patch_from_edit_to_verdict(checkout):
     start, reload, grep, diff, sanitize = blocks("patching")[:5]
-    source = checkout / "hw/mlx5/qp_states.cpp"
+    source = checkout / "hw/mlx5/qp/transitions.cpp"
     assert ok(follow(start, checkout)).endswith(".plane 3\n")
 
     edit(source, f"{PLANE})", f"{PLANE} * 2)")
@@ -108,15 +115,14 @@ def test_patch_from_edit_to_verdict(checkout):
         "mlx5_queues"
     ]
 
-    freeing = "    *family = {};\n"
-    fault = (
-        f"    Device& child = *family->child;\n{freeing}    planar_sleep_ms(child.is_child());\n"
-    )
+    freeing = "    *sub_device = {};\n"
+    using = "    planar_sleep_ms(gone.is_sub_device());\n"
+    fault = f"    Device& gone = *sub_device->device;\n{freeing}{using}"
     line = edit(checkout / "core/adapter.cpp", freeing, fault) + 2
     done = follow(debug, checkout)
     assert done.returncode == 123, done.stderr
     assert "BUG: KASAN: slab-use-after-free in planar::" in done.stderr
-    frame = rf"planar::Adapter::delete_child\(.*\n(.* at .*\n)*.* at core/adapter.cpp:{line}\n"
+    frame = rf"planar::Adapter::del_sub_device\(.*\n(.* at .*\n)*.* at core/adapter.cpp:{line}\n"
     assert re.search(frame, done.stderr), done.stderr
     assert re.search(r"at drivers/infiniband/core/\w+\.c:\d+", done.stderr)
 
@@ -143,10 +149,18 @@ def test_targets_of_make_exist():
 
 
 def test_excerpts_are_the_fake_providers():
-    files = ("fake_provider.hpp", "shim/fake_verbs.c")
-    source = "".join((PROJECT / "kunit" / name).read_text() for name in files)
+    files = ("fake_provider.hpp", "fake_verbs.c")
+    source = "".join((PROJECT / "kunit/fakes" / name).read_text() for name in files)
     excerpts = "".join(blocks("provider", "cpp") + blocks("provider", "c"))
     assert excerpts and set(excerpts.splitlines()) <= set(source.splitlines())
+
+
+def test_files_that_the_architecture_names_exist():
+    names = re.findall(
+        r"`((?:core|shim|hw|scripts|include)/[\w/.]*)`", PAGES["architecture"].read_text()
+    )
+    assert len(names) > 30
+    assert [name for name in names if not (PROJECT / name).exists()] == []
 
 
 @pytest.mark.parametrize("page", sorted(PAGES))

@@ -4,7 +4,7 @@
 import re
 
 import pytest
-from harness import DRIVERS, NO_KEYS, PROJECT, SYSFS, lab, ok
+from harness import DRIVERS, NO_MKEY_CACHE, PROJECT, SYSFS, lab, ok
 from lab import kernels, root
 
 pytestmark = pytest.mark.full
@@ -30,7 +30,7 @@ def installed(driver, kernel, hardware):
     script = f"""cd /sys/kernel/tracing; echo '{probes}' >kprobe_events; echo 1 >events/ops/enable
         cat {SYSFS}/mlx5_0/ports/1/state >/dev/null; echo 0 >events/ops/enable; cat trace"""
     options = ["--driver", driver, "--kernel", kernel, "--hardware", hardware, "--cpus", 1]
-    trace = ok(lab("run", *options, *NO_KEYS, "--", "sh", "-ec", script))
+    trace = ok(lab("run", *options, *NO_MKEY_CACHE, "--", "sh", "-ec", script))
     values = {names[int(n)]: int(value, 16) for n, value in re.findall(r" op(\d+)=(\w+)", trace)}
     assert len(values) == len(names) > 100
     return {name for name, value in values.items() if value}

@@ -4,7 +4,7 @@
 import re
 
 import pytest
-from harness import NO_KEYS, SAMPLES, booted, eventually, lab, ok, one_line
+from harness import NO_MKEY_CACHE, SAMPLES, booted, eventually, lab, ok, one_line
 
 SAMPLE_COUNTS = {
     "ufm-lab-small.topo": "2 switches, 13 adapters, 16 cables",
@@ -71,7 +71,7 @@ def large(tmp_path):
 
 @pytest.mark.full
 def test_opensm_and_ibnetdiscover_on_a_large_fabric(driver, large, tmp_path):
-    with booted("large", driver, *NO_KEYS, "--topology", large, "--sm", "--smi") as guest:
+    with booted("large", driver, *NO_MKEY_CACHE, "--topology", large, "--sm", "--smi") as guest:
         read_log = "pkill -USR1 opensm; sleep 1; cat /var/log/opensm.log"
         eventually(lambda: "SUBNET UP" in guest.sh(read_log), 600)
         dump = guest.sh("ibnetdiscover -C smi1 -P 1")

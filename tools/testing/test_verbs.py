@@ -80,7 +80,7 @@ def test_data_errors_and_events(hosts, probe, record_property):
     record_property("cases", probe(hosts, "Traffic.*:Attributes.*:Regions.*"))
 
 
-def test_key_that_firmware_keeps_is_not_called_freed(verbs_guest, driver, probe, record_property):
+def test_mkey_that_firmware_keeps_is_not_called_freed(verbs_guest, driver, probe, record_property):
     record_property("cases", probe(verbs_guest("xdr", driver), "Destroy.Window*:Destroy.Huge*"))
 
 
@@ -90,10 +90,10 @@ def test_requests_are_checked(verbs_guest, probe, record_property):
     )
 
 
-def test_stale_key_opens_the_next_region_only_under_stock(verbs_guest, driver, probe):
+def test_stale_rkey_opens_the_next_mr_only_under_stock(verbs_guest, driver, probe):
     guest = verbs_guest("xdr", driver)
     if guest.is_stock:
-        with pytest.raises(AssertionError, match=r"completion\(\).status\s+Which is: 0\n"):
+        with pytest.raises(AssertionError, match=r"poll_cq\(\).status\s+Which is: 0\n"):
             probe(guest, "Requests.StaleKey*")
     else:
         assert probe(guest, "Requests.StaleKey*") == 1
@@ -121,7 +121,7 @@ def test_umr_qp_is_listed_only_with_driver_details(verbs_guest, driver):
     assert detailed == plain + 1
 
 
-def test_queue_counters_follow_the_traffic(verbs_guest, driver):
+def test_q_counters_follow_the_traffic(verbs_guest, driver):
     guest, counter = verbs_guest("xdr", driver), "mlx5_1/ports/1/hw_counters/rx_read_requests"
     before = int(guest.read(counter)[0])
     guest.sh(f"{PAIR} ib_read_lat -n 20 -F")

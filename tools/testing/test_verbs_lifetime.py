@@ -8,7 +8,7 @@ from harness import (
     FEW_RECEIVES,
     FOR_POLLING,
     GUEST,
-    NO_KEYS,
+    NO_MKEY_CACHE,
     SYSFS,
     booted,
     eventually,
@@ -44,7 +44,7 @@ def test_killed_process_leaves_nothing(guest, probe):
 
 def test_group_that_was_joined_under_two_lids_is_left(guest, probe):
     if guest.is_stock:  # it warns, which would spoil the shared guest
-        with booted("lids", "stock", *NO_KEYS, ends_with=None) as own:
+        with booted("lids", "stock", *NO_MKEY_CACHE, ends_with=None) as own:
             with pytest.raises(AssertionError, match="WARNING.* uverbs_destroy_ufile_hw"):
                 probe(own, "Leaving.WithOneGroup*")
     else:

@@ -35,24 +35,24 @@ template <typename T> void keep(const std::string& kind, T* made, int (*destroy)
     objects.push_back({kind, made, [=] { return destroy(made); }});
 }
 
-void make_region(std::size_t size) {
+void make_mr(std::size_t size) {
     keep("mr", ibv_reg_mr(the<ibv_pd>("pd"), memory.data(), size, probe::all_access), ibv_dereg_mr);
 }
 
-void make_shared_queue(bool is_xrc) {
-    ibv_srq_init_attr_ex wanted{.attr = {.max_wr = 8, .max_sge = 1},
-                                .comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD,
-                                .srq_type = is_xrc ? IBV_SRQT_XRC : IBV_SRQT_BASIC,
-                                .pd = the<ibv_pd>("pd")};
+void make_srq(bool is_xrc) {
+    ibv_srq_init_attr_ex init_attr{.attr = {.max_wr = 8, .max_sge = 1},
+                                   .comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD,
+                                   .srq_type = is_xrc ? IBV_SRQT_XRC : IBV_SRQT_BASIC,
+                                   .pd = the<ibv_pd>("pd")};
     if (is_xrc) {
-        wanted.comp_mask |= IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
-        wanted.xrcd = the<ibv_xrcd>("xrcd");
-        wanted.cq = the<ibv_cq>("cq");
+        init_attr.comp_mask |= IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
+        init_attr.xrcd = the<ibv_xrcd>("xrcd");
+        init_attr.cq = the<ibv_cq>("cq");
     }
-    keep("srq", ibv_create_srq_ex(the<ibv_context>("context"), &wanted), ibv_destroy_srq);
+    keep("srq", ibv_create_srq_ex(the<ibv_context>("context"), &init_attr), ibv_destroy_srq);
 }
 
-// As far as it goes without a peer.
+// Takes the QP to RTS, or only to INIT if it would need a peer.
 void start(ibv_qp* qp) {
     const ibv_qp_type type = qp->qp_type;
     const bool is_raw = type == IBV_QPT_RAW_PACKET;
@@ -68,33 +68,33 @@ void start(ibv_qp* qp) {
 }
 
 void make_qp(ibv_qp_type type) {
-    ibv_qp_init_attr_ex wanted{.qp_type = type};
+    ibv_qp_init_attr_ex init_attr{.qp_type = type};
     if (type == IBV_QPT_XRC_RECV) {
-        wanted.comp_mask = IBV_QP_INIT_ATTR_XRCD;
-        wanted.xrcd = the<ibv_xrcd>("xrcd");
+        init_attr.comp_mask = IBV_QP_INIT_ATTR_XRCD;
+        init_attr.xrcd = the<ibv_xrcd>("xrcd");
     } else {
-        wanted.comp_mask = IBV_QP_INIT_ATTR_PD;
-        wanted.pd = the<ibv_pd>("pd");
-        wanted.send_cq = wanted.recv_cq = the<ibv_cq>("cq");
-        wanted.cap = {8, type == IBV_QPT_XRC_SEND ? 0U : 8U, 1, 1};
+        init_attr.comp_mask = IBV_QP_INIT_ATTR_PD;
+        init_attr.pd = the<ibv_pd>("pd");
+        init_attr.send_cq = init_attr.recv_cq = the<ibv_cq>("cq");
+        init_attr.cap = {8, type == IBV_QPT_XRC_SEND ? 0U : 8U, 1, 1};
     }
     auto qp =
-        probe::own(ibv_create_qp_ex(the<ibv_context>("context"), &wanted), ibv_destroy_qp, "qp");
+        probe::own(ibv_create_qp_ex(the<ibv_context>("context"), &init_attr), ibv_destroy_qp, "qp");
     start(qp.get());
     keep("qp", qp.release(), ibv_destroy_qp);
 }
 
-void make_domain() {
-    ibv_xrcd_init_attr wanted{IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1, O_CREAT};
-    keep("xrcd", ibv_open_xrcd(the<ibv_context>("context"), &wanted), ibv_close_xrcd);
+void make_xrcd() {
+    ibv_xrcd_init_attr init_attr{IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1, O_CREAT};
+    keep("xrcd", ibv_open_xrcd(the<ibv_context>("context"), &init_attr), ibv_close_xrcd);
 }
 
-void join_group() {
-    static constexpr ibv_gid group{{0xff, 0x12}};
+void attach_mcast() {
+    static constexpr ibv_gid mgid{{0xff, 0x12}};
     constexpr std::uint16_t lid = 0xc001;
     auto* qp = the<ibv_qp>("qp");
-    check(ibv_attach_mcast(qp, &group, lid), "attach");
-    keep<ibv_qp>("group", qp, [](ibv_qp* member) { return ibv_detach_mcast(member, &group, lid); });
+    check(ibv_attach_mcast(qp, &mgid, lid), "attach");
+    keep<ibv_qp>("mcast", qp, [](ibv_qp* member) { return ibv_detach_mcast(member, &mgid, lid); });
 }
 
 void make_flow() {
@@ -102,11 +102,11 @@ void make_flow() {
         ibv_flow_attr head{.size = sizeof(*this), .num_of_specs = 1, .port = 1};
         ibv_flow_spec_eth match{
             IBV_FLOW_SPEC_ETH, sizeof(match), {.ether_type = 0x1111}, {.ether_type = 0xffff}};
-    } wanted;
-    keep("flow", ibv_create_flow(the<ibv_qp>("qp"), &wanted.head), ibv_destroy_flow);
+    } init_attr;
+    keep("flow", ibv_create_flow(the<ibv_qp>("qp"), &init_attr.head), ibv_destroy_flow);
 }
 
-void reregister(int flags) {
+void rereg_mr(int flags) {
     check(ibv_rereg_mr(the<ibv_mr>("mr"), flags, nullptr, memory.data(), 8192,
                        flags & IBV_REREG_MR_CHANGE_ACCESS ? IBV_ACCESS_LOCAL_WRITE : 0),
           "rereg_mr");
@@ -120,21 +120,21 @@ const std::map<std::string, void (*)()> makers{
               ibv_destroy_cq);
      }},
     {"larger-cq", [] { check(ibv_resize_cq(the<ibv_cq>("cq"), 255), "resize_cq"); }},
-    {"mr", [] { make_region(4096); }},
-    {"large-mr", [] { make_region(memory.size()); }},
-    {"moved-mr", [] { reregister(IBV_REREG_MR_CHANGE_TRANSLATION); }},
-    {"local-mr", [] { reregister(IBV_REREG_MR_CHANGE_ACCESS); }},
+    {"mr", [] { make_mr(4096); }},
+    {"large-mr", [] { make_mr(memory.size()); }},
+    {"moved-mr", [] { rereg_mr(IBV_REREG_MR_CHANGE_TRANSLATION); }},
+    {"local-mr", [] { rereg_mr(IBV_REREG_MR_CHANGE_ACCESS); }},
     {"mw", [] { keep("mw", ibv_alloc_mw(the<ibv_pd>("pd"), IBV_MW_TYPE_2), ibv_dealloc_mw); }},
-    {"xrcd", make_domain},
-    {"srq", [] { make_shared_queue(false); }},
-    {"xrc-srq", [] { make_shared_queue(true); }},
+    {"xrcd", make_xrcd},
+    {"srq", [] { make_srq(false); }},
+    {"xrc-srq", [] { make_srq(true); }},
     {"rc", [] { make_qp(IBV_QPT_RC); }},
     {"uc", [] { make_qp(IBV_QPT_UC); }},
     {"ud", [] { make_qp(IBV_QPT_UD); }},
     {"xrc-ini", [] { make_qp(IBV_QPT_XRC_SEND); }},
     {"xrc-tgt", [] { make_qp(IBV_QPT_XRC_RECV); }},
     {"raw", [] { make_qp(IBV_QPT_RAW_PACKET); }},
-    {"group", join_group},
+    {"mcast", attach_mcast},
     {"flow", make_flow}};
 
 } // namespace
@@ -150,7 +150,7 @@ Steps object_steps() {
                      makers.at(kind)();
              }},
             {"touch", [](const Words& bytes) { memory.resize(std::stoul(bytes.at(0))); }},
-            {"pin", [](const Words& bytes) { make_region(std::stoul(bytes.at(0))); }},
+            {"reg-mr", [](const Words& bytes) { make_mr(std::stoul(bytes.at(0))); }},
             {"destroy", // the newest
              [](const Words&) {
                  check(objects.at(objects.size() - 1).destroy(), "destroy");

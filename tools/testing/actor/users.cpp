@@ -19,7 +19,7 @@ struct Users {
 };
 std::optional<Users> users;
 
-// Whatever can still be opened stays open: PARENT [CHILD]
+// Opens what can still be opened, and keeps it open. Arguments: PARENT [CHILD]
 void hold(const Words& devices) {
     users.emplace();
     const auto if_possible = [](auto open) {
@@ -49,31 +49,32 @@ void keep_writing(const std::stop_token& stop, probe::Pair& pair) {
     ibv_wc done{};
     for (bool is_due = true; !stop.stop_requested(); std::this_thread::sleep_for(pause)) {
         if (is_due)
-            pair.far.post(IBV_WR_RDMA_WRITE, 4096, pair.near);
+            pair.far.post_send(IBV_WR_RDMA_WRITE, 4096, pair.near);
         is_due = ibv_poll_cq(pair.far.cq.get(), 1, &done) == 1 && done.status == IBV_WC_SUCCESS;
     }
 }
 
-// SMPs through the child and writes into mlx5_0 go on, and a send of mlx5_0 waits: CHILD
+// Keeps up SMPs through the child and RDMA writes into mlx5_0, and leaves a send of mlx5_0
+// waiting for its receive. Arguments: CHILD
 void start_traffic(const Words& child) {
     users.emplace();
     probe::Pair& pair = users->pair.emplace();
-    pair.near.post(IBV_WR_SEND, 8, pair.far);
+    pair.near.post_send(IBV_WR_SEND, 8, pair.far);
     Agent& agent = users->agents.emplace_back(child.at(0), "2", 0);
     users->threads.emplace_back(keep_asking, std::ref(agent));
     users->threads.emplace_back(keep_writing, std::ref(pair));
 }
 
 void hear_fatal_event(const Words&) {
-    while (users.value().pair.value().near.event() != IBV_EVENT_DEVICE_FATAL)
+    while (users.value().pair.value().near.async_event() != IBV_EVENT_DEVICE_FATAL)
         continue;
 }
 
 void move_bytes(const Words&) {
     probe::Pair pair;
     probe::fill(pair.near.memory, 1);
-    pair.near.post(IBV_WR_RDMA_WRITE, pair.near.memory.size(), pair.far);
-    if (pair.near.completion().status != IBV_WC_SUCCESS || pair.near.memory != pair.far.memory)
+    pair.near.post_send(IBV_WR_RDMA_WRITE, pair.near.memory.size(), pair.far);
+    if (pair.near.poll_cq().status != IBV_WC_SUCCESS || pair.near.memory != pair.far.memory)
         throw std::runtime_error{"the write did not arrive"};
 }
 

@@ -8,21 +8,21 @@ TEST(Attributes, UnreliableQpRecoversFromAFailedSend) {
     for (const ibv_qp_type type : {IBV_QPT_UD, IBV_QPT_UC}) {
         Pair pair{{.type = type}};
         auto& [near, far] = pair;
-        ibv_ah_attr route{.dlid = far.lid, .port_num = 1};
-        const auto address = own(ibv_create_ah(near.pd.get(), &route), ibv_destroy_ah, "create_ah");
-        const auto send_with = [&](std::uint32_t key) {
-            near.post(IBV_WR_SEND, 8, far, [&](ibv_send_wr& request) {
-                request.wr.ud = {address.get(), far.qp->qp_num, qkey};
-                request.sg_list->lkey = key;
+        ibv_ah_attr ah_attr{.dlid = far.lid, .port_num = 1};
+        const auto ah = own(ibv_create_ah(near.pd.get(), &ah_attr), ibv_destroy_ah, "create_ah");
+        const auto send_with = [&](std::uint32_t lkey) {
+            near.post_send(IBV_WR_SEND, 8, far, [&](ibv_send_wr& wr) {
+                wr.wr.ud = {ah.get(), far.qp->qp_num, qkey};
+                wr.sg_list->lkey = lkey;
             });
-            return near.completion().status;
+            return near.poll_cq().status;
         };
         EXPECT_EQ(send_with(near.mr->lkey + 0x10000), IBV_WC_LOC_PROT_ERR);
         EXPECT_EQ(near.query().qp_state, IBV_QPS_SQE);
         near.move_to(IBV_QPS_RTS);
-        far.post_receive(1, 0, 48);
+        far.post_recv(1, 0, 48);
         EXPECT_EQ(send_with(near.mr->lkey), IBV_WC_SUCCESS);
-        EXPECT_EQ(far.completion().status, IBV_WC_SUCCESS);
+        EXPECT_EQ(far.poll_cq().status, IBV_WC_SUCCESS);
     }
 }
 

@@ -26,12 +26,12 @@ template <typename Object> void stays_until_obeyed(const char* command, Owned<Ob
 
 TEST(Destroy, WindowThatFirmwareKeepsIsNotCalledFreed) {
     const Endpoint end{"mlx5_0"};
-    auto window = own(ibv_alloc_mw(end.pd.get(), IBV_MW_TYPE_2), ibv_dealloc_mw, "alloc_mw");
-    stays_until_obeyed("DESTROY_MKEY", window);
+    auto mw = own(ibv_alloc_mw(end.pd.get(), IBV_MW_TYPE_2), ibv_dealloc_mw, "alloc_mw");
+    stays_until_obeyed("DESTROY_MKEY", mw);
 }
 
 TEST(Destroy, EachObjectThatFirmwareKeepsStaysTheProcesses) {
-    Endpoint end{"mlx5_0", {.shared_receives = true}};
+    Endpoint end{"mlx5_0", {.has_srq = true}};
     stays_until_obeyed("DESTROY_QP", end.qp);
     stays_until_obeyed("DESTROY_RMP", end.srq);
     stays_until_obeyed("DESTROY_CQ", end.cq);
@@ -39,7 +39,8 @@ TEST(Destroy, EachObjectThatFirmwareKeepsStaysTheProcesses) {
     stays_until_obeyed("DEALLOC_PD", end.pd);
 }
 
-// Only a key of more than 2^18 pages is destroyed at once. Here they are all the same few.
+// Only an mkey of more than 2^18 pages is destroyed at once. To save memory, this MR maps the same
+// few pages over and over.
 TEST(Destroy, HugeRegionThatAPeerCanStillWriteIsNotCalledFreed) {
     constexpr std::size_t part = 4 << 20, size = 257 * part;
     const int file = ::memfd_create("part", 0);
@@ -50,17 +51,17 @@ TEST(Destroy, HugeRegionThatAPeerCanStillWriteIsNotCalledFreed) {
                   MAP_FAILED);
     Pair pair;
     auto& [near, far] = pair;
-    auto region = own(ibv_reg_mr(far.pd.get(), start, size, all_access), ibv_dereg_mr, "reg_mr");
-    const auto write = [&, key = region->rkey] {
-        near.post(IBV_WR_RDMA_WRITE, 8, far, [&](ibv_send_wr& request) {
-            request.wr.rdma = {reinterpret_cast<std::uintptr_t>(start), key};
+    auto mr = own(ibv_reg_mr(far.pd.get(), start, size, all_access), ibv_dereg_mr, "reg_mr");
+    const auto write = [&, rkey = mr->rkey] {
+        near.post_send(IBV_WR_RDMA_WRITE, 8, far, [&](ibv_send_wr& wr) {
+            wr.wr.rdma = {reinterpret_cast<std::uintptr_t>(start), rkey};
         });
-        return near.completion().status;
+        return near.poll_cq().status;
     };
     refuse("mlx5_1", "DESTROY_MKEY");
-    const int refusal = ibv_dereg_mr(region.get());
+    const int refusal = ibv_dereg_mr(mr.get());
     refuse("mlx5_1", "none");
-    ibv_mr* left = region.release();
+    ibv_mr* left = mr.release();
     if (refusal != 0) {
         EXPECT_EQ(write(), IBV_WC_SUCCESS);
         EXPECT_EQ(ibv_dereg_mr(left), 0);
@@ -68,15 +69,15 @@ TEST(Destroy, HugeRegionThatAPeerCanStillWriteIsNotCalledFreed) {
     EXPECT_EQ(write(), IBV_WC_REM_ACCESS_ERR);
 }
 
-// The caller checks what is left of these two.
+// The test that runs these two cases checks which firmware objects they leave behind.
 TEST(Leaving, WithOneGroupUnderTwoLids) {
     EXPECT_EXIT(
         {
             const Endpoint end("mlx5_0", {.type = IBV_QPT_UD});
-            ibv_gid group{};
-            group.raw[0] = 0xff;
+            ibv_gid mgid{};
+            mgid.raw[0] = 0xff;
             for (std::uint16_t lid = 0xc005; lid <= 0xc006; ++lid)
-                check(ibv_attach_mcast(end.qp.get(), &group, lid), "attach_mcast");
+                check(ibv_attach_mcast(end.qp.get(), &mgid, lid), "attach_mcast");
             ::_exit(0);
         },
         testing::ExitedWithCode(0), "");

@@ -52,28 +52,28 @@ void fill(std::vector<std::uint8_t>& memory, unsigned seed) {
     }
 }
 
-Endpoint::Endpoint(const std::string& device, Shape shape)
-    : memory(shape.bytes), context{open_device(device)}, lid{lid_of(context.get())},
+Endpoint::Endpoint(const std::string& device, EndpointAttr config)
+    : memory(config.bytes), context{open_device(device)}, lid{lid_of(context.get())},
       pd{own(ibv_alloc_pd(context.get()), ibv_dealloc_pd, "alloc_pd")},
       cq{own(ibv_create_cq(context.get(), depth - 1, nullptr, nullptr, 0), ibv_destroy_cq,
              "create_cq")},
       mr{own(ibv_reg_mr(pd.get(), memory.data(), memory.size(), all_access), ibv_dereg_mr,
              "reg_mr")} {
-    ibv_srq_init_attr shared{.attr = {.max_wr = depth, .max_sge = 1}};
-    if (shape.shared_receives)
-        srq = own(ibv_create_srq(pd.get(), &shared), ibv_destroy_srq, "create_srq");
-    ibv_qp_init_attr wanted = qp_attributes(shape.type);
+    ibv_srq_init_attr srq_attr{.attr = {.max_wr = depth, .max_sge = 1}};
+    if (config.has_srq)
+        srq = own(ibv_create_srq(pd.get(), &srq_attr), ibv_destroy_srq, "create_srq");
+    ibv_qp_init_attr wanted = qp_init_attr(config.type);
     qp = own(ibv_create_qp(pd.get(), &wanted), ibv_destroy_qp, "create_qp");
     ibv_qp_attr attr{
         .qp_state = IBV_QPS_INIT, .qkey = qkey, .qp_access_flags = all_access, .port_num = 1};
     const int needed =
-        shape.type == IBV_QPT_RAW_PACKET
+        config.type == IBV_QPT_RAW_PACKET
             ? 0
-            : IBV_QP_PKEY_INDEX | (shape.type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
+            : IBV_QP_PKEY_INDEX | (config.type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
     check(ibv_modify_qp(qp.get(), &attr, IBV_QP_STATE | IBV_QP_PORT | needed), "to INIT");
 }
 
-ibv_qp_init_attr Endpoint::qp_attributes(ibv_qp_type type) const {
+ibv_qp_init_attr Endpoint::qp_init_attr(ibv_qp_type type) const {
     return {.send_cq = cq.get(),
             .recv_cq = cq.get(),
             .srq = srq.get(),
@@ -81,8 +81,8 @@ ibv_qp_init_attr Endpoint::qp_attributes(ibv_qp_type type) const {
             .qp_type = type};
 }
 
-// The sequence numbers start just before they wrap.
-void Endpoint::connect(const Endpoint& peer, bool to_send, std::uint8_t rnr_retries) {
+// The PSNs start just before they wrap.
+void Endpoint::connect(const Endpoint& peer, bool to_rts, std::uint8_t rnr_retry) {
     ibv_qp_attr attr{.qp_state = IBV_QPS_RTR,
                      .path_mtu = IBV_MTU_1024,
                      .rq_psn = 0xfffffe,
@@ -94,7 +94,7 @@ void Endpoint::connect(const Endpoint& peer, bool to_send, std::uint8_t rnr_retr
                      .min_rnr_timer = 12,
                      .timeout = 14,
                      .retry_cnt = 1,
-                     .rnr_retry = rnr_retries};
+                     .rnr_retry = rnr_retry};
     const bool reliable = qp->qp_type == IBV_QPT_RC;
     const int path = qp->qp_type == IBV_QPT_UD
                          ? 0
@@ -106,7 +106,7 @@ void Endpoint::connect(const Endpoint& peer, bool to_send, std::uint8_t rnr_retr
     attr.qp_state = IBV_QPS_RTS;
     const int retries =
         IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
-    if (to_send)
+    if (to_rts)
         check(
             ibv_modify_qp(qp.get(), &attr, IBV_QP_STATE | IBV_QP_SQ_PSN | (reliable ? retries : 0)),
             "to RTS");
@@ -124,37 +124,36 @@ ibv_qp_attr Endpoint::query() const {
     return attr;
 }
 
-ibv_sge Endpoint::part(std::size_t offset, std::size_t size) const {
+ibv_sge Endpoint::sge(std::size_t offset, std::size_t size) const {
     return {reinterpret_cast<std::uintptr_t>(memory.data()) + offset,
             static_cast<std::uint32_t>(size), mr->lkey};
 }
 
-void Endpoint::post_receive(std::uint64_t id, std::size_t offset, std::size_t size) {
-    ibv_sge segment = part(offset, size);
-    ibv_recv_wr request{.wr_id = id, .sg_list = &segment, .num_sge = 1}, *refused = nullptr;
-    check(srq ? ibv_post_srq_recv(srq.get(), &request, &refused)
-              : ibv_post_recv(qp.get(), &request, &refused),
+void Endpoint::post_recv(std::uint64_t id, std::size_t offset, std::size_t size) {
+    ibv_sge sg_entry = sge(offset, size);
+    ibv_recv_wr wr{.wr_id = id, .sg_list = &sg_entry, .num_sge = 1}, *bad_wr = nullptr;
+    check(srq ? ibv_post_srq_recv(srq.get(), &wr, &bad_wr) : ibv_post_recv(qp.get(), &wr, &bad_wr),
           "post_recv");
 }
 
-void Endpoint::post(ibv_wr_opcode opcode, std::size_t size, const Endpoint& peer,
-                    const std::function<void(ibv_send_wr&)>& adjust) {
-    ibv_sge segment = part(0, size);
-    ibv_send_wr request{.sg_list = &segment,
-                        .num_sge = size > 0,
-                        .opcode = opcode,
-                        .send_flags = IBV_SEND_SIGNALED},
-        *refused = nullptr;
+void Endpoint::post_send(ibv_wr_opcode opcode, std::size_t size, const Endpoint& peer,
+                         const std::function<void(ibv_send_wr&)>& adjust) {
+    ibv_sge sg_entry = sge(0, size);
+    ibv_send_wr wr{.sg_list = &sg_entry,
+                   .num_sge = size > 0,
+                   .opcode = opcode,
+                   .send_flags = IBV_SEND_SIGNALED},
+        *bad_wr = nullptr;
     if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD || opcode == IBV_WR_ATOMIC_CMP_AND_SWP)
-        request.wr.atomic = {.remote_addr = peer.part(0, 0).addr, .rkey = peer.mr->rkey};
+        wr.wr.atomic = {.remote_addr = peer.sge(0, 0).addr, .rkey = peer.mr->rkey};
     else
-        request.wr.rdma = {peer.part(0, 0).addr, peer.mr->rkey};
+        wr.wr.rdma = {peer.sge(0, 0).addr, peer.mr->rkey};
     if (adjust)
-        adjust(request);
-    check(ibv_post_send(qp.get(), &request, &refused), "post_send");
+        adjust(wr);
+    check(ibv_post_send(qp.get(), &wr, &bad_wr), "post_send");
 }
 
-ibv_wc Endpoint::completion() {
+ibv_wc Endpoint::poll_cq() {
     ibv_wc found{};
     for (int tries = 0; tries < patience_ms; ++tries) {
         if (ibv_poll_cq(cq.get(), 1, &found) == 1)
@@ -164,7 +163,7 @@ ibv_wc Endpoint::completion() {
     throw std::runtime_error{"no completion"};
 }
 
-ibv_event_type Endpoint::event() {
+ibv_event_type Endpoint::async_event() {
     pollfd wait{context->async_fd, POLLIN, 0};
     if (::poll(&wait, 1, patience_ms) != 1)
         throw std::runtime_error{"no event"};
@@ -174,8 +173,9 @@ ibv_event_type Endpoint::event() {
     return found.event_type;
 }
 
-Pair::Pair(Shape shape, std::uint8_t rnr_retries) : near{"mlx5_0", shape}, far{"mlx5_1", shape} {
-    near.connect(far, true, rnr_retries);
+Pair::Pair(EndpointAttr config, std::uint8_t rnr_retry)
+    : near{"mlx5_0", config}, far{"mlx5_1", config} {
+    near.connect(far, true, rnr_retry);
     far.connect(near);
 }
 

@@ -23,32 +23,32 @@ template <typename T> Owned<T> own(T* made, int (*destroy)(T*), const char* what
 }
 
 Owned<ibv_context> open_device(const std::string& name);
-// For the cases in which the drivers are meant to differ.
+// Whether the driver is mlx5_ib, for the cases in which the drivers are meant to differ.
 bool is_stock();
 // A number in one of mlx5_0's sysfs files.
 long device_attribute(const std::string& name);
 
-struct Shape {
+struct EndpointAttr {
     ibv_qp_type type = IBV_QPT_RC;
     std::size_t bytes = 1 << 16;
-    bool shared_receives = false;
+    bool has_srq = false;
 };
 
 struct Endpoint {
-    explicit Endpoint(const std::string& device, Shape shape = {});
+    explicit Endpoint(const std::string& device, EndpointAttr config = {});
 
-    ibv_qp_init_attr qp_attributes(ibv_qp_type type) const;
-    void connect(const Endpoint& peer, bool to_send = true, std::uint8_t rnr_retries = 7);
+    ibv_qp_init_attr qp_init_attr(ibv_qp_type type) const;
+    void connect(const Endpoint& peer, bool to_rts = true, std::uint8_t rnr_retry = 7);
     void move_to(ibv_qp_state state);
     ibv_qp_attr query() const;
-    ibv_sge part(std::size_t offset, std::size_t size) const;
-    void post_receive(std::uint64_t id, std::size_t offset, std::size_t size);
-    // A signaled request for the first `size` bytes, aimed at the start of `peer`'s memory.
-    void post(ibv_wr_opcode opcode, std::size_t size, const Endpoint& peer,
-              const std::function<void(ibv_send_wr&)>& adjust = {});
+    ibv_sge sge(std::size_t offset, std::size_t size) const;
+    void post_recv(std::uint64_t id, std::size_t offset, std::size_t size);
+    // Posts a signaled WR for the first `size` bytes, aimed at the start of `peer`'s memory.
+    void post_send(ibv_wr_opcode opcode, std::size_t size, const Endpoint& peer,
+                   const std::function<void(ibv_send_wr&)>& adjust = {});
     // Both throw if nothing comes.
-    ibv_wc completion();
-    ibv_event_type event();
+    ibv_wc poll_cq();
+    ibv_event_type async_event();
 
     std::vector<std::uint8_t> memory;
     Owned<ibv_context> context;
@@ -60,9 +60,9 @@ struct Endpoint {
     Owned<ibv_qp> qp{nullptr, nullptr};
 };
 
-// From mlx5_0 to mlx5_1.
+// A connection whose near end is on mlx5_0, and whose far end is on mlx5_1.
 struct Pair {
-    explicit Pair(Shape shape = {}, std::uint8_t rnr_retries = 7);
+    explicit Pair(EndpointAttr config = {}, std::uint8_t rnr_retry = 7);
 
     Endpoint near, far;
 };

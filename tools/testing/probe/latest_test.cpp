@@ -13,9 +13,9 @@ TEST(Latest, EveryStaticRateOfTheKernelIsAccepted) {
     constexpr std::uint8_t rate_1600_gbps = 25;
     const Endpoint end{"mlx5_0"};
     for (std::uint8_t rate = IBV_RATE_2_5_GBPS; rate <= rate_1600_gbps; ++rate) {
-        ibv_ah_attr route{.dlid = 1, .static_rate = rate, .port_num = 1};
-        const Owned<ibv_ah> address{ibv_create_ah(end.pd.get(), &route), ibv_destroy_ah};
-        EXPECT_TRUE(address) << +rate;
+        ibv_ah_attr ah_attr{.dlid = 1, .static_rate = rate, .port_num = 1};
+        const Owned<ibv_ah> ah{ibv_create_ah(end.pd.get(), &ah_attr), ibv_destroy_ah};
+        EXPECT_TRUE(ah) << +rate;
     }
 }
 

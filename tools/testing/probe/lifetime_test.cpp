@@ -14,12 +14,13 @@ namespace {
 
 [[noreturn]] void churn() {
     for (;;) {
-        Pair pair{{.bytes = 3 << 20, .shared_receives = true}};
-        const auto window =
+        Pair pair{{.bytes = 3 << 20, .has_srq = true}};
+        const auto mw =
             own(ibv_alloc_mw(pair.far.pd.get(), IBV_MW_TYPE_2), ibv_dealloc_mw, "alloc_mw");
-        pair.near.post(IBV_WR_RDMA_READ, 1 << 20, pair.far);
-        pair.near.post(IBV_WR_SEND, 8, pair.far); // which is refused for ever
-        pair.near.completion();
+        pair.near.post_send(IBV_WR_RDMA_READ, 1 << 20, pair.far);
+        pair.near.post_send(IBV_WR_SEND, 8,
+                            pair.far); // no receive is posted, so it gets RNR NAKs for ever
+        pair.near.poll_cq();
     }
 }
 
@@ -28,7 +29,7 @@ namespace {
 // The caller checks that nothing is left.
 TEST(Lifetime, KilledAtAnyPoint) {
     const auto started = std::chrono::steady_clock::now();
-    std::make_unique<Pair>(Shape{.bytes = 3 << 20}).reset();
+    std::make_unique<Pair>(EndpointAttr{.bytes = 3 << 20}).reset();
     const auto round = std::chrono::steady_clock::now() - started;
     std::mt19937 random{1};
     for (int kills = 0; kills < 20; ++kills) {
@@ -46,9 +47,10 @@ TEST(Lifetime, KilledAtAnyPoint) {
 TEST(Lifetime, HearsThatFirmwareHasDied) {
     ::setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 1);
     Pair pair{{.bytes = 3 << 20}};
-    pair.near.post(IBV_WR_SEND, 8, pair.far); // which is refused for ever
+    pair.near.post_send(IBV_WR_SEND, 8,
+                        pair.far); // no receive is posted, so it gets RNR NAKs for ever
     ASSERT_EQ(std::system("simctl crash mlx5_0"), 0);
-    EXPECT_EQ(pair.near.event(), IBV_EVENT_DEVICE_FATAL);
+    EXPECT_EQ(pair.near.async_event(), IBV_EVENT_DEVICE_FATAL);
     EXPECT_FALSE(ibv_alloc_pd(pair.near.context.get()));
 }
 
@@ -56,12 +58,12 @@ TEST(Lifetime, StaysOpenWhileTheDriverGoes) {
     const char* unload = std::getenv("UNLOAD");
     ASSERT_TRUE(unload);
     ::setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 1);
-    Pair pair{{.bytes = 3 << 20, .shared_receives = true}};
+    Pair pair{{.bytes = 3 << 20, .has_srq = true}};
     auto& [near, far] = pair;
-    near.post(IBV_WR_SEND, 8, far);
+    near.post_send(IBV_WR_SEND, 8, far);
     ASSERT_EQ(std::system(unload), 0);
-    EXPECT_EQ(near.event(), IBV_EVENT_DEVICE_FATAL);
-    near.post(IBV_WR_SEND, 8, far); // its doorbell page is now plain memory
+    EXPECT_EQ(near.async_event(), IBV_EVENT_DEVICE_FATAL);
+    near.post_send(IBV_WR_SEND, 8, far); // its UAR is now plain memory
     EXPECT_FALSE(ibv_alloc_pd(near.context.get()));
     EXPECT_EQ(errno, EIO);
 }

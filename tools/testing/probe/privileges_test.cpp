@@ -18,7 +18,7 @@ struct Unprivileged : testing::Test {
 
 TEST_F(Unprivileged, CannotMakeARawQp) {
     const Endpoint end{"mlx5_0"};
-    ibv_qp_init_attr raw = end.qp_attributes(IBV_QPT_RAW_PACKET);
+    ibv_qp_init_attr raw = end.qp_init_attr(IBV_QPT_RAW_PACKET);
     EXPECT_FALSE(ibv_create_qp(end.pd.get(), &raw));
     EXPECT_EQ(errno, EPERM);
 }

@@ -10,28 +10,28 @@ namespace {
 
 using Bytes = std::vector<std::uint8_t>;
 
-struct Shown {
-    std::uint8_t station = 1; // the last byte of the MAC address
+struct FrameFields {
+    std::uint8_t dmac = 1; // only its last byte
     std::uint16_t vlan = 0;
-    std::uint8_t host = 1; // and of the IP address
+    std::uint8_t daddr = 1; // only its last byte
     std::uint8_t protocol = IPPROTO_UDP, port = 1;
     bool is_ipv6 = false;
 };
 
-Bytes frame_of(Shown shown) {
-    Bytes frame{2, 0, 0, 0, 0, shown.station, 2, 0, 0, 0, 1, 0};
+Bytes frame_of(FrameFields fields) {
+    Bytes frame{2, 0, 0, 0, 0, fields.dmac, 2, 0, 0, 0, 1, 0};
     const auto add = [&](const Bytes& more, std::size_t zeros = 0) {
         frame.insert(frame.end(), more.begin(), more.end());
         frame.resize(frame.size() + zeros);
     };
-    if (shown.vlan)
-        add({0x81, 0, static_cast<std::uint8_t>(shown.vlan >> 8),
-             static_cast<std::uint8_t>(shown.vlan)});
-    if (shown.is_ipv6)
-        add({0x86, 0xdd, 0x60, 0, 0, 0, 0, 40, shown.protocol, 64}, 31);
+    if (fields.vlan)
+        add({0x81, 0, static_cast<std::uint8_t>(fields.vlan >> 8),
+             static_cast<std::uint8_t>(fields.vlan)});
+    if (fields.is_ipv6)
+        add({0x86, 0xdd, 0x60, 0, 0, 0, 0, 40, fields.protocol, 64}, 31);
     else
-        add({0x08, 0, 0x45, 0, 0, 60, 0, 0, 0, 0, 64, shown.protocol}, 9);
-    add({shown.host, 0, 9, 0, shown.port}, 36);
+        add({0x08, 0, 0x45, 0, 0, 60, 0, 0, 0, 0, 64, fields.protocol}, 9);
+    add({fields.daddr, 0, 9, 0, fields.port}, 36);
     return frame;
 }
 
@@ -56,25 +56,25 @@ struct Raw : testing::Test {
         }
         for (Endpoint* end : {&chosen, &rest})
             for (int id = 0; id < 16; ++id)
-                end->post_receive(id, 200 * id, 200);
+                end->post_recv(id, 200 * id, 200);
     }
 
-    Bytes send(Shown shown) {
-        Bytes frame = frame_of(shown);
+    Bytes send(FrameFields fields) {
+        Bytes frame = frame_of(fields);
         std::ranges::copy(frame, sender.memory.begin());
-        sender.post(IBV_WR_SEND, frame.size(), sender);
-        EXPECT_EQ(sender.completion().status, IBV_WC_SUCCESS);
+        sender.post_send(IBV_WR_SEND, frame.size(), sender);
+        EXPECT_EQ(sender.poll_cq().status, IBV_WC_SUCCESS);
         return frame;
     }
 
     static Bytes next(Endpoint& end) {
-        const ibv_wc got = end.completion();
+        const ibv_wc got = end.poll_cq();
         const auto start = end.memory.begin() + 200 * got.wr_id;
         return {start, start + got.byte_len};
     }
 
     // Frames arrive in order, so one that strayed would be found in the place of the other.
-    template <typename... Specs> void splits(Shown hit, Shown miss, Specs... specs) {
+    template <typename... Specs> void splits(FrameFields hit, FrameFields miss, Specs... specs) {
         const auto flow = make_flow(chosen, {}, specs...);
         const Bytes missed = send(miss), matched = send(hit), missed_again = send(miss);
         EXPECT_EQ(next(chosen), matched);
@@ -82,7 +82,7 @@ struct Raw : testing::Test {
         EXPECT_EQ(next(rest), missed_again);
     }
 
-    static constexpr Shape raw{.type = IBV_QPT_RAW_PACKET};
+    static constexpr EndpointAttr raw{.type = IBV_QPT_RAW_PACKET};
     Endpoint sender{"mlx5_0", raw}, chosen{"mlx5_2", raw}, rest{"mlx5_2", raw};
     Owned<ibv_flow> ours =
         make_flow(rest, {.priority = 1},
@@ -97,14 +97,14 @@ struct Raw : testing::Test {
 TEST_F(Raw, EachKindOfMatchPicksItsFrames) {
     using Eth = ibv_flow_spec_eth;
     using Ports = ibv_flow_spec_tcp_udp;
-    splits({.station = 7}, {},
+    splits({.dmac = 7}, {},
            Eth{IBV_FLOW_SPEC_ETH,
                0,
                {.dst_mac = {0, 0, 0, 0, 0, 7}},
                {.dst_mac = {0, 0, 0, 0, 0, 255}}});
     splits({.vlan = 0x2064}, {.vlan = 0x2065},
            Eth{IBV_FLOW_SPEC_ETH, 0, {.vlan_tag = htons(0x64)}, {.vlan_tag = htons(0xfff)}});
-    splits({.host = 7}, {},
+    splits({.daddr = 7}, {},
            ibv_flow_spec_ipv4{IBV_FLOW_SPEC_IPV4, 0, {.dst_ip = htonl(7)}, {.dst_ip = ~0U}});
     splits({.is_ipv6 = true}, {}, ibv_flow_spec_ipv6{IBV_FLOW_SPEC_IPV6});
     splits({.protocol = IPPROTO_TCP, .port = 7}, {.port = 7},
@@ -135,7 +135,7 @@ TEST_F(Raw, DefaultFlowGetsWhatNobodyTook) {
 
 TEST_F(Raw, ErrorFlushesAndIsReported) {
     chosen.move_to(IBV_QPS_ERR);
-    EXPECT_EQ(chosen.completion().status, IBV_WC_WR_FLUSH_ERR);
+    EXPECT_EQ(chosen.poll_cq().status, IBV_WC_WR_FLUSH_ERR);
     EXPECT_EQ(chosen.query().qp_state, IBV_QPS_ERR);
 }
 

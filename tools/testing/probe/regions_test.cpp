@@ -32,25 +32,25 @@ char* map_page(char first_byte, char* at = nullptr) {
 TEST(Regions, QueuesShareThePageOfTheirDoorbellRecords) {
     const Endpoint end{"mlx5_0"};
     const long before = pinned_pages();
-    std::vector<Owned<ibv_cq>> queues;
-    while (queues.size() < 40)
-        queues.push_back(own(ibv_create_cq(end.context.get(), 1, nullptr, nullptr, 0),
-                             ibv_destroy_cq, "create_cq"));
+    std::vector<Owned<ibv_cq>> cqs;
+    while (cqs.size() < 40)
+        cqs.push_back(own(ibv_create_cq(end.context.get(), 1, nullptr, nullptr, 0), ibv_destroy_cq,
+                          "create_cq"));
     EXPECT_EQ(pinned_pages(), before + 40);
-    queues.clear();
+    cqs.clear();
     EXPECT_EQ(pinned_pages(), before);
 }
 
 TEST(Regions, RegisteredPagesAreCounted) {
     const Endpoint end{"mlx5_0"};
     const long before = device_attribute("reg_pages");
-    auto region = own(ibv_reg_mr(end.pd.get(), map_page(0), page_size, 0), ibv_dereg_mr, "reg_mr");
+    auto mr = own(ibv_reg_mr(end.pd.get(), map_page(0), page_size, 0), ibv_dereg_mr, "reg_mr");
     EXPECT_EQ(device_attribute("reg_pages"), before + 1);
-    region.reset();
+    mr.reset();
     EXPECT_EQ(device_attribute("reg_pages"), before);
 }
 
-TEST(Regions, ChangeOfRightsKeepsThePagesWhateverIsMappedNow) {
+TEST(Regions, ChangeOfAccessKeepsThePagesWhateverIsMappedNow) {
     constexpr int reading = IBV_ACCESS_REMOTE_READ, writing = reading | IBV_ACCESS_LOCAL_WRITE;
     const std::pair<int, int> changes[] = {
         {writing, reading}, {writing, all_access}, {reading, writing}};
@@ -58,30 +58,30 @@ TEST(Regions, ChangeOfRightsKeepsThePagesWhateverIsMappedNow) {
     auto& [near, far] = pair;
     for (const auto& [before, after] : changes) {
         char* page = map_page('o');
-        const auto region =
+        const auto mr =
             own(ibv_reg_mr(far.pd.get(), page, page_size, before), ibv_dereg_mr, "reg_mr");
         map_page('n', page);
         const int failed =
-            ibv_rereg_mr(region.get(), IBV_REREG_MR_CHANGE_ACCESS, nullptr, nullptr, 0, after);
+            ibv_rereg_mr(mr.get(), IBV_REREG_MR_CHANGE_ACCESS, nullptr, nullptr, 0, after);
         EXPECT_EQ(failed ? errno : 0, before == reading ? EACCES : 0);
         near.memory[0] = 0;
-        near.post(IBV_WR_RDMA_READ, 1, far, [&](ibv_send_wr& request) {
-            request.wr.rdma = {reinterpret_cast<std::uintptr_t>(page), region->rkey};
+        near.post_send(IBV_WR_RDMA_READ, 1, far, [&](ibv_send_wr& wr) {
+            wr.wr.rdma = {reinterpret_cast<std::uintptr_t>(page), mr->rkey};
         });
-        EXPECT_EQ(near.completion().status, IBV_WC_SUCCESS);
+        EXPECT_EQ(near.poll_cq().status, IBV_WC_SUCCESS);
         EXPECT_EQ(near.memory[0], 'o');
     }
 }
 
 TEST(Regions, MovedRegionKeepsItsKeyOnlyUnderStock) {
     const Endpoint end{"mlx5_0"};
-    const auto region =
+    const auto mr =
         own(ibv_reg_mr(end.pd.get(), map_page(0), page_size, 0), ibv_dereg_mr, "reg_mr");
-    const std::uint32_t key = region->rkey;
-    check(ibv_rereg_mr(region.get(), IBV_REREG_MR_CHANGE_TRANSLATION, nullptr, map_page(0),
-                       page_size, 0),
-          "rereg_mr");
-    EXPECT_EQ(region->rkey == key, is_stock());
+    const std::uint32_t rkey = mr->rkey;
+    check(
+        ibv_rereg_mr(mr.get(), IBV_REREG_MR_CHANGE_TRANSLATION, nullptr, map_page(0), page_size, 0),
+        "rereg_mr");
+    EXPECT_EQ(mr->rkey == rkey, is_stock());
 }
 
 } // namespace probe

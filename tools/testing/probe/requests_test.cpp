@@ -18,62 +18,60 @@ namespace {
 constexpr std::size_t page_size = 4096;
 
 struct Requests : testing::Test {
-    // The doorbell page that libmlx5 has made for a context.
-    static mlx5dv_devx_uar page_of(const Endpoint& end) {
+    // The UAR that libmlx5 has made for a context.
+    static mlx5dv_devx_uar uar_of(const Endpoint& end) {
         return *mlx5dv_devx_alloc_uar(end.context.get(), MLX5DV_UAR_ALLOC_TYPE_NC);
     }
 
-    // Returns the error number. What is made goes with the context.
-    template <typename Reply, typename Standard, typename Own>
-    int ask(std::uint32_t command, Standard standard, Own own_part, std::uint64_t tail,
-            std::size_t cut) {
+    // Returns the error number. What the command makes is freed with the context.
+    template <typename Reply, typename Cmd, typename Ucmd>
+    int ask(std::uint32_t command, Cmd cmd, Ucmd ucmd, std::uint64_t tail, std::size_t cut) {
         struct {
-            Reply standard;
-            std::uint64_t own_part[8];
+            Reply resp;
+            std::uint64_t uresp[8];
         } reply{};
-        standard.response = reinterpret_cast<std::uintptr_t>(&reply);
+        cmd.response = reinterpret_cast<std::uintptr_t>(&reply);
         const std::size_t size =
-            sizeof(ib_uverbs_cmd_hdr) + sizeof(standard) + sizeof(own_part) + sizeof(tail) - cut;
+            sizeof(ib_uverbs_cmd_hdr) + sizeof(cmd) + sizeof(ucmd) + sizeof(tail) - cut;
         const ib_uverbs_cmd_hdr header{command, static_cast<std::uint16_t>(size / 4),
                                        sizeof(reply) / 4};
         std::string bytes;
         const auto append = [&](const auto& part) {
             bytes.append(reinterpret_cast<const char*>(&part), sizeof(part));
         };
-        append(header), append(standard), append(own_part), append(tail);
+        append(header), append(cmd), append(ucmd), append(tail);
         return ::write(self.context->cmd_fd, bytes.data(), size) < 0 ? errno : 0;
     }
 
     int make_cq(const std::function<void(mlx5_ib_create_cq&)>& spoil, std::uint64_t tail = 0,
                 std::size_t cut = 0) {
-        mlx5_ib_create_cq own_part{.buf_addr = buffer,
-                                   .db_addr = buffer + page_size,
-                                   .cqe_size = 64,
-                                   .flags = MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX,
-                                   .uar_page_index =
-                                       static_cast<std::uint16_t>(page_of(self).page_id)};
-        spoil(own_part);
+        mlx5_ib_create_cq ucmd{.buf_addr = buffer,
+                               .db_addr = buffer + page_size,
+                               .cqe_size = 64,
+                               .flags = MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX,
+                               .uar_page_index = static_cast<std::uint16_t>(uar_of(self).page_id)};
+        spoil(ucmd);
         return ask<ib_uverbs_create_cq_resp>(IB_USER_VERBS_CMD_CREATE_CQ,
                                              ib_uverbs_create_cq{.cqe = 63, .comp_channel = -1},
-                                             own_part, tail, cut);
+                                             ucmd, tail, cut);
     }
 
     int make_qp(const std::function<void(mlx5_ib_create_qp&)>& spoil) {
-        mlx5_ib_create_qp own_part{.buf_addr = buffer,
-                                   .db_addr = buffer + page_size,
-                                   .sq_wqe_count = 16,
-                                   .rq_wqe_count = 16,
-                                   .rq_wqe_shift = 4,
-                                   .flags = MLX5_QP_FLAG_UAR_PAGE_INDEX,
-                                   .bfreg_index = page_of(self).page_id};
-        spoil(own_part);
-        const ib_uverbs_create_qp standard{.pd_handle = self.pd->handle,
-                                           .send_cq_handle = self.cq->handle,
-                                           .recv_cq_handle = self.cq->handle,
-                                           .max_send_wr = 16,
-                                           .max_recv_wr = 16,
-                                           .qp_type = IBV_QPT_RC};
-        return ask<ib_uverbs_create_qp_resp>(IB_USER_VERBS_CMD_CREATE_QP, standard, own_part, 0, 0);
+        mlx5_ib_create_qp ucmd{.buf_addr = buffer,
+                               .db_addr = buffer + page_size,
+                               .sq_wqe_count = 16,
+                               .rq_wqe_count = 16,
+                               .rq_wqe_shift = 4,
+                               .flags = MLX5_QP_FLAG_UAR_PAGE_INDEX,
+                               .bfreg_index = uar_of(self).page_id};
+        spoil(ucmd);
+        const ib_uverbs_create_qp cmd{.pd_handle = self.pd->handle,
+                                      .send_cq_handle = self.cq->handle,
+                                      .recv_cq_handle = self.cq->handle,
+                                      .max_send_wr = 16,
+                                      .max_recv_wr = 16,
+                                      .qp_type = IBV_QPT_RC};
+        return ask<ib_uverbs_create_qp_resp>(IB_USER_VERBS_CMD_CREATE_QP, cmd, ucmd, 0, 0);
     }
 
     int map(off_t offset, int protection, std::size_t size = page_size) const {
@@ -82,7 +80,7 @@ struct Requests : testing::Test {
     }
 
     Endpoint self{"mlx5_0"}, other{"mlx5_0"};
-    std::uint64_t buffer = (self.part(0, 0).addr + page_size) & -page_size;
+    std::uint64_t buffer = (self.sge(0, 0).addr + page_size) & -page_size;
 };
 
 } // namespace
@@ -112,21 +110,21 @@ TEST_F(Requests, MalformedQpIsRefused) {
     EXPECT_EQ(make_qp([](Qp& qp) { qp.flags |= MLX5_QP_FLAG_TYPE_DCI; }), EOPNOTSUPP);
 }
 
-TEST_F(Requests, DoorbellPageOfAnotherIsRefused) {
+TEST_F(Requests, UarOfAnotherIsRefused) {
     constexpr std::uint32_t kernels = 4;
-    for (const std::uint32_t index : {page_of(other).page_id, kernels}) {
+    for (const std::uint32_t index : {uar_of(other).page_id, kernels}) {
         EXPECT_EQ(make_cq([&](mlx5_ib_create_cq& cq) { cq.uar_page_index = index; }), EINVAL);
         EXPECT_EQ(make_qp([&](mlx5_ib_create_qp& qp) { qp.bfreg_index = index; }), EINVAL);
     }
 }
 
-TEST_F(Requests, OnlyOwnPagesAndTheClockCanBeMapped) {
+TEST_F(Requests, OnlyOwnUarsAndTheClockCanBeMapped) {
     constexpr off_t clock = (MLX5_IB_MMAP_CORE_CLOCK << 8) * page_size;
     const mlx5dv_devx_uar* others =
         mlx5dv_devx_alloc_uar(other.context.get(), MLX5DV_UAR_ALLOC_TYPE_NC_DEDICATED);
     ASSERT_TRUE(others);
-    EXPECT_EQ(map(page_of(self).mmap_off, PROT_WRITE), 0);
-    EXPECT_EQ(map(page_of(self).mmap_off, PROT_WRITE, 2 * page_size), EINVAL);
+    EXPECT_EQ(map(uar_of(self).mmap_off, PROT_WRITE), 0);
+    EXPECT_EQ(map(uar_of(self).mmap_off, PROT_WRITE, 2 * page_size), EINVAL);
     EXPECT_EQ(map(others->mmap_off, PROT_WRITE), EINVAL);
     EXPECT_EQ(map(0, PROT_WRITE), EINVAL);
     EXPECT_EQ(map(clock, PROT_READ), 0);
@@ -144,8 +142,8 @@ TEST_F(Requests, WhatWeLackIsNotAdvertisedAndNotSupported) {
     EXPECT_EQ(refusal(ibv_reg_mr(self.pd.get(), self.memory.data(), 8, IBV_ACCESS_ON_DEMAND)),
               EOPNOTSUPP);
     EXPECT_EQ(refusal(ibv_reg_dmabuf_mr(self.pd.get(), 0, 8, 0, 0, 0)), EOPNOTSUPP);
-    ibv_wq_init_attr queue{.max_wr = 1, .max_sge = 1, .pd = self.pd.get(), .cq = self.cq.get()};
-    EXPECT_EQ(refusal(ibv_create_wq(self.context.get(), &queue)), EOPNOTSUPP);
+    ibv_wq_init_attr wq_attr{.max_wr = 1, .max_sge = 1, .pd = self.pd.get(), .cq = self.cq.get()};
+    EXPECT_EQ(refusal(ibv_create_wq(self.context.get(), &wq_attr)), EOPNOTSUPP);
     ibv_qp_init_attr_ex attr{.send_cq = self.cq.get(),
                              .recv_cq = self.cq.get(),
                              .cap = {1, 0, 1},
@@ -165,8 +163,8 @@ TEST_F(Requests, StaleKeyDoesNotOpenTheNextRegion) {
     far.mr = own(ibv_reg_mr(far.pd.get(), far.memory.data(), far.memory.size(), all_access),
                  ibv_dereg_mr, "reg");
     ASSERT_EQ(far.mr->rkey >> 8, stale >> 8);
-    near.post(IBV_WR_RDMA_WRITE, 8, far, [&](ibv_send_wr& wr) { wr.wr.rdma.rkey = stale; });
-    EXPECT_EQ(near.completion().status, IBV_WC_REM_ACCESS_ERR);
+    near.post_send(IBV_WR_RDMA_WRITE, 8, far, [&](ibv_send_wr& wr) { wr.wr.rdma.rkey = stale; });
+    EXPECT_EQ(near.poll_cq().status, IBV_WC_REM_ACCESS_ERR);
 }
 
 TEST(QpTypes, CreationSucceedsExactlyWhenListed) {
@@ -182,7 +180,7 @@ TEST(QpTypes, CreationSucceedsExactlyWhenListed) {
         const Endpoint end{device,
                            {.type = listed.contains("RC") ? IBV_QPT_RC : IBV_QPT_RAW_PACKET}};
         ibv_xrcd_init_attr fresh{IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1, O_CREAT};
-        const auto domain =
+        const auto xrcd =
             own(ibv_open_xrcd(end.context.get(), &fresh), ibv_close_xrcd, "open_xrcd");
         for (const auto& [name, type] : types) {
             ibv_qp_init_attr_ex attr{.send_cq = end.cq.get(),
@@ -192,7 +190,7 @@ TEST(QpTypes, CreationSucceedsExactlyWhenListed) {
                                      .comp_mask = type == IBV_QPT_XRC_RECV ? IBV_QP_INIT_ATTR_XRCD
                                                                            : IBV_QP_INIT_ATTR_PD,
                                      .pd = end.pd.get(),
-                                     .xrcd = domain.get()};
+                                     .xrcd = xrcd.get()};
             const Owned<ibv_qp> qp{ibv_create_qp_ex(end.context.get(), &attr), ibv_destroy_qp};
             const int error = qp ? 0 : errno;
             EXPECT_EQ(error, listed.contains(name) ? 0 : EOPNOTSUPP) << device << ' ' << name;

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+# The tests' native programs. programs.py says which sources each depends on.
+find_package(GTest)
+if(GTest_FOUND)
+  file(GLOB tests CONFIGURE_DEPENDS ${CMAKE_SOURCE_DIR}/sim/tests/*.cpp)
+  add_executable(planar-sim-tests EXCLUDE_FROM_ALL ${tests})
+  target_compile_options(planar-sim-tests PRIVATE -O0)
+  target_compile_definitions(planar-sim-tests PRIVATE
+    _GLIBCXX_ASSERTIONS MLX5_IFC_PATH="${MLX5_HEADERS}/mlx5_ifc.h")
+  target_link_libraries(planar-sim-tests sim GTest::gmock_main)
+endif()
+
+add_subdirectory(probe)
+add_subdirectory(actor)
+if(PLANAR_FUZZ)
+  add_subdirectory(fuzz)
+endif()
