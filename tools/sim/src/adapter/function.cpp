@@ -9,7 +9,7 @@ namespace {
 #define ISEG(member) IFC(initial_seg, member)
 
 constexpr Field internal_timer{8 * adapter_page_size, 64};
-constexpr u16 fw_rev_major = 40, fw_rev_minor = 44, fw_rev_subminor = 1000, cmd_interface_rev = 5;
+constexpr u16 cmd_interface_rev = 5;
 
 namespace uar {
 // Where the doorbells are in a UAR page.
@@ -66,9 +66,10 @@ void Function::reset() {
     command_queue_.reset();
     has_crashed_ = false;
     init_segment_.assign(QueueObjects::first_uar * adapter_page_size, 0);
-    set(init_segment_, ISEG(fw_rev_major), fw_rev_major);
-    set(init_segment_, ISEG(fw_rev_minor), fw_rev_minor);
-    set(init_segment_, ISEG(fw_rev_subminor), fw_rev_subminor);
+    const FirmwareRevision& fw_rev = vhca_.spec.fw_rev;
+    set(init_segment_, ISEG(fw_rev_major), fw_rev.major);
+    set(init_segment_, ISEG(fw_rev_minor), fw_rev.minor);
+    set(init_segment_, ISEG(fw_rev_subminor), fw_rev.subminor);
     set(init_segment_, ISEG(cmd_interface_rev), cmd_interface_rev);
     set(init_segment_, ISEG(log_cmdq_size), CommandQueue::log_size);
     set(init_segment_, ISEG(log_cmdq_stride), CommandQueue::log_stride);
@@ -92,13 +93,6 @@ void Function::crash() {
 void Function::set_links_disabled(bool disabled) {
     for (Port& link : vport_.port.links())
         vhca_.fabric.set_disabled(link, disabled);
-}
-
-PciIdentity Function::identity() const {
-    constexpr u16 any_virtual_function = 0x101e;
-    constexpr u32 ethernet_controller = 0x020000, infiniband_controller = 0x020700;
-    return {vhca_.spec.is_virtual_function ? any_virtual_function : vhca_.spec.node.device,
-            vhca_.is_ethernet() ? ethernet_controller : infiniband_controller};
 }
 
 void Function::read_bar(u64 offset, Span data) {

@@ -13,7 +13,7 @@ constexpr u64 format_version = 1;
 // These are locally administered, so that none belongs to a real device. They cannot start with
 // 0x02: ib_srpt listens on a GUID as its service ID, and ib_cm keeps that range for its own IDs.
 constexpr u64 first_adapter_guid = 0x0a02'c903'00a0'0000, first_switch_guid = 0x0a02'c903'00b0'0000;
-constexpr u16 connectx8 = 0x1023, quantum3 = 0xd2f4;
+constexpr u16 quantum3 = 0xd2f4;
 
 class Reader {
 public:
@@ -128,14 +128,16 @@ private:
     void add_adapter(const TomlTable& table) {
         table.allow_only({"description", "guid", "link", "function", "roce", "planes", "speed",
                           "width", "cables", "performance_agent", "capabilities", "vport",
-                          "register", "latency_us"});
+                          "register", "latency_us", "model"});
         const std::size_t index = result_.adapters.size();
         if (index == Hardware::max_adapters)
             table.fail("cables", std::format("more adapters than the limit of {}", index));
         AdapterSpec spec{.name = std::format("mlx5_{}", index)};
         spec.node = identity(table, first_adapter_guid + (index << 8),
                              table.text("description", "lab " + spec.name));
-        spec.node.device = connectx8;
+        if (table.choice("model", {"connectx-8", "connectx-6dx"}) == 1)
+            spec.model = &connectx6dx;
+        spec.node.device = spec.model->device;
         spec.planes = table.number("planes", 0, Hardware::max_planes, 0);
         spec.node.ports = std::max(spec.planes, 1U);
         spec.rate = rate(table);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/layouts.h"
+#include "config/models.h"
 #include "fabric/node.h"
 
 #include <chrono>
@@ -21,6 +22,8 @@ struct AdapterSpec {
     };
 
     std::string name;
+    const Model* model = &connectx8;
+    FirmwareRevision fw_rev{40, 44, 1000};
     NodeSpec node;
     unsigned planes = 0; // 0: an ordinary port
     Rate rate;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "fw/capabilities.h"
 
+#include "fw/features.h"
+
 #include <bit>
 
 namespace sim {
 namespace {
-
-#define CAP(member) IFC(cmd_hca_cap, member)
 
 constexpr std::size_t capability_size = IFC(query_hca_cap_out, capability).bits / 8;
 
@@ -14,28 +14,12 @@ constexpr Override general[] = {
     {CAP(hca_cap_2), 1},
     {CAP(ib_virt), 1},
     {CAP(num_ports), 1},
-    {CAP(ud), 1},
-    {CAP(uc), 1},
-    {CAP(rc), 1},
-    {CAP(xrc), 1},
-    {CAP(atomic), 1},
-    {CAP(imaicl), 1}, // memory windows
-    {CAP(cq_resize), 1},
-    {CAP(block_lb_mc), 1},
-    {CAP(umr_extended_translation_offset), 1},
     {CAP(log_max_klm_list_size), 16},
     {CAP(log_max_ra_req_qp), 4},
     {CAP(log_max_ra_res_qp), 4},
     {CAP(log_max_mcg), 13},
     {CAP(max_qp_mcg), 240},
-    {CAP(pkv), 1},
-    {CAP(qkv), 1},
-    {CAP(vport_counters), 1},
     {CAP(max_qp_cnt), 255},
-    {CAP(out_of_seq_cnt), 1},
-    {CAP(retransmission_q_counters), 1},
-    {CAP(enhanced_error_q_counters), 1},
-    {CAP(cqe_version), 1},
     {CAP(log_max_qp), limit::log_max_objects},
     {CAP(log_max_cq), limit::log_max_objects},
     {CAP(log_max_srq), limit::log_max_objects},
@@ -53,19 +37,12 @@ constexpr Override general[] = {
     {CAP(max_wqe_sz_sq), 1024},
     {CAP(max_wqe_sz_rq), 512},
     {CAP(local_ca_ack_delay), 16},
-    {CAP(stat_rate_support), 1},
     {CAP(log_pg_sz), std::countr_zero(adapter_page_size)},
     {CAP(log_bf_reg_size), 9},
     {CAP(uar_sz), std::countr_zero(PciFunction::bar_size >> 20)},
     {CAP(device_frequency_mhz), 1000},
     {CAP(device_frequency_khz), 1'000'000},
 };
-
-// The atomics are compare-and-swap and fetch-and-add, of 8 bytes, in either byte order.
-constexpr Override atomics[] = {
-    {IFC(atomic_caps, atomic_operations), 3},
-    {IFC(atomic_caps, atomic_size_qp), MLX5_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES},
-    {IFC(atomic_caps, supported_atomic_req_8B_endianness_mode_1), 1}};
 
 #define OFFLOAD(member) IFC(per_protocol_networking_offload_caps, member)
 #define RECEIVE(member) IFC(flow_table_nic_cap, flow_table_properties_nic_receive.member)
@@ -76,8 +53,6 @@ constexpr Override ethernet_general[] = {
     {CAP(nic_flow_table), 1},
     {CAP(roce), 1},
     {CAP(roce_rw_supported), 1},
-    {CAP(cq_moderation), 1},
-    {CAP(modify_rq_counter_set_id), 1},
     {CAP(log_max_transport_domain), limit::log_max_transport_domain},
     {CAP(log_max_wq_sz), 15},
     {CAP(log_max_sq), limit::log_max_objects},
@@ -90,9 +65,6 @@ constexpr Override ethernet_general[] = {
     {CAP(log_max_current_mc_list), 14},
     {CAP(log_max_vlan_list), 12},
 };
-
-constexpr Override lag[] = {
-    {CAP(vport_group_manager), 1}, {CAP(lag_master), 1}, {CAP(num_lag_ports), 2}};
 
 constexpr u8 inline_mode_not_required = 2;
 
@@ -178,15 +150,14 @@ std::map<u16, Bytes> initial_capabilities(const AdapterSpec& spec) {
             set(page(pages, type), field, value);
     };
     offer(cap_general, general);
-    offer(cap_atomic, atomics);
     if (spec.node.is_ethernet) {
         offer(cap_general, ethernet_general);
         offer(cap_ethernet_offloads, offloads);
         offer(cap_roce, roce);
         offer(cap_flow_table, flow_tables);
     }
-    if (spec.is_second_function || spec.has_second_function)
-        offer(cap_general, lag);
+    offer_port_features(spec, offer);
+    offer_transport_features(spec, offer);
     set(page(pages, cap_general_2), IFC(cmd_hca_cap_2, multiplane), spec.planes > 0);
     set(page(pages, cap_general_2), IFC(cmd_hca_cap_2, multiplane_qp_ud), spec.planes > 0);
     for (const auto& [type, overrides] : spec.capabilities)
