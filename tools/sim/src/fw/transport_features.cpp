@@ -21,7 +21,7 @@ constexpr Override general[] = {
     {CAP(cqe_version), 1},
 };
 
-constexpr Override ethernet[] = {
+constexpr Override on_ethernet[] = {
     {CAP(cq_moderation), 1},
     {CAP(modify_rq_counter_set_id), 1},
 };
@@ -38,7 +38,7 @@ void offer_transport_features(const AdapterSpec& spec, const Offer& offer) {
     offer(cap_general, general);
     offer(cap_atomic, atomics);
     if (spec.node.is_ethernet)
-        offer(cap_general, ethernet);
+        offer(cap_general, on_ethernet);
 }
 
 } // namespace sim
