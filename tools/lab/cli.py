@@ -178,6 +178,8 @@ def _dispatch(argv: list[str]) -> int:
     given = Options.given(arguments)
     if given.driver == "none" and (given.sm or given.smi):
         raise LabError("--sm and --smi need a driver")
+    if given.partitions is not None and not given.sm:
+        raise LabError("--partitions needs --sm")
     return int(arguments.handler(given, arguments))
 
 

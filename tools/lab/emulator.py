@@ -137,6 +137,7 @@ def serve(bench: Workbench) -> Iterator[tuple[Emulator, list[Adapter]]]:
         ("--pcap=", options.pcap, "wb"),
     ]
     words = ["serve", *(f"--allow={rule}" for rule in options.allow)]
+    words += [] if options.seed is None else [f"--seed={options.seed}"]
     with _launch(bench.root, bench.path, words, files) as emulator:
         yield emulator, [Adapter(**adapter) for adapter in emulator.answer()["ready"]]
 

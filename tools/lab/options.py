@@ -15,6 +15,7 @@ HARDWARE = Path(__file__).resolve().parent / "hardware"
 BASE_SERIES = "6.12"
 DEBIAN_KERNEL = re.compile(r"latest|[0-9]{1,3}\.[0-9]{1,3}")
 MIB = 1 << 20
+MAX_PARTITIONS = 4 * MIB
 MINIMUM_MEMORY = 256 * MIB
 
 
@@ -31,7 +32,9 @@ class Options:
     kernel: str = BASE_SERIES
     topology: Path | None = None
     sm: bool = False
+    partitions: str | None = None  # the file's text
     smi: bool = False
+    seed: int | None = None
     allow: tuple[str, ...] = ()
     cpus: int = 2
     # Emulated processors take turns, since QEMU can run stale code otherwise. Those who hunt
@@ -107,6 +110,26 @@ def kernel(text: str) -> str:
     if not os.path.isdir(text):
         raise _bad(f"{text} is not a series such as 6.12, nor latest, debug or a kernel tree")
     return str(directory(text))
+
+
+def partitions(text: str) -> str:
+    """opensm itself would take a byte order mark for part of the first name."""
+    try:
+        with open(input_file(text), encoding="utf-8-sig", errors="replace") as file:
+            content = file.read(MAX_PARTITIONS + 1)
+    except OSError as error:
+        raise _bad(f"{text}: {error.strerror}") from None
+    if len(content) > MAX_PARTITIONS:
+        raise _bad(f"{text} is larger than the limit of {MAX_PARTITIONS // MIB} MiB")
+    if "\0" in content:
+        raise _bad(f"{text} is not text that opensm can read; save it as UTF-8")
+    return content
+
+
+def seed(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,10}", text) or int(text) >> 32:
+        raise _bad(f"{text} is not a number from 0 to {2**32 - 1}")
+    return int(text)
 
 
 def cpus(text: str) -> int:
@@ -206,7 +229,9 @@ def add_all(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("fabric")
     group.add_argument("--topology", type=input_file, metavar="FILE", help="from ibnetdiscover")
     group.add_argument("--sm", action="store_true", help="run opensm; wait for active ports")
+    group.add_argument("--partitions", type=partitions, metavar="FILE", help="for opensm")
     group.add_argument("--smi", action="store_true", help="add smi1")
+    group.add_argument("--seed", type=seed, metavar="N", help="of the order in which work is done")
     group.add_argument("--allow", action="append", metavar="RULE", help="only warn if it is broken")
     group = parser.add_argument_group("guest")
     add_size(group)

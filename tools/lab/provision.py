@@ -19,6 +19,7 @@ MODULES = "/run/planar/modules"
 OVERLAY = Path("/run/planar/overlay")
 PLANARCTL = "/usr/bin/planarctl"
 OUR_MODULES = ("planar_core", "planar_mlx5")
+PARTITIONS = "/etc/opensm/partitions.conf"
 SM_SECONDS = 900
 
 LOAD = {
@@ -41,6 +42,12 @@ for device; do
     done
 done
 """
+# After an error, opensm would make every port a full member of the default partition, and go on.
+CHECK_PARTITIONS = """
+grep -q 'Partition configuration in error' /var/log/opensm.log || exit 0
+grep -m 1 -o 'PARSE ERROR.*' /var/log/opensm.log || echo 'opensm finds no partition in it'
+exit 1
+"""
 STOP_SM = """
 pkill -KILL -F /run/opensm.pid 2>/dev/null || exit 0
 while pgrep -F /run/opensm.pid >/dev/null; do sleep 0.05; done
@@ -61,6 +68,8 @@ def _file_steps(bench: Workbench) -> Iterator[str]:
         yield _line("ln", "-s", LAB_FILES / bench.modules.name, MODULES)
     link = _line("ln", "-s", cache.DATA / "planarctl", PLANARCTL)
     yield f"[ -e {PLANARCTL} ] || {link}"
+    if bench.options.partitions is not None:
+        yield _line("install", "-D", "-m", "644", LAB_FILES / bench.partitions.name, PARTITIONS)
     if bench.kernel.is_tree:
         target = f"/usr/lib/modules/{bench.kernel.release}"
         yield _line("mount", "--mkdir", "--bind", LAB_FILES / bench.kernel_modules.name, target)
@@ -124,7 +133,10 @@ def start_manager(guest: Guest, *settings: str) -> None:
 
 def start_fabric(guest: Guest) -> None:
     options = guest.bench.options
-    if options.sm:
+    if options.partitions is not None:
+        start_manager(guest, "--Pconfig", PARTITIONS, "--erase_log_file")
+        guest.script("reading the partitions", CHECK_PARTITIONS)
+    elif options.sm:
         start_manager(guest)
     if options.smi:
         parent = _pick(

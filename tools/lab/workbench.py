@@ -48,6 +48,9 @@ class Workbench:
         self.shares = options.shares()
         self.modules = path / "modules"
         self.kernel_modules = path / "kernel-modules"
+        self.partitions = path / "partitions.conf"
+        if options.partitions is not None:
+            self.partitions.write_text(options.partitions, encoding="utf-8")
         self.root = roots.prepare()
         builds.tools(self.root, path)
         with_kernel = backports.root_for(self.root, options.kernel)
