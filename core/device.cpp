@@ -11,18 +11,23 @@ Result<Box<Device>> Device::create(Adapter& adapter, const Device* parent) {
     // Queue counters belong to the parent, which carries the traffic.
     const auto counters = parent ? std::span<const char* const>{} : provider.statistic_names();
     const bool is_iwarp = first_port.is_ethernet() && first_port.protocols & iwarp;
-    const planar_device_init init{.parent = parent ? parent->ib() : nullptr,
-                                  .node_guid = identity.node_guid,
-                                  .node_type = is_iwarp ? u8{RDMA_NODE_RNIC} : u8{RDMA_NODE_IB_CA},
-                                  .phys_port_cnt = ports,
-                                  .num_comp_vectors = identity.completion_vectors,
-                                  .counter_names = counters.data(),
-                                  .num_counters = static_cast<u32>(counters.size())};
+    const planar_device_init init{
+        .parent = parent ? parent->ib() : nullptr,
+        .node_guid = identity.node_guid,
+        .node_type = is_iwarp ? u8{RDMA_NODE_RNIC} : u8{RDMA_NODE_IB_CA},
+        .phys_port_cnt = ports,
+        .num_comp_vectors = identity.completion_vectors,
+        .lag_flags = identity.lag_hashes_all_members ? RDMA_LAG_FLAGS_HASH_ALL_SLAVES : 0,
+        .counter_names = counters.data(),
+        .num_counters = static_cast<u32>(counters.size())};
     auto device = TRY(make_box<Device>(adapter, parent != nullptr, ports));
     device->ib_ =
         decltype(ib_){planar_ib_alloc_device(device.get(), &adapter.registration(), &init)};
     if (!device->ib_)
         return REFUSE(Error::no_memory, "no memory for an ib_device of %u ports", ports);
+    if (parent)
+        device->links_ = TRY(
+            make_box<LinkMonitor>(adapter.port(1), device->ib(), adapter.registration().device));
     return device;
 }
 
@@ -55,6 +60,8 @@ Result<> Device::register_device(const char* wanted_name) {
     planar_trace_lifecycle(name(), "registered", cause, 0);
     replay_pending_events();
     for_each_netdev([](NetdevTracker& netdev) { netdev.after_registration(); });
+    if (links_)
+        links_->start();
     return {};
 }
 
@@ -80,6 +87,8 @@ Error Device::fail_registration(Error error, const char* wanted_name, const char
 }
 
 void Device::unregister_device(const char* cause) {
+    if (links_)
+        links_->stop();
     for_each_netdev([](NetdevTracker& netdev) { netdev.before_unregistration(); });
     pending_events_.lock()->is_registered = false;
     planar_ib_unregister_device(ib());

@@ -6,7 +6,7 @@
 // other is taken.
 #pragma once
 
-#include "port.hpp"
+#include "link_monitor.hpp"
 #include "qp_types.hpp"
 
 #include <planar/coalesced_events.hpp>
@@ -39,6 +39,10 @@ public:
     Gating gating(u32 port_num) const { return port(port_num).gating(path(port_num).plane); }
     QpTypeCaps qp_type_caps(u32 port_num) const {
         return qp_type_caps_of(port(port_num).facts(), path(port_num));
+    }
+
+    Result<bool> is_link_up(u32 port_num) const {
+        return links_ ? links_->is_up(path(port_num).plane) : port(port_num).is_link_up(0);
     }
 
     // Only QP0 and QP1 have their port from the start. Any other is checked again when it gets one.
@@ -80,6 +84,7 @@ private:
     Locked<MadStartup> mad_startup_{"planar_mad_startup"};
     SpinLocked<PendingEvents> pending_events_{"planar_pending_events"};
     Unique<ib_device, planar_ib_dealloc_device> ib_;
+    Box<LinkMonitor> links_; // Only a sub-device has one.
 };
 
 } // namespace planar

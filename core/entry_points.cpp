@@ -88,6 +88,10 @@ int planar_core_query_port_speed(planar_device* device, u32 port, u64* speed) {
     return to_errno(port_speed_of(to_device(device), port), speed);
 }
 
+int planar_core_is_link_up(planar_device* device, u32 port, bool* is_up) {
+    return to_errno(to_device(device).is_link_up(port), is_up);
+}
+
 int planar_core_query_pkey(planar_device* device, u32 port, u32 index, u16* pkey) {
     return to_errno(to_device(device).port(port).pkey(index), pkey);
 }

@@ -18,6 +18,12 @@ Result<PortStatus> Port::status(u8 plane) {
     return netdev_ ? netdev_->with_link(status) : status;
 }
 
+Result<bool> Port::is_link_up(u8 plane) {
+    if (plane != 0)
+        return provider_.is_link_up({port_num_, plane});
+    return TRY(status(0)).physical_state == IB_PORT_PHYS_STATE_LINK_UP;
+}
+
 Result<u16> Port::pkey(u32 index) {
     return pkeys_.at(index, facts_.pkeys,
                      [&](std::span<u16> table) { return provider_.read_pkeys(port_num_, table); });

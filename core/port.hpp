@@ -26,6 +26,7 @@ public:
     Gating gating(u8 plane) const { return gating_of(facts_, {port_num_, plane}); }
 
     Result<PortStatus> status(u8 plane);
+    Result<bool> is_link_up(u8 plane);
     Result<u16> pkey(u32 index);
     Result<Gid> gid(u32 index);
     void invalidate_tables();

@@ -36,6 +36,8 @@ HAVE(RESIZE_USER_CQ, ops.resize_user_cq);
 HAVE(REPORT_PORT_EVENT, ops.report_port_event);
 HAVE(QUERY_PORT_SPEED, ops.query_port_speed);
 HAVE(PRE_DESTROY_CQ, ops.pre_destroy_cq);
+HAVE(COUNTER_INIT, ops.counter_init);
+HAVE(COUNTER_PORT, ops.counter_unbind_qp(NULL, 1));
 HAVE(MLX5_LAG_DEMUX_INIT, mlx5_lag_demux_init);
 
 /* If the compiler has nothing to say of this line, it gave up before the others. */

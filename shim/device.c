@@ -27,7 +27,8 @@ static int shim_query_device(struct ib_device *device, struct ib_device_attr *at
 		COPY(max_pd), COPY(max_ah),
 		COPY(max_qp_rd_atom), COPY(max_qp_init_rd_atom), COPY(max_res_rd_atom),
 		COPY(atomic_cap), COPY(max_srq), COPY(max_srq_wr), COPY(max_srq_sge),
-		COPY(max_fast_reg_page_list_len),
+		.cq_caps = { COPY(max_cq_moderation_count), COPY(max_cq_moderation_period) },
+		COPY(max_sgl_rd), COPY(max_fast_reg_page_list_len),
 		COPY(max_mcast_grp), COPY(max_mcast_qp_attach), COPY(max_total_mcast_qp_attach),
 		COPY(max_pkeys), COPY(local_ca_ack_delay),
 		COPY(hca_core_clock), COPY(timestamp_mask),
@@ -86,6 +87,7 @@ struct ib_device *planar_ib_alloc_device(struct planar_device *owner,
 	shim->ib.node_type = init->node_type;
 	shim->ib.node_guid = cpu_to_be64(init->node_guid);
 	shim->ib.num_comp_vectors = init->num_comp_vectors;
+	shim->ib.lag_flags = init->lag_flags;
 	shim->ib.dev.parent = how->device;
 	shim->ib.driver_def = how->user_methods;
 	if (init->parent) {

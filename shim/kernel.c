@@ -8,6 +8,7 @@
 #include <linux/refcount.h>
 #include <linux/slab.h>
 #include <linux/spinlock.h>
+#include <linux/workqueue.h>
 #include <linux/xarray.h>
 
 #include <planar/kernel.h>
@@ -15,6 +16,7 @@
 static_assert(sizeof(struct planar_lock) >= sizeof(struct mutex));
 static_assert(sizeof(struct planar_lock) >= sizeof(spinlock_t));
 static_assert(sizeof(struct planar_lock_class) >= sizeof(struct lock_class_key));
+static_assert(sizeof_field(struct planar_work, opaque) >= sizeof(struct delayed_work));
 static_assert(sizeof(struct planar_xarray) >= sizeof(struct xarray));
 static_assert(sizeof(struct planar_refcount) == sizeof(refcount_t));
 
@@ -89,6 +91,33 @@ void planar_sleep_us(unsigned int microseconds)
 	fsleep(microseconds);
 }
 EXPORT_SYMBOL_GPL(planar_sleep_us);
+
+static void run_work(struct work_struct *delayed)
+{
+	struct planar_work *work = (struct planar_work *)to_delayed_work(delayed);
+
+	work->run(work);
+}
+
+void planar_work_init(struct planar_work *work, void (*run)(struct planar_work *work))
+{
+	INIT_DELAYED_WORK((struct delayed_work *)work, run_work);
+	work->run = run;
+}
+EXPORT_SYMBOL_GPL(planar_work_init);
+
+/* A work item may wait a minute for firmware. */
+void planar_work_queue(struct planar_work *work, unsigned int delay_ms)
+{
+	queue_delayed_work(system_long_wq, (struct delayed_work *)work, msecs_to_jiffies(delay_ms));
+}
+EXPORT_SYMBOL_GPL(planar_work_queue);
+
+void planar_work_disable(struct planar_work *work)
+{
+	disable_delayed_work_sync((struct delayed_work *)work);
+}
+EXPORT_SYMBOL_GPL(planar_work_disable);
 
 void planar_xa_init(struct planar_xarray *xarray)
 {

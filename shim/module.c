@@ -5,6 +5,15 @@
 
 #include "device.h"
 
+static unsigned short link_poll_seconds = 5;
+module_param(link_poll_seconds, ushort, 0644);
+MODULE_PARM_DESC(link_poll_seconds, "How often to look for a plane that is down; 0 is never");
+
+u32 planar_link_poll_seconds(void)
+{
+	return READ_ONCE(link_poll_seconds);
+}
+
 static int __init planar_init(void)
 {
 	int err = planar_core_init();

@@ -31,7 +31,18 @@ static ssize_t planes_show(struct ib_device *device, u32 port, struct ib_port_at
 }
 static IB_PORT_ATTR_RO(planes);
 
+static ssize_t link_show(struct ib_device *device, u32 port, struct ib_port_attribute *attr,
+			 char *buf)
+{
+	bool is_up;
+
+	return planar_core_is_link_up(to_core(device), port, &is_up) ?:
+	       sysfs_emit(buf, "%s\n", is_up ? "up" : "down");
+}
+static IB_PORT_ATTR_RO(link);
+
 static struct attribute *port_attributes[] = {
+	&ib_port_attr_link.attr,
 	&ib_port_attr_planes.attr,
 	&ib_port_attr_protocols.attr,
 	&ib_port_attr_qp_types.attr,

@@ -41,6 +41,12 @@ typedef struct ib_mr *compat_reg_mr_dmah(struct ib_pd *, u64, u64, u64, int, str
 #define ib_umem_get_va ib_umem_get
 #endif
 
+#ifdef HAVE_COUNTER_PORT
+#define COMPAT_COUNTER_PORT , u32 port
+#else
+#define COMPAT_COUNTER_PORT
+#endif
+
 #ifdef HAVE_RESIZE_USER_CQ
 #define compat_cq_entries unsigned int
 #else

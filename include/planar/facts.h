@@ -49,6 +49,10 @@ struct planar_identity {
 	bool has_atomics;	/* atomic_cap */
 	bool can_block_own_multicast;	/* IBK_BLOCK_MULTICAST_LOOPBACK */
 	u32 clock_khz;		/* hca_core_clock */
+	u32 max_sgl_rd;
+	u16 max_cq_count, max_cq_period;	/* cq_caps, for a provider with modify_cq */
+	bool has_end_padding;		/* IB_DEVICE_PCI_WRITE_END_PADDING */
+	bool lag_hashes_all_members;	/* RDMA_LAG_FLAGS_HASH_ALL_SLAVES */
 };
 
 /* Encoded as in struct ib_port_attr. */
@@ -66,6 +70,8 @@ struct planar_port_status {
 	u16 bad_pkeys, bad_qkeys;
 	u32 max_message_size;
 };
+
+enum { PLANAR_PORT_PHYS_STATE_LINK_UP = 5 };
 
 enum planar_port_capability {
 	PLANAR_PORT_SM = 1 << 1,

@@ -48,6 +48,16 @@ void planar_spin_unlock_irqrestore(struct planar_lock *lock, unsigned long flags
 void planar_sleep_ms(unsigned int milliseconds);
 void planar_sleep_us(unsigned int microseconds);
 
+/* Room for a delayed_work. work.hpp says in which contexts these may be called. */
+struct planar_work {
+	u64 opaque[32];
+	void (*run)(struct planar_work *work);
+};
+
+void planar_work_init(struct planar_work *work, void (*run)(struct planar_work *work));
+void planar_work_queue(struct planar_work *work, unsigned int delay_ms);
+void planar_work_disable(struct planar_work *work);
+
 /* Room for an xarray. xarray.hpp says in which contexts these may be called. */
 struct planar_xarray {
 	struct planar_lock lock;

@@ -77,4 +77,22 @@ private:
     planar_refcount count_;
 };
 
+// The base of an object that is destroyed with its last Ref. Its maker has the first.
+template <typename T> class Refcounted : Pinned {
+public:
+    static void put(T* object) {
+        if (object->refcount_.dec_and_test())
+            destroy(object);
+    }
+    using Ref = Unique<T, put>;
+
+    Ref get() {
+        refcount_.inc();
+        return Ref{static_cast<T*>(this)};
+    }
+
+private:
+    Refcount refcount_;
+};
+
 } // namespace planar

@@ -86,6 +86,10 @@ public:
 
     // The core never keeps these. On Ethernet it takes the state and the MTU from the netdev.
     virtual Result<PortStatus> status(Path path) = 0;
+    // Of a plane's own cable. Override it if `status` gives a plane the state that they all share.
+    virtual Result<bool> is_link_up(Path path) {
+        return TRY(status(path)).physical_state == PLANAR_PORT_PHYS_STATE_LINK_UP;
+    }
     virtual Result<TrafficCounts> traffic(Path path) = 0;
     virtual Result<ErrorCounts> errors(Path path) = 0;
 

@@ -113,3 +113,19 @@ TEST(core_port, description_is_shared_and_kept_if_firmware_refuses) {
     EXPECT_EQ(test_query_device(parent).node_desc[0], 'B');
     EXPECT_EQ(test_query_device(smi).node_desc[0], 'B');
 }
+
+TEST(core_port, plane_has_a_link_of_its_own) {
+    const auto adapter = MUST(plug_with_smi());
+    const auto text = MUST(Array<char>::create(4096));
+    const auto is_up = [&](const char* device, u32 port) {
+        EXPECT(test_read_port_file(device, port, "link", text.span().data()) > 0);
+        return text[0] == 'u';
+    };
+    adapter->planes_down = 1U << 3;
+    for (u32 plane = 1; plane <= 4; ++plane)
+        EXPECT_EQ(is_up(smi, plane), plane != 3);
+    EXPECT(is_up(parent, 1));
+    adapter->planes_down = 0;
+    EXPECT(is_up(smi, 3));
+    EXPECT(MUST(adapter->Provider::is_link_up({1, 3})));
+}

@@ -46,6 +46,7 @@ public:
     u32 capabilities = PLANAR_PORT_CM_SUP;
     u16 pkeys[4] = {0xffff};
     u8 gid_last_byte = 1;
+    u32 planes_down = 0;
     TrafficCounts traffic_by_plane[5]{};
     ErrorCounts errors_by_plane[5]{};
     u32 table_reads = 0;
@@ -65,10 +66,12 @@ public:
     Result<PortStatus> status(Path path) override {
         TRY(step());
         return PortStatus{.state = 2,
+                          .physical_state = PLANAR_PORT_PHYS_STATE_LINK_UP,
                           .capabilities = capabilities,
                           .speed = static_cast<u16>(1U << path.plane % 8),
                           .width = 2};
     }
+    Result<bool> is_link_up(Path path) override { return !(planes_down >> path.plane & 1); }
     Result<TrafficCounts> traffic(Path path) override {
         TRY(step());
         return traffic_by_plane[path.plane];

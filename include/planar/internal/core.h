@@ -25,6 +25,7 @@ struct planar_device_init {
 	u8 node_type;
 	u32 phys_port_cnt;
 	u32 num_comp_vectors;
+	u32 lag_flags;
 	const char *const *counter_names;
 	u32 num_counters;
 };
@@ -36,12 +37,13 @@ struct planar_device_attr {
 	u64 device_cap_flags, kernel_cap_flags;
 	u32 raw_packet_caps;
 	u64 max_mr_size, page_size_cap;
-	u32 max_qp, max_qp_wr, max_send_sge, max_recv_sge, max_sge_rd;
+	u32 max_qp, max_qp_wr, max_send_sge, max_recv_sge, max_sge_rd, max_sgl_rd;
 	u32 max_cq, max_cqe, max_mr, max_mw, max_pd, max_ah;
 	u32 max_qp_rd_atom, max_qp_init_rd_atom, max_res_rd_atom, atomic_cap;
 	u32 max_srq, max_srq_wr, max_srq_sge;
 	u32 max_fast_reg_page_list_len;
 	u32 max_mcast_grp, max_mcast_qp_attach, max_total_mcast_qp_attach;
+	u16 max_cq_moderation_count, max_cq_moderation_period;
 	u16 max_pkeys;
 	u8 local_ca_ack_delay;
 	u64 hca_core_clock, timestamp_mask;
@@ -113,6 +115,9 @@ void planar_ib_refresh_gids(struct ib_device *device, u32 port, struct net_devic
 int planar_ib_bond_speed(struct ib_device *device, u32 port, u64 *speed);
 int planar_ib_link_speed(u16 active_speed, u8 active_width, u64 *speed);
 
+/* This is the module parameter. */
+u32 planar_link_poll_seconds(void);
+
 void planar_trace_lifecycle(const char *device, const char *step, const char *cause, int error);
 void planar_trace_netdev(struct ib_device *device, u32 port, const struct net_device *netdev,
 			 const char *cause);
@@ -148,6 +153,7 @@ u32 planar_core_planes(struct planar_device *device, u32 port);
 int planar_core_query_port(struct planar_device *device, u32 port,
 			   struct planar_port_status *status);
 int planar_core_query_port_speed(struct planar_device *device, u32 port, u64 *speed);
+int planar_core_is_link_up(struct planar_device *device, u32 port, bool *is_up);
 int planar_core_query_pkey(struct planar_device *device, u32 port, u32 index, u16 *pkey);
 int planar_core_query_gid(struct planar_device *device, u32 port, u32 index,
 			  struct planar_gid *gid);
