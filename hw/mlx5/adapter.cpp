@@ -4,7 +4,7 @@
 #include "identity.hpp"
 #include "port/counters.hpp"
 #include "port/link.hpp"
-#include "port/mad_ifc.hpp"
+#include "port/smp.hpp"
 
 namespace planar::mlx5 {
 namespace {
@@ -58,7 +58,8 @@ Result<> Adapter::init() {
                         Array<PortResources>::create(fw_.cap(CAP_GEN(num_ports)))));
     for (u32 port_num = 1; port_num <= ports_.size(); ++port_num)
         TRY(init_port(port_num));
-    counter_names_ = TRY(needed(log, "list the queue counters", QCounter::names(fw_)));
+    counter_names_ = TRY(needed(log, "list the counters", hw_counter_names(fw_)));
+    TRY(needed(log, "query the special mkeys", fw_.query_special_mkeys()));
     TRY(needed(log, "allocate a bfreg", adopt(bfreg_, pmlx_bfreg_alloc, fw_.mdev(), false)));
     TRY(needed(log, "allocate a fast-path bfreg",
                adopt(fp_bfreg_, pmlx_bfreg_alloc, fw_.mdev(), true)));
@@ -140,6 +141,11 @@ Result<PortStatus> Adapter::status(Path path) {
     status.max_vls = ports_[path.port - 1].max_vl_num;
     status.max_message_size = fw_.limit(CAP_GEN(log_max_msg));
     return status;
+}
+
+// The vport has only the state that the planes share. Each plane's own is in its PortInfo.
+Result<bool> Adapter::is_link_up(Path path) {
+    return TRY(subn_get<PortInfo>(fw_, path, 0)).phys_state() == IB_PORT_PHYS_STATE_LINK_UP;
 }
 
 Result<TrafficCounts> Adapter::traffic(Path path) { return query_traffic(fw_, path); }

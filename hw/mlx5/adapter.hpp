@@ -7,6 +7,7 @@
 
 #include "flow/flow.hpp"
 #include "port/ethernet_port.hpp"
+#include "port/hw_counters.hpp"
 #include "port/port_source.hpp"
 #include "qp/qp.hpp"
 #include "umr/registrar.hpp"
@@ -24,6 +25,8 @@ public:
         return {fw_, *bfreg_, *fp_bfreg_, ports_.span(), queue_events_, xrc_, tx_affinity_counter_};
     }
     QueueEvents& queue_events() { return queue_events_; }
+    QpCounters& qp_counters() { return qp_counters_; }
+    LocalLoopback& local_loopback() { return local_loopback_; }
     FlowTables& flow_tables() { return flow_tables_; }
     Registrar& registrar() { return registrar_; }
     Mkey::Params mkey_params(const Pd& pd) {
@@ -37,6 +40,7 @@ public:
     PortFacts facts(u8 port_num) const override { return ports_[port_num - 1].facts; }
     void send_events_to(EventSink* sink) override;
     Result<PortStatus> status(Path path) override;
+    Result<bool> is_link_up(Path path) override;
     Result<TrafficCounts> traffic(Path path) override;
     Result<ErrorCounts> errors(Path path) override;
     Result<> read_pkeys(u8 port_num, std::span<u16> table) override {
@@ -54,7 +58,7 @@ public:
                     Mad& reply) override;
     std::span<const char* const> statistic_names() const override { return counter_names_.span(); }
     Result<> read_statistics(u8 port_num, std::span<u64> values) override {
-        return ports_[port_num - 1].q_counter.query(fw_, values);
+        return query_hw_counters(fw_, ports_[port_num - 1].q_counter, values);
     }
     const char* driver_qp_name(u32 type) const override {
         const QpTraits* traits = find_qp_traits(type);
@@ -81,6 +85,8 @@ private:
     Published<u32> mkey_variant_, tx_affinity_counter_;
     Unique<pmlx_bfreg, pmlx_bfreg_free> bfreg_, fp_bfreg_;
     QueueEvents queue_events_;
+    QpCounters qp_counters_;
+    LocalLoopback local_loopback_{fw_};
     XrcResources xrc_;
     Registrar registrar_;
     FlowTables flow_tables_;

@@ -2,6 +2,7 @@
 #include "identity.hpp"
 
 #include "mr/mkey.hpp"
+#include "queue/cq.hpp"
 #include "queue/srq.hpp"
 #include "queue/wq_sizes.hpp"
 
@@ -67,7 +68,8 @@ Result<> query_identity(const Firmware& fw, const PortCaps& first_port, Identity
                 .max_pd = fw.limit(CAP_GEN(log_max_pd)),
                 .ack_delay = fw.cap(CAP_GEN(local_ca_ack_delay)),
                 .features = device_cap_flags_of(fw),
-                .page_sizes = ~(u64{MLX5_ADAPTER_PAGE_SIZE} - 1),
+                .page_sizes = ~u64{0} << at_least<u32>(fw.cap(CAP_GEN(log_pg_sz)) % 64,
+                                                       MLX5_ADAPTER_PAGE_SHIFT),
                 .max_read_sge = cap.max_send_sge,
                 .max_reads_in = fw.limit(CAP_GEN(log_max_ra_res_qp)),
                 .max_reads_out = fw.limit(CAP_GEN(log_max_ra_req_qp)),
@@ -75,16 +77,41 @@ Result<> query_identity(const Firmware& fw, const PortCaps& first_port, Identity
                 .max_srq_wr = fw.limit(CAP_GEN(log_max_srq_sz)) - 1,
                 .max_srq_sge = Srq::max_srq_sge(fw),
                 .max_mw = fw.cap(CAP_GEN(imaicl)) ? fw.limit(CAP_GEN(log_max_mkey)) : 0,
-                .max_fast_reg_pages = mtts_per_list,
+                .max_fast_reg_pages = Mkey::max_fast_reg_pages(fw),
                 .max_groups = fw.limit(CAP_GEN(log_max_mcg)),
                 .max_group_qps = fw.cap(CAP_GEN(max_qp_mcg)),
                 .has_atomics = has_atomics(fw),
                 .can_block_own_multicast = fw.cap(CAP_GEN(block_lb_mc)) != 0,
-                .clock_khz = fw.cap(CAP_GEN(device_frequency_khz))};
+                .clock_khz = fw.cap(CAP_GEN(device_frequency_khz)),
+                .max_sgl_rd = fw.cap(CAP_GEN(max_sgl_for_optimized_performance)),
+                .has_end_padding = fw.cap(CAP_GEN(end_pad)) != 0,
+                .lag_hashes_all_members = true};
+    if (fw.cap(CAP_GEN(cq_moderation))) {
+        identity.max_cq_count = IFC(cqc, cq_max_count).max;
+        identity.max_cq_period = IFC(cqc, cq_period).max;
+    }
     Register<LAYOUT(node_desc)> node_desc{MLX5_REG_NODE_DESC};
     __builtin_memcpy(identity.description, TRY(node_desc.read(fw)).addr_of(IFC(node_desc, text)),
                      sizeof(identity.description));
     return {};
+}
+
+// A field that is left at zero tells of a feature that we lack.
+Result<> answer_query_device(const Firmware& fw, const pmlx_udata& udata) {
+    using Resp = mlx5_ib_query_device_resp;
+    TRY(check_udata_cleared(udata, 0));
+    if (udata.outlen == 0)
+        return {};
+    Resp resp{.response_length = static_cast<u32>(at_most(udata.outlen, sizeof(Resp)))};
+    if (fw.cap(CAP_GEN(cqe_compression))) {
+        resp.max_num = fw.cap(CAP_GEN(cqe_compression_max_num));
+        resp.supported_format = Cq::mini_cqe_formats(fw);
+    }
+    if (fw.cap(CAP_GEN(cqe_compression_128)))
+        resp.flags |= MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_COMP;
+    if (fw.cap(CAP_GEN(cqe_128_always)))
+        resp.flags |= MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_PAD;
+    return write_resp(udata, resp, offsetof(Resp, response_length) + sizeof(resp.response_length));
 }
 
 Result<> set_node_desc(const Firmware& fw, std::span<const char, PLANAR_DESCRIPTION_SIZE> text) {

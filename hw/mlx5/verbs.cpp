@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Where the shim's verbs arrive. api/verbs.h declares them.
 #include "adapter.hpp"
+#include "identity.hpp"
 #include "qp/av.hpp"
 
 using namespace planar;
@@ -27,9 +28,9 @@ template <typename Object> int destroy_and_free(Object* object, bool may_fail) {
     return 0;
 }
 
-Result<Box<UcontextWithCache>> alloc_ucontext(const Firmware& fw, const pmlx_udata& udata) {
-    auto ucontext = TRY(make_box<UcontextWithCache>(fw));
-    TRY(ucontext->init(udata));
+Result<Box<UcontextWithCache>> alloc_ucontext(Adapter& adapter, const pmlx_udata& udata) {
+    auto ucontext = TRY(make_box<UcontextWithCache>(adapter.fw()));
+    TRY(ucontext->init(udata, adapter.local_loopback()));
     return ucontext;
 }
 
@@ -47,15 +48,26 @@ Result<Box<Flow>> create_flow(Adapter& adapter, const Qp& qp, const pmlx_flow_at
     return Flow::create(adapter.fw(), adapter.flow_tables(), TRY(qp.tirn()), attr);
 }
 
+// Returns the counter's id.
+Result<u32> counter_bind_qp(Adapter& adapter, Qp& qp, u32 known_id) {
+    QpCounters& counters = adapter.qp_counters();
+    const u32 id = known_id ?: TRY(counters.alloc(adapter.fw()));
+    const Result<> bound = qp.bind_counter(counters.at(id));
+    if (!bound && !known_id)
+        counters.dealloc(id);
+    TRY(bound);
+    return id;
+}
+
 } // namespace
 
-int pmlx_query_device(const pmlx_udata* udata) {
-    return udata ? to_errno(check_no_ucmd(udata)) ?: to_errno(write_empty_resp(*udata)) : 0;
+int pmlx_query_device(planar_provider* provider, const pmlx_udata* udata) {
+    return udata ? to_errno(answer_query_device(fw_of(provider), *udata)) : 0;
 }
 
 int pmlx_alloc_ucontext(planar_provider* provider, const pmlx_udata* udata,
                         pmlx_ucontext** ucontext) {
-    return hand_over(alloc_ucontext(fw_of(provider), *udata), ucontext);
+    return hand_over(alloc_ucontext(to_adapter(provider), *udata), ucontext);
 }
 void pmlx_query_ucontext(pmlx_ucontext* ucontext, size_t outlen,
                          mlx5_ib_alloc_ucontext_resp* resp) {
@@ -116,7 +128,8 @@ int pmlx_dereg_mr(planar_provider* provider, pmlx_mkey* mkey, bool may_fail) {
 }
 u32 pmlx_mkey_key(pmlx_mkey* mkey) { return to_mkey(mkey)->key(); }
 pmlx_range pmlx_mkey_range(pmlx_mkey* mkey) { return to_mkey(mkey)->range(); }
-void pmlx_mkey_clear_pages(pmlx_mkey* mkey) { to_mkey(mkey)->clear_pages(); }
+void pmlx_mkey_begin_pages(pmlx_mkey* mkey) { to_mkey(mkey)->begin_pages(); }
+void pmlx_mkey_end_pages(pmlx_mkey* mkey) { to_mkey(mkey)->end_pages(); }
 int pmlx_mkey_set_page(pmlx_mkey* mkey, u64 dma) { return to_errno(to_mkey(mkey)->set_page(dma)); }
 
 int pmlx_create_ah(planar_provider* provider, const pmlx_ah_attr* attr, const pmlx_udata* udata,
@@ -139,6 +152,9 @@ int pmlx_create_cq(planar_provider* provider, const pmlx_cq_init_attr* attr, pml
 u32 pmlx_cq_cqe(pmlx_cq* cq) { return to_cq(cq)->cqe(); }
 int pmlx_resize_cq(pmlx_cq* cq, u32 cqe, const pmlx_udata* udata) {
     return to_errno(to_cq(cq)->resize(cqe, udata));
+}
+int pmlx_modify_cq(pmlx_cq* cq, u16 cq_count, u16 cq_period) {
+    return to_errno(to_cq(cq)->moderate(cq_count, cq_period));
 }
 u32 pmlx_poll_cq(pmlx_cq* cq, u32 num_entries, void* array) {
     return to_cq(cq)->poll(num_entries, array);
@@ -172,8 +188,8 @@ int pmlx_create_qp(planar_provider* provider, const pmlx_qp_init_attr* attr, pml
     return hand_over(Qp::create(to_adapter(provider).qp_resources(), *attr), qp);
 }
 pmlx_qp_info pmlx_get_qp_info(pmlx_qp* qp) { return to_qp(qp)->info(); }
-int pmlx_modify_qp(pmlx_qp* qp, const pmlx_qp_attr* attr, const pmlx_udata* udata) {
-    return to_errno(check_no_ucmd(udata)) ?: to_errno(to_qp(qp)->modify(*attr));
+int pmlx_modify_qp(pmlx_qp* qp, const pmlx_qp_attr* attr) {
+    return to_errno(to_qp(qp)->modify(*attr));
 }
 int pmlx_query_qp(pmlx_qp* qp, pmlx_qp_attr* attr) { return to_errno(to_qp(qp)->query(), attr); }
 int pmlx_attach_mcast(pmlx_qp* qp, const planar_gid* mgid) {
@@ -185,3 +201,17 @@ int pmlx_detach_mcast(pmlx_qp* qp, const planar_gid* mgid) {
 int pmlx_post_send(pmlx_qp* qp, const void** wr) { return to_errno(to_qp(qp)->post_send(*wr)); }
 int pmlx_post_recv(pmlx_qp* qp, const void** wr) { return to_errno(to_qp(qp)->post_recv(*wr)); }
 int pmlx_destroy_qp(pmlx_qp* qp, bool may_fail) { return destroy_and_free(to_qp(qp), may_fail); }
+
+int pmlx_counter_bind_qp(planar_provider* provider, pmlx_qp* qp, u32* id) {
+    return to_errno(counter_bind_qp(to_adapter(provider), *to_qp(qp), *id), id);
+}
+void pmlx_counter_unbind_qp(pmlx_qp* qp) { to_qp(qp)->unbind_counter(); }
+void pmlx_counter_dealloc(planar_provider* provider, u32 id) {
+    to_adapter(provider).qp_counters().dealloc(id);
+}
+u32 pmlx_num_q_counters(planar_provider* provider) { return QCounter::count(fw_of(provider)); }
+int pmlx_counter_query(planar_provider* provider, u32 id, u64* values) {
+    const Firmware& fw = fw_of(provider);
+    return to_errno(
+        to_adapter(provider).qp_counters().at(id).set.query(fw, {values, QCounter::count(fw)}));
+}

@@ -28,6 +28,13 @@ int pmlx_disable_roce(mlx5_core_dev* mdev) {
     return 0;
 }
 
+int pmlx_update_local_lb(mlx5_core_dev* mdev, bool enable) {
+    const int status = mdev->step();
+    if (status == 0)
+        mdev->has_local_lb = enable;
+    return status;
+}
+
 int pmlx_create_vport_lag(mlx5_core_dev* mdev) { return open(mdev, &mdev); }
 int pmlx_destroy_vport_lag(mlx5_core_dev* mdev) { return pmlx_disable_roce(mdev); }
 

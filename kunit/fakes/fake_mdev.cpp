@@ -14,6 +14,11 @@ struct FakeFragBuf : pmlx_frag_buf {
     pmlx_frag list[max_pages];
 };
 
+struct FakeDescs : pmlx_descs {
+    mlx5_core_dev* mdev;
+    Array<u8> memory;
+};
+
 struct FakeDbRecord : pmlx_db_record {
     mlx5_core_dev* mdev;
     u32 memory[2];
@@ -104,6 +109,7 @@ mlx5_core_dev::mlx5_core_dev() {
     set_cap(CAP_GEN(log_max_qp_sz), 8);
     set_cap(CAP_GEN(log_max_cq_sz), 8);
     set_cap(CAP_GEN(log_max_srq_sz), 8);
+    set_cap(CAP_GEN(log_max_klm_list_size), 16);
     set_cap(CAP_GEN(cqe_version), 1);
     set_cap(CAP_GEN(imaicl), 1);
     set_cap(CAP_GEN(cq_resize), 1);
@@ -115,12 +121,10 @@ mlx5_core_dev::mlx5_core_dev() {
 }
 
 void mlx5_core_dev::make_ethernet() {
-    Result<> outcome;
-    const Writer<LAYOUT(roce_cap)> roce{roce_capabilities, outcome};
     set_cap(CAP_GEN(port_type), 1);
-    roce.set(IFC(roce_cap, l3_type), 7);
-    roce.set(IFC(roce_cap, roce_version), 5);
-    roce.set(IFC(roce_cap, roce_address_table_size), 1000);
+    set_cap(CAP_ROCE(l3_type), 7);
+    set_cap(CAP_ROCE(roce_version), 5);
+    set_cap(CAP_ROCE(roce_address_table_size), 1000);
     has_roce = true;
 }
 
@@ -134,15 +138,18 @@ pmlx_mdev_info pmlx_query_mdev(mlx5_core_dev* mdev) {
     static constexpr u32 none[1024]{};
     return {.cmd_hca_cap = mdev->capabilities,
             .cmd_hca_cap_2 = mdev->capabilities2,
-            .atomic_caps = none,
+            .atomic_caps = mdev->atomic_capabilities,
             .eth_offload_caps = none,
             .roce_caps = mdev->roce_capabilities,
             .flow_table_caps = none,
+            .port_selection_caps = mdev->port_selection_capabilities,
+            .pcam = mdev->pcam,
             .num_comp_vectors = 2,
             .cache_line_size = 64,
             .page_shift = page_shift,
-            .is_virtual = mdev->is_virtual,
             .has_roce = mdev->has_roce,
+            .is_lacp_owner = mdev->is_lacp_owner,
+            .is_lag_hash = mdev->is_lag_hash,
             .lag_ports = mdev->lag_ports};
 }
 
@@ -181,9 +188,12 @@ int pmlx_cmd_exec(mlx5_core_dev* mdev, void* in, size_t inlen, void* out, size_t
     const std::span reply{static_cast<Be32*>(out), outlen / 4};
     Result<> outcome;
     if (made > 0)
-        reply[2] = opcode == MLX5_CMD_OP_ALLOC_Q_COUNTER ? 9 : mdev->next_number++;
+        reply[2] =
+            opcode == MLX5_CMD_OP_ALLOC_Q_COUNTER ? mdev->next_counter++ : mdev->next_number++;
     if (std::exchange(mdev->cuts_next_reply_short, false))
         return 0;
+    if (opcode == mdev->answer.opcode)
+        reply[mdev->answer.offset / 4] = mdev->answer.value;
     if (opcode == MLX5_CMD_OP_MAD_IFC)
         reply[4] = 1U << 24; // the base version
     if (opcode == MLX5_CMD_OP_QUERY_HCA_VPORT_CONTEXT) {
@@ -219,6 +229,28 @@ int pmlx_frag_buf_alloc(mlx5_core_dev* mdev, size_t size, pmlx_frag_buf** result
 
 void pmlx_frag_buf_free(pmlx_frag_buf* buffer) { unmake(static_cast<FakeFragBuf*>(buffer)); }
 
+int pmlx_descs_alloc(mlx5_core_dev* mdev, size_t size, pmlx_descs** result) {
+    Array<u8> memory;
+    FakeDescs* descs = nullptr;
+    if (const int status =
+            to_errno(Array<u8>::create(size), &memory) ?: to_errno(make<FakeDescs>(*mdev), &descs))
+        return status;
+    descs->buf = memory.span().data();
+    descs->dma = 1U << page_shift;
+    descs->npages = (size >> page_shift) + 1;
+    descs->memory = std::move(memory);
+    *result = descs;
+    return 0;
+}
+
+void pmlx_descs_free(pmlx_descs* descs) { unmake(static_cast<FakeDescs*>(descs)); }
+void pmlx_descs_sync_for_cpu(pmlx_descs* descs) {
+    static_cast<FakeDescs*>(descs)->mdev->cpu_owns_descs = true;
+}
+void pmlx_descs_sync_for_device(pmlx_descs* descs) {
+    static_cast<FakeDescs*>(descs)->mdev->cpu_owns_descs = false;
+}
+
 int pmlx_db_record_alloc(mlx5_core_dev* mdev, pmlx_db_record** result) {
     FakeDbRecord* record = nullptr;
     if (const int status = to_errno(make<FakeDbRecord>(*mdev), &record))
@@ -243,11 +275,13 @@ void pmlx_bfreg_free(pmlx_bfreg* bfreg) { unmake(static_cast<Counted<pmlx_bfreg>
 
 void pmlx_ring_doorbell(pmlx_bfreg* bfreg, u32 offset, const void* control) {
     mlx5_core_dev& mdev = *static_cast<Counted<pmlx_bfreg>*>(bfreg)->mdev;
-    ++mdev.doorbells;
     mdev.last_bf_offset = offset;
     mdev.last_doorbell_uar = bfreg->uar_index;
     const auto* request = static_cast<const Be32*>(control);
     mdev.earlier_imm = std::exchange(mdev.last_imm, request[3]);
+    mdev.rung[mdev.doorbells % std::size(mdev.rung)] = {
+        request[1] >> 8, static_cast<u16>(request[0] >> 8), static_cast<u8>(request[0])};
+    __atomic_add_fetch(&mdev.doorbells, 1, __ATOMIC_RELEASE);
     mdev.last_fence = request[2] & 0xe0;
     auto& [entry, qp_number, opcode] = mdev.completer;
     if (entry && request[1] >> 8 == qp_number && request[2] & 8) {
@@ -307,6 +341,11 @@ pmlx_wr pmlx_unpack_recv_wr(const void* request) { return pmlx_unpack_send_wr(re
 
 void pmlx_pack_wc(void* array, u32 index, const pmlx_wc* wc) {
     static_cast<pmlx_wc*>(array)[index] = *wc;
+}
+
+int pmlx_query_pkey(ib_qp* ibqp, u16 index, u16* pkey) {
+    *pkey = index < ibqp->valid_pkeys ? 0x8001 + index : 0;
+    return 0;
 }
 
 void pmlx_dispatch_qp_event(ib_qp* ibqp, u32 event) { ibqp->last_event = event; }

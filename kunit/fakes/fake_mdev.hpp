@@ -7,11 +7,17 @@
 
 struct ib_qp {
     u32 last_event;
+    u32 valid_pkeys; // These come first in its port's table.
 };
 
 struct ib_srq {
     u32 last_event;
 };
+
+// Every command that has a QP context has it in the same place.
+inline planar::mlx5::Reader<LAYOUT(qpc)> qpc_of(const planar::Be32* command) {
+    return planar::mlx5::Reader<LAYOUT(create_qp_in)>{command}.at(IFC(create_qp_in, qpc));
+}
 
 struct mlx5_core_dev : planar::Pinned {
     static constexpr planar::Error injected{121};
@@ -21,13 +27,18 @@ struct mlx5_core_dev : planar::Pinned {
     mlx5_core_dev();
     ~mlx5_core_dev();
 
-    template <typename Field> void set_cap(Field field, u64 value) {
+    template <typename Layout, typename Member, size_t Offset>
+    void set_cap(planar::mlx5::Field<Layout, Member, Offset> field, u64 value) {
         planar::Result<> outcome;
-        if constexpr (requires { planar::mlx5::Reader<LAYOUT(cmd_hca_cap)>{nullptr}.get(field); })
-            planar::mlx5::Writer<LAYOUT(cmd_hca_cap)>{capabilities, outcome}.set(field, value);
-        else
-            planar::mlx5::Writer<LAYOUT(cmd_hca_cap_2)>{capabilities2, outcome}.set(field, value);
+        planar::mlx5::Writer<Layout>{page_of(static_cast<Layout*>(nullptr)), outcome}.set(field,
+                                                                                          value);
     }
+    u32* page_of(LAYOUT(cmd_hca_cap) *) { return capabilities; }
+    u32* page_of(LAYOUT(cmd_hca_cap_2) *) { return capabilities2; }
+    u32* page_of(LAYOUT(roce_cap) *) { return roce_capabilities; }
+    u32* page_of(LAYOUT(atomic_caps) *) { return atomic_capabilities; }
+    u32* page_of(LAYOUT(port_selection_cap) *) { return port_selection_capabilities; }
+    u32* page_of(LAYOUT(pcam_reg) *) { return pcam; }
     // With RoCE.
     void make_ethernet();
 
@@ -42,18 +53,25 @@ struct mlx5_core_dev : planar::Pinned {
 
     u32 capabilities[256]{};
     u32 capabilities2[256]{};
-    u32 roce_capabilities[64]{};
-    bool has_roce = false, is_virtual = false, has_smi = true, has_relaxed_ordering = false;
+    u32 roce_capabilities[64]{}, atomic_capabilities[64]{}, port_selection_capabilities[64]{},
+        pcam[32]{};
+    bool has_roce = false, has_smi = true, has_relaxed_ordering = false;
     bool in_internal_error = false;
     u64 init_hca_count = 1;
     pmlx_quarantined* kept = nullptr;
     u8 lag_ports = 0;
+    bool is_lacp_owner = false, is_lag_hash = false;
     mlx5_core_dev* second_member = nullptr;
     bool is_txable = true;
     u8 qp_state = 0; // by firmware's number, as a query gives it
     u8 planes = 4;
     bool gives_whole_tables = true;
     bool cuts_next_reply_short = false;
+    // Each reply to such a command has this word, at this byte offset.
+    struct {
+        u16 opcode;
+        u32 offset, value;
+    } answer{};
     u16 refused_opcode = 0;
     planar::Error refusal = planar::Error::io;
     u32 refusals_left = ~0U;
@@ -62,15 +80,23 @@ struct mlx5_core_dev : planar::Pinned {
     int live_objects = 0;
     int live_memory = 0;
     u32 commands = 0;
-    u32 next_number = first_number;
+    u32 next_number = first_number, next_counter = 9;
     planar::Be32 last_command[128]{};
     u16 awaited_opcode = 0; // the next such command is copied to `awaited`
     planar::Be32 awaited[128]{};
     u32 roce_enables = 0;
+    bool has_local_lb = false;
+    bool cpu_owns_descs = false;
     pmlx_flow_table_attr last_table{};
     pmlx_flow_match last_match{};
     u32 wakes = 0;
     u32 doorbells = 0;
+    // The WQE of each of the latest doorbells, by its count.
+    struct Rung {
+        u32 qpn;
+        u16 wqebb;
+        u8 opcode;
+    } rung[32]{};
     u32 last_bf_offset = 0, last_doorbell_uar = 0, last_fence = 0;
     u32 last_imm = 0, earlier_imm = 0; // In a UMR WQE, these name the mkey.
 

@@ -49,11 +49,14 @@ bool pmlx_is_udata_cleared(const pmlx_udata* udata, size_t from) {
     return from == udata->inlen;
 }
 
-int pmlx_copy_to_udata(const pmlx_udata* udata, const void*, size_t) {
+int pmlx_copy_to_udata(const pmlx_udata* udata, const void* from, size_t size) {
+    __builtin_memcpy(udata->device->output, from, size);
     return udata->device->mdev.step();
 }
 
-int pmlx_umem_get(ib_device* process, pmlx_range range, u32 access, u64, pmlx_umem** umem) {
+int pmlx_umem_get(ib_device* process, pmlx_range range, u32 access, u64 pgsz_bitmap,
+                  pmlx_umem** umem) {
+    process->last_pgsz_bitmap = pgsz_bitmap;
     if (const int status = process->mdev.step())
         return status;
     const u64 pages = (range.length + 4095) / 4096;

@@ -12,15 +12,20 @@ struct ib_device : planar::Pinned {
     template <typename Request> const pmlx_udata& asks(const Request& request) {
         static_assert(sizeof(request) <= sizeof(input));
         __builtin_memcpy(input, &request, sizeof(request));
-        return udata = {this, nullptr, sizeof(request), 128};
+        return udata = {this, nullptr, sizeof(request), sizeof(output)};
     }
     const pmlx_udata& asks() { return asks(u64{0}); }
+    template <typename Resp> const Resp& response() const {
+        return *reinterpret_cast<const Resp*>(output);
+    }
 
     mlx5_core_dev& mdev;
     planar::mlx5::Adapter& adapter;
     pmlx_ucontext* ucontext = nullptr;
     pmlx_udata udata{};
     u8 input[64]{};
+    alignas(u64) u8 output[128]{};
+    u64 last_pgsz_bitmap = 0;
 
     int pinned() const {
         int count = 0;

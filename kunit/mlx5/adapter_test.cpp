@@ -135,6 +135,37 @@ TEST(mlx5_adapter, pkeys_take_one_command_or_else_one_each) {
     }
 }
 
+TEST(mlx5_adapter, any_refusal_of_a_whole_table_but_a_time_out_leads_to_single_reads) {
+    for (const Error refusal : {Error::io, Error::not_permitted, Error::timed_out}) {
+        const auto mdev = MUST(make_box<mlx5_core_dev>());
+        const auto adapter = MUST(Adapter::create(mdev.get()));
+        mdev->refused_opcode = MLX5_CMD_OP_QUERY_HCA_VPORT_PKEY;
+        mdev->refusal = refusal;
+        mdev->refusals_left = 1;
+        u16 table[128]{};
+        EXPECT_EQ(adapter->read_pkeys(1, table).has_value(), refusal != Error::timed_out);
+    }
+}
+
+TEST(mlx5_adapter, port_can_be_queried_without_its_mtu) {
+    const auto mdev = MUST(make_box<mlx5_core_dev>());
+    const auto adapter = MUST(Adapter::create(mdev.get()));
+    mdev->steps_to_failure = 2; // The vport and PTYS come first.
+    EXPECT_EQ(MUST(adapter->status({1, 0})).state, 1);
+    EXPECT(mdev->steps_to_failure < 0 && mdev->last_word(8) == MLX5_REG_PMTU);
+}
+
+TEST(mlx5_adapter, link_of_a_plane_is_in_its_port_info) {
+    constexpr u32 phys_state_word = 16 + 64 + 32;
+    const auto mdev = MUST(make_box<mlx5_core_dev>());
+    const auto adapter = MUST(Adapter::create(mdev.get()));
+    for (const u32 phys_state : {2, 5}) {
+        mdev->answer = {MLX5_CMD_OP_MAD_IFC, phys_state_word, phys_state << 20};
+        EXPECT_EQ(MUST(adapter->is_link_up({1, 3})), phys_state == 5);
+        EXPECT_EQ(mdev->last_word(8), 0x0301);
+    }
+}
+
 TEST(mlx5_adapter, counters_and_mads_name_their_plane) {
     const auto mdev = MUST(make_box<mlx5_core_dev>());
     const auto adapter = MUST(Adapter::create(mdev.get()));

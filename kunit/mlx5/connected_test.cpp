@@ -59,18 +59,48 @@ TEST(mlx5_connected, inline_data_of_any_size_wraps_round_the_queue) {
 TEST(mlx5_connected, registration_lists_its_pages_and_fences_what_follows) {
     Rig rig = MUST(Rig::ready(IB_QPT_RC));
     const auto key =
-        MUST(Mkey::create_fast_reg({rig.adapter->fw(), *rig.pd, 1}, IB_MR_TYPE_MEM_REG, 3));
-    for (u32 page = 0; page < 8; ++page)
+        MUST(Mkey::create_fast_reg({rig.adapter->fw(), *rig.pd, 1}, IB_MR_TYPE_MEM_REG, 11));
+    for (u32 page = 0; page < 16; ++page)
         MUST(key->set_page(page << 12));
     EXPECT_ERROR(key->set_page(0), Error::no_memory);
     MUST(rig.send({.opcode = IB_WR_REG_MR,
                    .reg = {key.get(), 0x1234, IB_ACCESS_REMOTE_READ, 4096, 0x99, 0x5008, 777}}));
     MUST(rig.send(plain_send));
     const Be32* request = rig.words(1) + sends_at;
-    EXPECT(request[0] == 0x25 && request[3] == 0x1234 && request[5] == 4U << 16);
+    EXPECT(request[0] == 0x25 && request[3] == 0x1234 && request[5] == 8U << 16);
     EXPECT(request[17] == 0xffffff34 && request[21] == 0x5008 && request[23] == 777);
-    EXPECT(request[32] == 64 && request[33] == 0x99);
+    EXPECT(request[32] == 128 && request[33] == 0x99);
     EXPECT_EQ(request[48 + 2] & 0xe0, 0x20);
+}
+
+TEST(mlx5_connected, registration_of_eight_pages_has_them_inline) {
+    Rig rig = MUST(Rig::ready(IB_QPT_RC));
+    const auto key =
+        MUST(Mkey::create_fast_reg({rig.adapter->fw(), *rig.pd, 1}, IB_MR_TYPE_MEM_REG, 100));
+    key->begin_pages();
+    EXPECT(rig.mdev->cpu_owns_descs);
+    for (u32 page = 1; page <= 8; ++page)
+        MUST(key->set_page(page << 12));
+    key->end_pages();
+    EXPECT(!rig.mdev->cpu_owns_descs);
+    MUST(rig.send({.opcode = IB_WR_REG_MR, .reg = {.mkey = key.get(), .page_size = 4096}}));
+    const Be32* request = rig.words(1) + sends_at;
+    EXPECT((request[1] & 0xff) == 12 && request[4] >> 31 && request[5] == 4U << 16);
+    EXPECT(request[33] == 0x1003 && request[47] == 0x8003);
+}
+
+TEST(mlx5_connected, registration_has_as_many_pages_as_firmware_allows) {
+    for (const u32 log_max : {9, 16, 20}) {
+        const auto mdev = MUST(make_box<mlx5_core_dev>());
+        mdev->set_cap(CAP_GEN(log_max_klm_list_size), log_max);
+        const auto adapter = MUST(Adapter::create(mdev.get()));
+        const auto pd = MUST(Pd::create(adapter->fw()));
+        const u32 max = 1U << at_most(log_max, 16U);
+        EXPECT_EQ(adapter->identity().max_fast_reg_pages, max);
+        EXPECT(Mkey::create_fast_reg({adapter->fw(), *pd, 1}, IB_MR_TYPE_MEM_REG, max));
+        EXPECT_ERROR(Mkey::create_fast_reg({adapter->fw(), *pd, 1}, IB_MR_TYPE_MEM_REG, max + 1),
+                     Error::invalid);
+    }
 }
 
 TEST(mlx5_connected, operation_that_the_type_lacks_is_refused_unless_it_will_be_flushed) {

@@ -86,14 +86,60 @@ TEST(mlx5_ethernet, raw_qp_with_a_flag_is_refused) {
                  Error::unsupported);
 }
 
-TEST(mlx5_ethernet, virtual_function_never_asks_for_the_ports_errors) {
+TEST(mlx5_ethernet, counters_that_firmware_refuses_or_lacks_are_never_zeros) {
     const auto mdev = MUST(ethernet_mdev());
-    for (const bool is_virtual : {false, true}) {
-        mdev->is_virtual = is_virtual;
-        const auto adapter = MUST(Adapter::create(mdev.get()));
-        const u32 before = mdev->commands;
-        MUST(adapter->errors({1, 0}));
-        EXPECT_EQ(mdev->commands == before, is_virtual);
+    mdev->set_cap(CAP_GEN(vport_counters), 0);
+    const auto adapter = MUST(Adapter::create(mdev.get()));
+    mdev->refused_opcode = MLX5_CMD_OP_ACCESS_REG;
+    EXPECT_ERROR(adapter->errors({1, 0}), Error::io);
+    EXPECT_ERROR(adapter->traffic({1, 0}), Error::unsupported);
+}
+
+TEST(mlx5_ethernet, port_can_be_queried_without_its_qkey_counter) {
+    const auto mdev = MUST(ethernet_mdev());
+    const auto adapter = MUST(Adapter::create(mdev.get()));
+    mdev->refused_opcode = MLX5_CMD_OP_QUERY_NIC_VPORT_CONTEXT;
+    EXPECT(adapter->status({1, 0}));
+}
+
+TEST(mlx5_ethernet, local_loopback_is_on_while_there_are_two_ucontexts) {
+    for (const bool is_ethernet : {false, true}) {
+        const auto mdev = MUST(is_ethernet ? ethernet_mdev() : make_box<mlx5_core_dev>());
+        const auto session = MUST(Session::open(*mdev));
+        EXPECT(!mdev->has_local_lb);
+        auto second = MUST(session->alloc_ucontext()), third = MUST(session->alloc_ucontext());
+        second = {};
+        EXPECT_EQ(mdev->has_local_lb, is_ethernet);
+        third = {};
+        EXPECT(!mdev->has_local_lb);
+    }
+}
+
+TEST(mlx5_ethernet, ucontext_that_cannot_have_local_loopback_fails_and_is_not_counted) {
+    const auto mdev = MUST(ethernet_mdev());
+    const auto session = MUST(Session::open(*mdev));
+    mdev->steps_to_failure = 1; // The first step reads the request.
+    EXPECT_ERROR(session->alloc_ucontext(), mlx5_core_dev::injected);
+    auto second = MUST(session->alloc_ucontext());
+    EXPECT(mdev->has_local_lb);
+    second = {};
+    EXPECT(!mdev->has_local_lb);
+}
+
+TEST(mlx5_ethernet, qps_have_an_affinity_on_a_bond_or_over_one_unless_firmware_hashes) {
+    for (u32 present = 0; present < 32; ++present) {
+        const bool is_bond = present & 1, is_hash = present & 2, can_bypass = present & 4;
+        const bool is_owner = present & 8, can_choose = present & 16;
+        const auto mdev = MUST(ethernet_mdev());
+        mdev->lag_ports = is_bond ? 4 : 0;
+        mdev->is_lag_hash = is_hash;
+        mdev->is_lacp_owner = is_owner;
+        mdev->set_cap(CAP_PORT_SELECTION(port_select_flow_table_bypass), can_bypass);
+        mdev->set_cap(CAP_GEN(num_lag_ports), 2);
+        mdev->set_cap(CAP_GEN(lag_tx_port_affinity), can_choose);
+        const u32 on_bond = is_hash && can_bypass ? 0 : 4, over = !is_owner && can_choose ? 2 : 0;
+        EXPECT_EQ(tx_affinity_ports(MUST(Adapter::create(mdev.get()))->fw()),
+                  is_bond ? on_bond : over);
     }
 }
 

@@ -15,9 +15,7 @@ struct Session : Pinned {
         auto session = TRY(make_box<Session>());
         session->adapter = TRY(Adapter::create(&mdev));
         session->process = TRY(make_box<ib_device>(mdev, *session->adapter));
-        session->ucontext = TRY(make_box<UcontextWithCache>(session->fw()));
-        TRY(session->ucontext->init(session->process->asks(mlx5_ib_alloc_ucontext_req_v2{
-            .max_cqe_version = 1, .lib_caps = MLX5_LIB_CAP_DYN_UAR})));
+        session->ucontext = TRY(session->alloc_ucontext());
         session->process->ucontext = session->ucontext.get();
         session->pd = TRY(Pd::create(session->fw()));
         session->uar = TRY(session->ucontext->alloc_uar(MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC));
@@ -27,6 +25,14 @@ struct Session : Pinned {
 
     const Firmware& fw() const { return adapter->fw(); }
     Mkey::Params mkey_params() const { return {fw(), *pd, 1}; }
+
+    Result<Box<UcontextWithCache>> alloc_ucontext() const {
+        auto made = TRY(make_box<UcontextWithCache>(fw()));
+        TRY(made->init(process->asks(mlx5_ib_alloc_ucontext_req_v2{
+                           .max_cqe_version = 1, .lib_caps = MLX5_LIB_CAP_DYN_UAR}),
+                       adapter->local_loopback()));
+        return made;
+    }
 
     void free_uar() {
         if (uar.uar)

@@ -19,6 +19,8 @@ static void __used capabilities(void)
 	CONSTANT(MLX5_MAX_LOG_PKEY_TABLE);
 	CONSTANT(MLX5_ATOMIC_OPS_CMP_SWAP);
 	CONSTANT(MLX5_ATOMIC_OPS_FETCH_ADD);
+	CONSTANT(MLX5_ATOMIC_OPS_EXTENDED_CMP_SWAP);
+	CONSTANT(MLX5_ATOMIC_OPS_EXTENDED_FETCH_ADD);
 	CONSTANT(MLX5_CAP_INLINE_MODE_NOT_REQUIRED);
 	CONSTANT(MLX5_BY_PASS_NUM_REGULAR_PRIOS);
 	CONSTANT(MLX5_BY_PASS_NUM_PRIOS);
@@ -43,6 +45,7 @@ static void __used registers(void)
 	CONSTANT(MLX5_PTYS_IB);
 	CONSTANT(MLX5_PTYS_EN);
 	CONSTANT(MLX5_RFC_2863_COUNTERS_GROUP);
+	CONSTANT(MLX5_ETHERNET_EXTENDED_COUNTERS_GROUP);
 	CONSTANT(MLX5_PHYSICAL_LAYER_COUNTERS_GROUP);
 	CONSTANT(MLX5_INFINIBAND_PORT_COUNTERS_GROUP);
 	CONSTANT(MLX5_INFINIBAND_EXTENDED_PORT_COUNTERS_GROUP);
@@ -131,17 +134,28 @@ static void __used queue_contexts(void)
 	CONSTANT(MLX5_QP_OPTPAR_Q_KEY);
 	CONSTANT(MLX5_QP_OPTPAR_RNR_TIMEOUT);
 	CONSTANT(MLX5_QP_OPTPAR_PRI_PORT);
+	CONSTANT(MLX5_QP_OPTPAR_LAG_TX_AFF);
+	CONSTANT(MLX5_QP_OPTPAR_COUNTER_SET_ID);
 
 	CONSTANT(MLX5_NON_ZERO_RQ);
 	CONSTANT(MLX5_SRQ_RQ);
 	CONSTANT(MLX5_ZERO_LEN_RQ);
 	CONSTANT(MLX5_ATOMIC_MODE_IB_COMP);
+	CONSTANT(MLX5_ATOMIC_MODE_8B);
+	CONSTANT(MLX5_ATOMIC_MODE_256B);
 	CONSTANT(MLX5_RCV_DBR);
 	CONSTANT(MLX5_SND_DBR);
 	CONSTANT(MLX5_24BIT_MASK);
 	CONSTANT(MLX5_MODIFY_CQ_MASK_LOG_SIZE);
 	CONSTANT(MLX5_MODIFY_CQ_MASK_PG_OFFSET);
 	CONSTANT(MLX5_MODIFY_CQ_MASK_PG_SIZE);
+	CONSTANT(MLX5_CQ_MODIFY_PERIOD);
+	CONSTANT(MLX5_CQ_MODIFY_COUNT);
+	CONSTANT(CQE_STRIDE_64);
+	CONSTANT(CQE_STRIDE_128);
+	CONSTANT(CQE_STRIDE_128_PAD);
+	CONSTANT(MLX5_CQE_FORMAT_CSUM);
+	CONSTANT(MLX5_CQE_FORMAT_CSUM_STRIDX);
 }
 
 static void __used wqes(void)
@@ -235,6 +249,7 @@ static void __used umr_wqes(void)
 	CONSTANT(MLX5_MKEY_MASK_RR);
 	CONSTANT(MLX5_MKEY_MASK_RW);
 	CONSTANT(MLX5_MKEY_MASK_A);
+	CONSTANT(MLX5_MKEY_MASK_SMALL_FENCE);
 	CONSTANT(MLX5_MKEY_MASK_FREE);
 
 	STRUCT(mlx5_wqe_umr_ctrl_seg);
@@ -300,6 +315,9 @@ static void __used ucontext_abi(void)
 {
 	CONSTANT(MLX5_LIB_CAP_DYN_UAR);
 	CONSTANT(MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET);
+	CONSTANT(MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_DUMP_FILL_MKEY);
+	CONSTANT(MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_ECE);
+	CONSTANT(MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_REAL_TIME_TS);
 	CONSTANT(MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_MKEY_UPDATE_TAG);
 	CONSTANT(MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE);
 	CONSTANT(MLX5_USER_CMDS_SUPP_UHW_CREATE_AH);
@@ -309,6 +327,8 @@ static void __used ucontext_abi(void)
 	CONSTANT(MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC);
 	CONSTANT(MLX5_IB_MMAP_CORE_CLOCK);
 	CONSTANT(MLX5_IB_MMAP_CLOCK_INFO);
+	CONSTANT(MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_COMP);
+	CONSTANT(MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_PAD);
 
 	STRUCT(mlx5_ib_alloc_ucontext_req_v2);
 	MEMBER(mlx5_ib_alloc_ucontext_req_v2, flags);
@@ -344,12 +364,20 @@ static void __used ucontext_abi(void)
 	STRUCT(mlx5_ib_query_device_resp);
 	MEMBER(mlx5_ib_query_device_resp, comp_mask);
 	MEMBER(mlx5_ib_query_device_resp, response_length);
+	MEMBER(mlx5_ib_query_device_resp, cqe_comp_caps.max_num);
+	MEMBER(mlx5_ib_query_device_resp, cqe_comp_caps.supported_format);
+	MEMBER(mlx5_ib_query_device_resp, flags);
 	END();
 }
 
 static void __used verbs_abi(void)
 {
 	CONSTANT(MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX);
+	CONSTANT(MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD);
+	CONSTANT(MLX5_IB_CREATE_CQ_FLAGS_REAL_TIME_TS);
+	CONSTANT(MLX5_IB_CQE_RES_FORMAT_HASH);
+	CONSTANT(MLX5_IB_CQE_RES_FORMAT_CSUM);
+	CONSTANT(MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX);
 	CONSTANT(MLX5_QP_FLAG_SCATTER_CQE);
 	CONSTANT(MLX5_QP_FLAG_ALLOW_SCATTER_CQE);
 	CONSTANT(MLX5_QP_FLAG_UAR_PAGE_INDEX);
@@ -359,6 +387,7 @@ static void __used verbs_abi(void)
 	MEMBER(mlx5_ib_create_cq, db_addr);
 	MEMBER(mlx5_ib_create_cq, cqe_size);
 	MEMBER(mlx5_ib_create_cq, cqe_comp_en);
+	MEMBER(mlx5_ib_create_cq, cqe_comp_res_format);
 	MEMBER(mlx5_ib_create_cq, flags);
 	MEMBER(mlx5_ib_create_cq, uar_page_index);
 	MEMBER(mlx5_ib_create_cq, reserved0);
@@ -394,6 +423,21 @@ static void __used verbs_abi(void)
 	MEMBER(mlx5_ib_create_qp, ece_options);
 	MEMBER(mlx5_ib_create_qp, dci_streams);
 	MEMBER(mlx5_ib_create_qp, reserved);
+	END();
+
+	STRUCT(mlx5_ib_create_qp_resp);
+	MEMBER(mlx5_ib_create_qp_resp, bfreg_index);
+	MEMBER(mlx5_ib_create_qp_resp, ece_options);
+	END();
+
+	STRUCT(mlx5_ib_modify_qp);
+	MEMBER(mlx5_ib_modify_qp, ece_options);
+	END();
+
+	STRUCT(mlx5_ib_modify_qp_resp);
+	MEMBER(mlx5_ib_modify_qp_resp, response_length);
+	MEMBER(mlx5_ib_modify_qp_resp, ece_options);
+	PAD(mlx5_ib_modify_qp_resp);
 	END();
 
 	STRUCT(mlx5_ib_create_ah_resp);

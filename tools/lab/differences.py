@@ -59,6 +59,7 @@ IGNORED = {"db_record_addr_h", "mkey_7_0", "intr", "mad"}
 # The netdev sends its address lists whenever it gets round to it.
 IGNORED |= {"allowed_list_size", "current_uc_mac_address"}
 QP_TYPES = {0: "RC", 1: "UC", 2: "UD", 3: "XRC", 7: "QP0", 8: "QP1", 12: "REG_UMR"}
+NO_RQ = 3
 WHOLE = "(command)"
 MAX_VALUES_SHOWN = 12
 
@@ -134,7 +135,10 @@ class _Subjects:
     def _kind(self, opcode: str, fields: dict[str, Any], reply: dict[str, Any]) -> str:
         if opcode == "CREATE_QP":
             service = fields.get("qpc.st", 0)
-            kind = self._qp_types[reply.get("qpn", 0)] = QP_TYPES.get(service, str(service))
+            kind = QP_TYPES.get(service, str(service))
+            if kind == "UD" and fields.get("qpc.fre") and fields.get("qpc.rq_type") == NO_RQ:
+                kind = "QP1 sender"
+            self._qp_types[reply.get("qpn", 0)] = kind
             return kind
         if opcode.endswith("_QP"):
             return self._qp_types.get(fields.get("qpn", 0), "?")

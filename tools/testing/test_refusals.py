@@ -61,7 +61,7 @@ def test_every_failed_bind_is_logged_once_with_its_step(unbound):
         "QUERY_ADAPTER": "cannot query the vendor and node_desc",
         "ACCESS_REG --nth 2": "cannot read PVLC",
         "ALLOC_Q_COUNTER": "cannot allocate a queue counter",
-        "QUERY_HCA_VPORT_PKEY": "ib_register_device failed",
+        "QUERY_HCA_VPORT_PKEY --times 2": "ib_register_device failed",
         "CREATE_QP": "ib_mad could not start its QPs",
     }
     bind = f"! echo {FUNCTION} >{DRIVER}/bind"

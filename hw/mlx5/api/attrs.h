@@ -145,6 +145,8 @@ struct pmlx_qp_attr {
 	u8 max_rd_atomic, max_dest_rd_atomic;
 	u8 timeout, retry_cnt, rnr_retry, min_rnr_timer;
 	struct pmlx_ah_attr ah_attr;
+	u8 xmit_port;		/* A bond's own hash chose this port for ah_attr, unless it is 0. */
+	const struct pmlx_udata *udata;
 };
 
 struct pmlx_reg_wr {
@@ -164,6 +166,8 @@ struct pmlx_wr {
 	u32 ex;			/* imm_data or invalidate_rkey */
 	const struct mlx5_av *av;
 	u32 remote_qpn, remote_qkey;
+	u16 pkey_index;		/* It means something only on QP1. */
+	u8 xmit_port;
 	u32 rkey;
 	u64 remote_addr, compare_add, swap;
 	struct pmlx_reg_wr reg;

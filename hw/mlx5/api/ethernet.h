@@ -20,6 +20,9 @@ struct pmlx_netdev_notifier;
 int pmlx_enable_roce(struct mlx5_core_dev *mdev);
 int pmlx_disable_roce(struct mlx5_core_dev *mdev);
 
+/* It does nothing unless firmware can turn local loopback off. */
+int pmlx_update_local_lb(struct mlx5_core_dev *mdev, bool enable);
+
 int pmlx_create_vport_lag(struct mlx5_core_dev *mdev);
 int pmlx_destroy_vport_lag(struct mlx5_core_dev *mdev);
 

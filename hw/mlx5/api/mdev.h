@@ -20,6 +20,7 @@ struct pmlx_mdev_info {
 	struct net *net;
 	const void *cmd_hca_cap, *cmd_hca_cap_2;
 	const void *atomic_caps, *eth_offload_caps, *roce_caps, *flow_table_caps;
+	const void *port_selection_caps, *pcam;
 	u16 fw_rev_maj, fw_rev_min, fw_rev_sub;
 	u16 pci_device;
 	u8 pci_revision;
@@ -27,9 +28,9 @@ struct pmlx_mdev_info {
 	u32 cq_uar;				/* The kernel's CQs are armed through it. */
 	u32 cache_line_size, page_shift;	/* These are the host's. */
 	bool has_clock_info;
-	bool is_virtual;			/* It is a VF or a subfunction. */
 	bool has_roce;				/* This is devlink's enable_roce. */
 	bool is_lacp_owner;
+	bool is_lag_hash;			/* A hash of each packet picks its port. */
 	u8 lag_ports;				/* It is 0 outside a bond. */
 };
 
@@ -60,6 +61,19 @@ struct pmlx_frag_buf {
 
 int pmlx_frag_buf_alloc(struct mlx5_core_dev *mdev, size_t size, struct pmlx_frag_buf **buf);
 void pmlx_frag_buf_free(struct pmlx_frag_buf *buf);
+
+/* Zeroed, contiguous memory that the adapter only reads. It is aligned as a UMR WQE needs. */
+struct pmlx_descs {
+	void *buf;
+	u64 dma;
+	u32 npages;
+};
+
+int pmlx_descs_alloc(struct mlx5_core_dev *mdev, size_t size, struct pmlx_descs **descs);
+void pmlx_descs_free(struct pmlx_descs *descs);
+/* Any context. The processor may write only between these two. */
+void pmlx_descs_sync_for_cpu(struct pmlx_descs *descs);
+void pmlx_descs_sync_for_device(struct pmlx_descs *descs);
 
 /* A doorbell record is two big-endian counters, which start at 0. */
 struct pmlx_db_record {

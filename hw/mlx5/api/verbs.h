@@ -27,9 +27,11 @@ void pmlx_pack_wc(void *array, u32 index, const struct pmlx_wc *wc);
 const void *pmlx_unpack_flow_spec(const void *at, struct pmlx_flow_spec *spec);
 void pmlx_dispatch_qp_event(struct ib_qp *ibqp, u32 event);
 void pmlx_dispatch_srq_event(struct ib_srq *ibsrq, u32 event);
+/* It reads the table of the QP's port, and may sleep. */
+int pmlx_query_pkey(struct ib_qp *ibqp, u16 index, u16 *pkey);
 
 /* Defined in verbs.cpp. */
-int pmlx_query_device(const struct pmlx_udata *udata);
+int pmlx_query_device(struct planar_provider *provider, const struct pmlx_udata *udata);
 
 int pmlx_alloc_ucontext(struct planar_provider *provider, const struct pmlx_udata *udata,
 			struct pmlx_ucontext **ucontext);
@@ -65,8 +67,9 @@ int pmlx_dereg_mr(struct planar_provider *provider, struct pmlx_mkey *mkey, bool
 /* Returns the lkey, which is also the rkey. */
 u32 pmlx_mkey_key(struct pmlx_mkey *mkey);
 struct pmlx_range pmlx_mkey_range(struct pmlx_mkey *mkey);
-void pmlx_mkey_clear_pages(struct pmlx_mkey *mkey);
+void pmlx_mkey_begin_pages(struct pmlx_mkey *mkey);
 int pmlx_mkey_set_page(struct pmlx_mkey *mkey, u64 dma);
+void pmlx_mkey_end_pages(struct pmlx_mkey *mkey);
 
 int pmlx_create_ah(struct planar_provider *provider, const struct pmlx_ah_attr *attr,
 		   const struct pmlx_udata *udata, struct mlx5_av *av);
@@ -82,6 +85,7 @@ int pmlx_create_cq(struct planar_provider *provider, const struct pmlx_cq_init_a
 		   struct pmlx_cq **cq);
 u32 pmlx_cq_cqe(struct pmlx_cq *cq);
 int pmlx_resize_cq(struct pmlx_cq *cq, u32 cqe, const struct pmlx_udata *udata);
+int pmlx_modify_cq(struct pmlx_cq *cq, u16 cq_count, u16 cq_period);
 u32 pmlx_poll_cq(struct pmlx_cq *cq, u32 num_entries, void *array);
 void pmlx_req_notify_cq(struct pmlx_cq *cq, u32 flags);
 void pmlx_pre_destroy_cq(struct pmlx_cq *cq);
@@ -97,12 +101,19 @@ int pmlx_destroy_srq(struct pmlx_srq *srq, bool may_fail);
 int pmlx_create_qp(struct planar_provider *provider, const struct pmlx_qp_init_attr *attr,
 		   struct pmlx_qp **qp);
 struct pmlx_qp_info pmlx_get_qp_info(struct pmlx_qp *qp);
-int pmlx_modify_qp(struct pmlx_qp *qp, const struct pmlx_qp_attr *attr,
-		   const struct pmlx_udata *udata);
+int pmlx_modify_qp(struct pmlx_qp *qp, const struct pmlx_qp_attr *attr);
 int pmlx_query_qp(struct pmlx_qp *qp, struct pmlx_qp_attr *attr);
 int pmlx_attach_mcast(struct pmlx_qp *qp, const struct planar_gid *mgid);
 int pmlx_detach_mcast(struct pmlx_qp *qp, const struct planar_gid *mgid);
 int pmlx_destroy_qp(struct pmlx_qp *qp, bool may_fail);
+
+/* If `*id` is 0, it makes a counter first. */
+int pmlx_counter_bind_qp(struct planar_provider *provider, struct pmlx_qp *qp, u32 *id);
+void pmlx_counter_unbind_qp(struct pmlx_qp *qp);
+void pmlx_counter_dealloc(struct planar_provider *provider, u32 id);
+/* A counter has so many values, which are the first of those in hw_counters/. */
+u32 pmlx_num_q_counters(struct planar_provider *provider);
+int pmlx_counter_query(struct planar_provider *provider, u32 id, u64 *values);
 
 /* On failure `*wr` is the request that was refused, and those before it are posted. */
 int pmlx_post_send(struct pmlx_qp *qp, const void **wr);

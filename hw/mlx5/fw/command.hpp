@@ -42,19 +42,21 @@ public:
         : Mailbox{Opcode, bytes_of<In> + more_in, bytes_of<Out> + more_out} {}
 
     Writer<In> in() { return {input(), status_}; }
-    // As `exec`, but it returns the reply, which lives as long as the command.
+    // The reply of a command that has succeeded. It lives as long as the command.
+    Reader<Out> out() { return Reader<Out>{output()}; }
+    // As `exec`, but it returns the reply.
     Result<Reader<Out>> run(const Firmware& fw) { return run(fw.mdev()); }
     Result<Reader<Out>> run(mlx5_core_dev* mdev) {
         TRY(exec(mdev));
-        return Reader<Out>{output()};
+        return out();
     }
 };
 
-// For commands that differ only in their opcode, and reply with no more than a status.
-template <typename In> struct CommandWithOpcode : Mailbox {
-    explicit CommandWithOpcode(u32 opcode)
-        : Mailbox(opcode, bytes_of<In>, bytes_of<LAYOUT(nop_out)>) {}
+// For commands that differ only in their opcode.
+template <typename In, typename Out> struct CommandWithOpcode : Mailbox {
+    explicit CommandWithOpcode(u32 opcode) : Mailbox(opcode, bytes_of<In>, bytes_of<Out>) {}
     Writer<In> in() { return {input(), status_}; }
+    Reader<Out> out() { return Reader<Out>{output()}; }
 };
 
 template <typename Layout> class Register {

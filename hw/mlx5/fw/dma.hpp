@@ -10,10 +10,8 @@
 namespace planar::mlx5 {
 
 using FragBuf = Unique<pmlx_frag_buf, pmlx_frag_buf_free>;
+using Descs = Unique<pmlx_descs, pmlx_descs_free>;
 using DbRecord = Unique<pmlx_db_record, pmlx_db_record_free>;
 using Umem = Unique<pmlx_umem, pmlx_umem_release>;
-
-// The five bits of a log_page_size can say from 4 KiB to 2 GiB.
-inline constexpr u64 pgsz_bitmap = 0xffff'f000;
 
 } // namespace planar::mlx5

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 // One mlx5 function as every other room sees it: its capabilities, its health and its quarantine.
 //
-// It outlives every object of the function. Its own methods serve any context.
+// It outlives every object of the function. But for `query_special_mkeys`, its own methods serve
+// any context.
 #pragma once
 
 #include "health.hpp"
@@ -14,6 +15,8 @@
 #define CAP_ATOMIC(member) IFC(atomic_caps, member)
 #define CAP_ETH(member) IFC(per_protocol_networking_offload_caps, member)
 #define CAP_ROCE(member) IFC(roce_cap, member)
+#define CAP_PORT_SELECTION(member) IFC(port_selection_cap, member)
+#define CAP_PCAM_FEATURE(member) IFC(pcam_reg, feature_cap_mask.enhanced_features.member)
 #define CAP_FLOWTABLE_NIC_RX(member)                                                               \
     IFC(flow_table_nic_cap, flow_table_properties_nic_receive.member)
 
@@ -25,8 +28,18 @@ inline constexpr Field<LAYOUT(cmd_hca_cap), u8[1], 0x3b2> qp_latency_sensitive_d
 
 class Firmware : Pinned {
 public:
+    struct SpecialMkeys {
+        // It ends a receive WQE that has fewer SGEs than it has room for.
+        u32 terminate_scatter_list = MLX5_TERMINATE_SCATTER_LIST_LKEY;
+        u32 dump_fill = 0; // It drops what is written to it, and reads as zeros.
+    };
+
     explicit Firmware(mlx5_core_dev* mdev)
         : mdev_{mdev}, info_{pmlx_query_mdev(mdev)}, quarantine_{mdev, info_.device} {}
+
+    // The adapter calls it once, before it makes any queue.
+    Result<> query_special_mkeys();
+    const SpecialMkeys& special_mkeys() const { return special_mkeys_; }
 
     mlx5_core_dev* mdev() const { return mdev_; }
     const pmlx_mdev_info& info() const { return info_; }
@@ -58,9 +71,12 @@ private:
     }
     const void* caps(LAYOUT(roce_cap) *) const { return info_.roce_caps; }
     const void* caps(LAYOUT(flow_table_nic_cap) *) const { return info_.flow_table_caps; }
+    const void* caps(LAYOUT(port_selection_cap) *) const { return info_.port_selection_caps; }
+    const void* caps(LAYOUT(pcam_reg) *) const { return info_.pcam; }
 
     mlx5_core_dev* mdev_;
     pmlx_mdev_info info_;
+    SpecialMkeys special_mkeys_;
     mutable Health health_;
     mutable Quarantine quarantine_;
 };

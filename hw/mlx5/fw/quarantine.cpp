@@ -5,7 +5,7 @@ namespace planar::mlx5 {
 namespace {
 
 u64 pages_of(const Quarantine::Memory& memory) {
-    u64 pages = memory.buf ? memory.buf->npages : 0;
+    u64 pages = (memory.buf ? memory.buf->npages : 0) + (memory.descs ? memory.descs->npages : 0);
     for (const Umem& umem : memory.umems)
         pages += umem ? umem->num_pages : 0;
     return pages;
@@ -15,6 +15,7 @@ u64 pages_of(const Quarantine::Memory& memory) {
 void leak(Quarantine::Memory& memory) {
     memory.buf.abandon();
     memory.db_record.abandon();
+    memory.descs.abandon();
     for (Umem& umem : memory.umems)
         umem.abandon();
 }

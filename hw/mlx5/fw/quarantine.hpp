@@ -19,6 +19,7 @@ public:
         FragBuf buf;
         DbRecord db_record;
         Umem umems[2];
+        Descs descs;
     };
     struct Entry {
         Memory memory;

@@ -27,7 +27,14 @@ struct UmrWqe {
     struct Mkc {
         u32 dwords[bytes_of<LAYOUT(mkc)> / sizeof(u32)];
     } mkc;
-    mlx5_wqe_data_seg mtts;
+    // With MLX5_UMR_INLINE, the WQE has the MTTs themselves. Otherwise it points to them.
+    struct InlineMtts {
+        Be64 mtts[MLX5_SEND_WQE_BB / mtt_size];
+    };
+    union {
+        mlx5_wqe_data_seg mtts;
+        InlineMtts inline_mtts;
+    };
 };
 
 } // namespace planar::mlx5

@@ -15,6 +15,21 @@ bool can_relax_reads(const Firmware& fw) {
 
 } // namespace
 
+// One WQE loads them all, and counts their octwords in 16 bits.
+u32 Mkey::max_fast_reg_pages(const Firmware& fw) {
+    return at_most(fw.limit(CAP_GEN(log_max_klm_list_size)), 1U << 16);
+}
+
+// Firmware that states no largest size, or whose UMR WQEs have five bits for it, goes to 2 GiB.
+u64 Mkey::pgsz_bitmap(const Firmware& fw) {
+    constexpr u32 usual_max = 31;
+    const u32 min =
+        at_least<u32>(fw.cap(CAP_GEN_2(log_min_mkey_entity_size)), MLX5_ADAPTER_PAGE_SHIFT);
+    const u32 stated = fw.cap(CAP_GEN_2(max_mkey_log_entity_size_mtt)) ?: usual_max;
+    const u32 max = fw.cap(CAP_GEN_2(umr_log_entity_size_5)) ? stated : at_most(stated, usual_max);
+    return ~u64{0} << min & ~u64{0} >> (63 - max);
+}
+
 void Mkey::set_access_flags(Mkc mkc, u32 access) {
     constexpr u32 any_qpn = IB_QPN_MASK;
     mkc.set(IFC(mkc, lr), true);
@@ -59,11 +74,11 @@ Result<Box<Mkey>> Mkey::create_dma(const Params& params, u32 access) {
 Result<Box<Mkey>> Mkey::create_fast_reg(const Params& params, u32 mr_type, u32 max_num_sg) {
     if (mr_type != IB_MR_TYPE_MEM_REG)
         return REFUSE(Error::unsupported, "mr_type %u: only MEM_REG can be allocated", mr_type);
-    if (max_num_sg == 0 || max_num_sg > mtts_per_list)
-        return REFUSE(Error::invalid, "max_num_sg %u is not 1 to %u", max_num_sg, mtts_per_list);
+    if (const u32 max = max_fast_reg_pages(params.fw); max_num_sg == 0 || max_num_sg > max)
+        return REFUSE(Error::invalid, "max_num_sg %u is not 1 to %u", max_num_sg, max);
     auto mkey = TRY(make_box<Mkey>());
     mkey->max_descs_ = align_mtts(max_num_sg);
-    TRY(adopt(mkey->descs_, pmlx_frag_buf_alloc, params.fw.mdev(), mkey->max_descs_ * mtt_size));
+    TRY(adopt(mkey->descs_, pmlx_descs_alloc, params.fw.mdev(), mkey->max_descs_ * mtt_size));
     TRY(mkey->create(params, IB_ACCESS_RELAXED_ORDERING, 0, [&](CreateIn, Mkc mkc) {
         mkc.set(IFC(mkc, access_mode_1_0), MLX5_MKC_ACCESS_MODE_MTT);
         mkc.set(IFC(mkc, free), true);
@@ -92,7 +107,10 @@ Result<Box<Mkey>> Mkey::create_mw(const Params& params, u32 mw_type, const pmlx_
         mkc.set(IFC(mkc, en_rinval), mw_type == IB_MW_TYPE_2);
         mkc.set(IFC(mkc, translations_octword_size), klms);
     }));
-    TRY(write_empty_resp(udata));
+    // The response has only a comp_mask and its own length.
+    constexpr u32 resp[] = {0, 2 * sizeof(u32)};
+    if (udata.outlen != 0)
+        TRY(write_resp(udata, resp));
     return mkey;
 }
 
@@ -153,13 +171,24 @@ Result<> Mkey::destroy() {
 // While firmware keeps the mkey, a peer can still reach its pages, and a WQE can still load it.
 Mkey::~Mkey() {
     if (!index_.destroy_finally())
-        fw_->quarantine().add({.buf = std::move(descs_), .umems = {std::move(umem_)}});
+        fw_->quarantine().add({.umems = {std::move(umem_)}, .descs = std::move(descs_)});
+}
+
+void Mkey::begin_pages() {
+    ndescs_ = 0;
+    if (descs_)
+        pmlx_descs_sync_for_cpu(descs_.get());
+}
+
+void Mkey::end_pages() {
+    if (descs_)
+        pmlx_descs_sync_for_device(descs_.get());
 }
 
 Result<> Mkey::set_page(u64 dma) {
     if (ndescs_ == max_descs_)
         return REFUSE(Error::no_memory, "mkey %#x is full, with %u pages", key(), max_descs_);
-    static_cast<Be64*>(descs_->frags[0].buf)[ndescs_++] = dma | MLX5_MTT_PERM_RW;
+    static_cast<Be64*>(descs_->buf)[ndescs_++] = dma | MLX5_MTT_PERM_RW;
     return {};
 }
 
@@ -171,7 +200,7 @@ bool Mkey::fits(const pmlx_umem& umem, u32 access) const {
 }
 
 // The variant changes, so that a peer's old rkey opens nothing.
-void Mkey::reuse(Umem umem, pmlx_range range, u32 access) {
+void Mkey::assign(Umem umem, pmlx_range range, u32 access) {
     umem_ = std::move(umem);
     range_ = range;
     access_ = access;

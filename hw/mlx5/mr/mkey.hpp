@@ -16,8 +16,6 @@ namespace planar::mlx5 {
 
 class MkeyCache;
 
-// One list fills the adapter's smallest page.
-inline constexpr u32 mtts_per_list = MLX5_ADAPTER_PAGE_SIZE / mtt_size;
 // ib_access_writable is true of these.
 inline constexpr u32 writable_access =
     IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_MW_BIND;
@@ -35,6 +33,10 @@ public:
         const Pd& pd;
         u8 variant; // This is the key's low byte, which tells it from earlier keys of its index.
     };
+
+    static u32 max_fast_reg_pages(const Firmware& fw);
+    // It has a bit for each size that a region's pages may have.
+    static u64 pgsz_bitmap(const Firmware& fw);
 
     // It reaches all of memory, by DMA address.
     static Result<Box<Mkey>> create_dma(const Params& params, u32 access);
@@ -60,8 +62,9 @@ public:
     bool has_umem() const { return static_cast<bool>(umem_); }
     pmlx_umem& umem() const { return *umem_; }
 
-    void clear_pages() { ndescs_ = 0; }
+    void begin_pages();
     Result<> set_page(u64 dma);
+    void end_pages();
 
     static UmrWqe local_inv_wqe();
     Result<UmrWqe> reg_mr_wqe(const pmlx_reg_wr& wr) const;
@@ -73,7 +76,7 @@ public:
     void drop_umem() { umem_ = {}; }
     bool is_revoked() const { return range_.length != 0 && !has_umem(); }
     bool fits(const pmlx_umem& umem, u32 access) const;
-    void reuse(Umem umem, pmlx_range range, u32 access);
+    void assign(Umem umem, pmlx_range range, u32 access);
     Result<UmrWqe> enable_wqe(const Pd& pd) const;
 
     // It goes there when its region is freed, unless this is null.
@@ -101,7 +104,7 @@ private:
         u32 page_shift;
         u32 access;
     } fixed_{};
-    FragBuf descs_; // These are a fast registration's MTTs.
+    Descs descs_; // These are a fast registration's MTTs.
     u32 ndescs_ = 0;
     u32 max_descs_ = 0;
     OWNED(destroy_mkey, DESTROY_MKEY, mkey_index) index_;

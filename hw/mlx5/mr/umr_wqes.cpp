@@ -35,8 +35,13 @@ Result<UmrWqe> Mkey::reg_mr_wqe(const pmlx_reg_wr& wr) const {
                         .xlt_octowords = static_cast<u16>(size / octword_size),
                         .mkey_mask = MLX5_MKEY_MASK_FREE | MLX5_MKEY_MASK_KEY | range_mask |
                                      MLX5_MKEY_MASK_PAGE_SIZE | MLX5_MKEY_MASK_EN_RINVAL |
-                                     access_mask()},
-               .mtts = {size, wr.local_dma_lkey, descs_->frags[0].dma}};
+                                     MLX5_MKEY_MASK_SMALL_FENCE | access_mask()},
+               .mtts = {size, wr.local_dma_lkey, descs_->dma}};
+    // A short list rides in the WQE, which saves the adapter a read.
+    if (size == sizeof(wqe.inline_mtts)) {
+        wqe.ctrl.flags |= MLX5_UMR_INLINE;
+        wqe.inline_mtts = *static_cast<const UmrWqe::InlineMtts*>(descs_->buf);
+    }
     Result<> status;
     const Mkc mkc{&wqe.mkc, status};
     set_access_flags(mkc, wr.access);

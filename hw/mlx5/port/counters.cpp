@@ -1,25 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "counters.hpp"
 
-#include "../api/ethernet.h"
+#include "lag.hpp"
 #include "port_source.hpp"
+#include "ppcnt.hpp"
 
 namespace planar::mlx5 {
 namespace {
 
 #define ERRORS(member) IFC(ib_port_cntrs_grp_data_layout, member)
-#define GET_64(layout, counters, name)                                                             \
-    (u64{(counters).get(IFC(layout, name##_high))} << 32 | (counters).get(IFC(layout, name##_low)))
 #define EXT_COUNTER(counters, name) GET_64(ib_ext_port_cntrs_grp_data_layout, counters, name)
-
-template <typename Group>
-Result<Reader<Group>> query_ppcnt(mlx5_core_dev* mdev, Register<LAYOUT(ppcnt_reg)>& ppcnt,
-                                  Path path, u8 group) {
-    ppcnt.in().set(IFC(ppcnt_reg, local_port), path.port);
-    ppcnt.in().set(IFC(ppcnt_reg, plane_ind), path.plane);
-    ppcnt.in().set(IFC(ppcnt_reg, grp), group);
-    return Reader<Group>{TRY(ppcnt.read(mdev)).addr_of(IFC(ppcnt_reg, counter_set))};
-}
 
 Result<TrafficCounts> ppcnt_traffic(const Firmware& fw, Path path) {
     Register<LAYOUT(ppcnt_reg)> ppcnt{MLX5_REG_PPCNT};
@@ -73,9 +63,8 @@ Result<> add_ethernet_errors(mlx5_core_dev* mdev, Path path, ErrorCounts& errors
 // A bond's errors are the sum of its members'.
 Result<ErrorCounts> ethernet_errors(const Firmware& fw, Path path) {
     ErrorCounts errors{};
-    for (u32 index = 0; index < at_least(fw.info().lag_ports, 1); ++index)
-        if (mlx5_core_dev* member = pmlx_get_lag_member(fw.mdev(), index).mdev)
-            TRY(add_ethernet_errors(member, path, errors));
+    TRY(for_each_member(
+        fw, [&](mlx5_core_dev* member) { return add_ethernet_errors(member, path, errors); }));
     return errors;
 }
 
@@ -85,13 +74,13 @@ Result<ErrorCounts> ethernet_errors(const Firmware& fw, Path path) {
 Result<TrafficCounts> query_traffic(const Firmware& fw, Path path) {
     if (path.plane == 0 && fw.cap(CAP_GEN(vport_counters)))
         return vport_traffic(fw, path.port);
-    return fw.is_ethernet() ? Result<TrafficCounts>{} : ppcnt_traffic(fw, path);
+    if (fw.is_ethernet())
+        return REFUSE(Error::unsupported, "RoCE's traffic needs the capability vport_counters");
+    return ppcnt_traffic(fw, path);
 }
 
-// Errors belong to the physical port, which a virtual function only shares.
+// Errors belong to the physical port, so firmware may refuse them to a virtual function.
 Result<ErrorCounts> query_errors(const Firmware& fw, Path path) {
-    if (fw.info().is_virtual)
-        return ErrorCounts{};
     if (fw.is_ethernet())
         return ethernet_errors(fw, path);
     Register<LAYOUT(ppcnt_reg)> ppcnt{MLX5_REG_PPCNT};

@@ -50,11 +50,11 @@ Result<PortStatus> query_port(const Firmware& fw, u8 port_num) {
     });
 }
 
-// mlx5_ib never reads a whole table, so some firmware may refuse to give one, or give none of it.
+// mlx5_ib never reads a whole table, so some firmware may give none of it, or refuse with any
+// status.
 template <typename Entry, typename Read> Result<> read_table(std::span<Entry> table, Read read) {
     const Result<> at_once = read(whole_table, table);
-    if (at_once ? !planar_is_zeroed(table.data(), table.size_bytes())
-                : at_once.error() != Error::invalid)
+    if (at_once ? !planar_is_zeroed(table.data(), table.size_bytes()) : has_timed_out(at_once))
         return at_once;
     for (size_t index = 0; index < table.size(); ++index)
         TRY(read(index, table.subspan(index, 1)));

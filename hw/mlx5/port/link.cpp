@@ -86,9 +86,11 @@ Result<> query_ib_link(const Firmware& fw, Path path, PortStatus& status) {
 
     Register<LAYOUT(pmtu_reg)> pmtu{MLX5_REG_PMTU};
     pmtu.in().set(IFC(pmtu_reg, local_port), path.port);
-    const auto mtu = TRY(pmtu.read(fw));
-    status.max_mtu = planar_mtu_int_to_enum(mtu.get(IFC(pmtu_reg, max_mtu)));
-    status.active_mtu = planar_mtu_int_to_enum(mtu.get(IFC(pmtu_reg, oper_mtu)));
+    // mlx5_ib goes on without the MTU, so there may be firmware that refuses this register.
+    if (const auto mtu = pmtu.read(fw)) {
+        status.max_mtu = planar_mtu_int_to_enum(mtu->get(IFC(pmtu_reg, max_mtu)));
+        status.active_mtu = planar_mtu_int_to_enum(mtu->get(IFC(pmtu_reg, oper_mtu)));
+    }
     return {};
 }
 

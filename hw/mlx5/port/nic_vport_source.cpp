@@ -18,7 +18,9 @@ Result<PortStatus> query_port(const Firmware& fw, u8) {
     if (!fw.info().has_roce)
         return PortStatus{};
     COMMAND(query_nic_vport_context, QUERY_NIC_VPORT_CONTEXT) command;
-    return PortStatus{.bad_qkeys = TRY(command.run(fw)).get(NIC_VPORT(qkey_violation_counter))};
+    // As under mlx5_ib, a port does not become unusable for want of this counter.
+    const auto out = command.run(fw);
+    return PortStatus{.bad_qkeys = out ? out->get(NIC_VPORT(qkey_violation_counter)) : u16{0}};
 }
 
 Result<> query_pkeys(const Firmware&, u8, std::span<u16> table) {

@@ -4,7 +4,7 @@
 namespace planar::mlx5 {
 namespace {
 
-enum class Group : u8 { basic, out_of_sequence, retransmission, errors };
+enum class Group : u8 { basic, out_of_sequence, retransmission, errors, roce_accl };
 
 struct Counter {
     const char* name;
@@ -36,13 +36,18 @@ constexpr Counter counters[] = {
     COUNTER(errors, req_cqe_flush_error),
     COUNTER(errors, req_transport_retries_exceeded),
     COUNTER(errors, req_rnr_retries_exceeded),
+    COUNTER(roce_accl, roce_adp_retrans),
+    COUNTER(roce_accl, roce_adp_retrans_to),
+    COUNTER(roce_accl, roce_slow_restart),
+    COUNTER(roce_accl, roce_slow_restart_cnps),
+    COUNTER(roce_accl, roce_slow_restart_trans),
 };
 
 // Returns how many it has visited.
 template <typename Visit> size_t for_each_supported(const Firmware& fw, Visit visit) {
-    const bool is_supported[] = {true, fw.cap(CAP_GEN(out_of_seq_cnt)) != 0,
-                                 fw.cap(CAP_GEN(retransmission_q_counters)) != 0,
-                                 fw.cap(CAP_GEN(enhanced_error_q_counters)) != 0};
+    const bool is_supported[] = {
+        true, fw.cap(CAP_GEN(out_of_seq_cnt)) != 0, fw.cap(CAP_GEN(retransmission_q_counters)) != 0,
+        fw.cap(CAP_GEN(enhanced_error_q_counters)) != 0, fw.cap(CAP_GEN(roce_accl)) != 0};
     size_t index = 0;
     for (const Counter& counter : counters)
         if (fw.cap(CAP_GEN(max_qp_cnt)) && is_supported[static_cast<u8>(counter.group)])
@@ -61,15 +66,18 @@ Result<QCounter> QCounter::create(const Firmware& fw) {
     return counter;
 }
 
-Result<Array<const char*>> QCounter::names(const Firmware& fw) {
-    auto names =
-        TRY(Array<const char*>::create(for_each_supported(fw, [](size_t, const Counter&) {})));
+size_t QCounter::count(const Firmware& fw) {
+    return for_each_supported(fw, [](size_t, const Counter&) {});
+}
+
+void QCounter::list(const Firmware& fw, std::span<const char*> names) {
     for_each_supported(fw,
                        [&](size_t index, const Counter& counter) { names[index] = counter.name; });
-    return names;
 }
 
 Result<> QCounter::query(const Firmware& fw, std::span<u64> values) const {
+    if (!id_.exists())
+        return {};
     COMMAND(query_q_counter, QUERY_Q_COUNTER) command;
     command.in().set(IFC(query_q_counter_in, counter_set_id), id());
     const auto* dwords = reinterpret_cast<const Be32*>(

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// A port's queue counters: the files of hw_counters/, under mlx5_ib's names.
+// A set of queue counters, in which firmware counts the events of the QPs that name it.
 //
 // Every call but `id` may sleep. It does not change once it is made, so it needs no lock.
 #pragma once
@@ -12,11 +12,12 @@ class QCounter {
 public:
     // Without the capability it makes an empty one, whose id is 0.
     static Result<QCounter> create(const Firmware& fw);
-    // Returns the names of the counters that this firmware has.
-    static Result<Array<const char*>> names(const Firmware& fw);
+    // These tell which counters this firmware has in a set, under mlx5_ib's names.
+    static size_t count(const Firmware& fw);
+    static void list(const Firmware& fw, std::span<const char*> names);
 
     u32 id() const { return id_.number(); }
-    // The values come in the order of `names`.
+    // The values come in the order of `list`.
     Result<> query(const Firmware& fw, std::span<u64> values) const;
 
 private:

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "gsi_qp.hpp"
 #include "raw_qp.hpp"
 #include "transport_qp.hpp"
 
@@ -10,12 +11,6 @@ namespace {
 // This bfreg_index tells libmlx5 that the kernel chose no bfreg, since the process named a UAR.
 constexpr u32 invalid_bfreg = 1U << 31;
 
-template <typename Kind>
-Result<Box<Qp>> make_qp(const QpResources& resources, const QpTraits& traits,
-                        const pmlx_qp_init_attr& attr) {
-    return Box<Qp>{TRY(make_box<Kind>(resources, traits, attr)).release()};
-}
-
 } // namespace
 
 Result<Box<Qp>> Qp::create(const QpResources& resources, const pmlx_qp_init_attr& attr) {
@@ -24,12 +19,15 @@ Result<Box<Qp>> Qp::create(const QpResources& resources, const pmlx_qp_init_attr
         return REFUSE(Error::unsupported, "there are no QPs of type %u", attr.qp_type);
     if (traits->is_user_only && !attr.udata)
         return REFUSE(Error::unsupported, "only a process can have a QP of type %s", traits->name);
-    auto qp =
-        TRY(traits->kind == QpTraits::Kind::raw ? make_qp<RawQp>(resources, *traits, attr)
-                                                : make_qp<TransportQp>(resources, *traits, attr));
-    TRY(qp->init(attr));
+    Box<Qp> qp;
+    if (traits->kind == QpTraits::Kind::raw)
+        qp = Box<Qp>{TRY(make<RawQp>(resources, *traits, attr)).release()};
+    else if (traits->kind == QpTraits::Kind::gsi && GsiQp::sender_count(resources) != 0)
+        qp = Box<Qp>{TRY(make<GsiQp>(resources, *traits, attr)).release()};
+    else
+        qp = Box<Qp>{TRY(make<TransportQp>(resources, *traits, attr)).release()};
     if (attr.udata)
-        TRY(write_resp(*attr.udata, invalid_bfreg, 0));
+        TRY(write_resp(*attr.udata, mlx5_ib_create_qp_resp{invalid_bfreg, qp->initial_ece_}, 0));
     return qp;
 }
 
@@ -41,14 +39,22 @@ Result<mlx5_ib_create_qp> Qp::read_create_ucmd(const pmlx_udata& udata) {
     if (ucmd.flags & ~known_flags)
         return REFUSE(Error::unsupported, "a QP's udata has the unknown flags %#x",
                       ucmd.flags & ~known_flags);
-    if (ucmd.ece_options || ucmd.dci_streams)
-        return REFUSE(Error::unsupported, "a QP cannot have ece_options (%#x) or dci_streams (%#x)",
-                      ucmd.ece_options, ucmd.dci_streams);
+    if (ucmd.dci_streams)
+        return REFUSE(Error::unsupported, "a QP cannot have dci_streams (%#x)", ucmd.dci_streams);
     if (!(ucmd.flags & MLX5_QP_FLAG_UAR_PAGE_INDEX))
         return REFUSE(Error::invalid, "a process's QP must name its UAR");
     if (ucmd.reserved)
         return REFUSE(Error::invalid, "the reserved field of a QP's udata is not zero");
     return ucmd;
+}
+
+Result<u32> Qp::read_modify_ucmd(const pmlx_udata* udata) {
+    if (!udata || udata->inlen == 0)
+        return 0;
+    const auto ucmd = TRY(read_ucmd<mlx5_ib_modify_qp>(*udata, sizeof(mlx5_ib_modify_qp)));
+    if (!planar_is_zeroed(&ucmd, offsetof(mlx5_ib_modify_qp, ece_options)))
+        return REFUSE(Error::unsupported, "modify_qp's udata has a comp_mask or a burst_info");
+    return ucmd.ece_options;
 }
 
 Result<> Qp::check_has_cqs(const pmlx_qp_init_attr& attr) {
@@ -57,13 +63,26 @@ Result<> Qp::check_has_cqs(const pmlx_qp_init_attr& attr) {
     return {};
 }
 
-// Processes map the free-running clock, so a timestamp from the other would mean nothing to them.
-Result<u8> Qp::user_ts_format(u8 cap, bool wants_timestamps) {
+Result<u8> Qp::user_ts_format(u8 cap, Cq::Timestamps wanted) {
+    if (wanted == Cq::Timestamps::real_time) {
+        if (cap == MLX5_TIMESTAMP_FORMAT_CAP_FREE_RUNNING)
+            return REFUSE(Error::unsupported, "the CQ wants real time, but no clock keeps it");
+        return u8{MLX5_TIMESTAMP_FORMAT_REAL_TIME};
+    }
     if (cap != MLX5_TIMESTAMP_FORMAT_CAP_REAL_TIME)
         return u8{MLX5_TIMESTAMP_FORMAT_FREE_RUNNING};
-    if (wants_timestamps)
+    if (wanted == Cq::Timestamps::free_running)
         return REFUSE(Error::unsupported, "the CQ wants timestamps, but no clock is free-running");
     return u8{MLX5_TIMESTAMP_FORMAT_DEFAULT};
+}
+
+Result<> Qp::check_create_flags(u32 of_kind) const {
+    const u32 known =
+        of_kind | (fw_.cap(CAP_GEN(end_pad)) ? IB_QP_CREATE_PCI_WRITE_END_PADDING : 0);
+    if (create_flags_ & ~known)
+        return REFUSE(Error::unsupported, "create_flags %#x: a QP of type %s can have only %#x",
+                      create_flags_, traits_.name, known);
+    return {};
 }
 
 Result<> Qp::check_transition(u32 from, u32 to, u32 mask) const {

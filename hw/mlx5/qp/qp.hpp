@@ -5,8 +5,9 @@
 // for as long as the QP exists.
 #pragma once
 
-#include "../port/q_counter.hpp"
+#include "../port/lag.hpp"
 #include "../queue/wq_sizes.hpp"
+#include "qp_counters.hpp"
 #include "xrc_resources.hpp"
 
 #include <planar/provider.hpp>
@@ -31,11 +32,11 @@ struct QpResources {
     XrcResources& xrc;
     Published<u32>& tx_affinity_counter;
 
-    // QPs take a bond's ports in turn, and firmware moves them off one that is down. Outside a bond
-    // this returns 0.
-    u8 next_tx_affinity() const {
-        const u8 lag_ports = fw.info().lag_ports;
-        return lag_ports ? tx_affinity_counter.increment() % lag_ports + 1 : 0;
+    // QPs take a bond's ports in turn, unless one is `chosen`, and firmware moves them off one that
+    // is down. Where QPs have no affinity, this returns 0.
+    u8 next_tx_affinity(u8 chosen = 0) const {
+        const u8 ports = tx_affinity_ports(fw);
+        return ports ? chosen ?: tx_affinity_counter.increment() % ports + 1 : 0;
     }
 };
 
@@ -60,17 +61,32 @@ public:
     virtual Result<> detach_mcast(const Gid&) { return refuse("detach_mcast"); }
     // Returns the TIR that a flow steers to.
     virtual Result<u32> tirn() const { return refuse("create_flow"); }
+    virtual Result<> bind_counter(QpCounter&) { return refuse("counter of its own"); }
+    // It cannot fail, since ib_core frees the counter of a dying QP whatever we answer.
+    virtual void unbind_counter() {}
 
 protected:
     Qp(const QpResources& resources, const QpTraits& traits, const pmlx_qp_init_attr& attr)
-        : resources_{resources}, fw_{resources.fw}, traits_{traits}, sq_sig_all_{attr.sq_sig_all} {}
+        : resources_{resources}, fw_{resources.fw}, traits_{traits}, sq_sig_all_{attr.sq_sig_all},
+          create_flags_{attr.create_flags} {}
 
     // The second step of `create`. If it fails, the destructor unwinds what it has done.
     virtual Result<> init(const pmlx_qp_init_attr& attr) = 0;
 
+    template <typename Kind>
+    static Result<Box<Kind>> make(const QpResources& resources, const QpTraits& traits,
+                                  const pmlx_qp_init_attr& attr) {
+        auto qp = TRY(make_box<Kind>(resources, traits, attr));
+        TRY(static_cast<Qp&>(*qp).init(attr));
+        return qp;
+    }
+
     static Result<mlx5_ib_create_qp> read_create_ucmd(const pmlx_udata& udata);
+    // Returns the options of enhanced connection establishment (ECE) that a process asks for.
+    static Result<u32> read_modify_ucmd(const pmlx_udata* udata);
     static Result<> check_has_cqs(const pmlx_qp_init_attr& attr);
-    static Result<u8> user_ts_format(u8 cap, bool wants_timestamps);
+    static Result<u8> user_ts_format(u8 cap, Cq::Timestamps wanted);
+    Result<> check_create_flags(u32 of_kind) const;
     Result<> check_transition(u32 from, u32 to, u32 mask) const;
     Error refuse(const char* verb) const;
 
@@ -78,6 +94,8 @@ protected:
     const Firmware& fw_;
     const QpTraits& traits_;
     bool sq_sig_all_;
+    u32 create_flags_;
+    u32 initial_ece_ = 0; // Firmware offered these options when it made the QP.
     WqSizes sizes_{};
     Uar::Ref uar_;
 };

@@ -17,9 +17,7 @@ u8 to_wq_state(u32 qp_state, u32 ready_from) {
 } // namespace
 
 Result<> RawQp::init(const pmlx_qp_init_attr& attr) {
-    if (attr.create_flags)
-        return REFUSE(Error::unsupported, "a raw QP cannot have create_flags %#x",
-                      attr.create_flags);
+    TRY(check_create_flags(0));
     if (attr.srq)
         return REFUSE(Error::unsupported, "a raw QP cannot have an SRQ");
     const pmlx_udata& udata = *attr.udata;
@@ -71,7 +69,7 @@ Result<> RawQp::create_tis_and_sq(const QueueParams& params) {
     sqc.set(IFC(sqc, user_index), params.user_index);
     sqc.set(IFC(sqc, cqn), cq.cqn());
     sqc.set(IFC(sqc, ts_format),
-            TRY(user_ts_format(fw_.cap(CAP_GEN(sq_ts_format)), cq.wants_timestamps())));
+            TRY(user_ts_format(fw_.cap(CAP_GEN(sq_ts_format)), cq.timestamps())));
     sqc.set(IFC(sqc, tis_lst_sz), 1);
     sqc.set(IFC(sqc, tis_num_0), tis_.number());
     sqc.set(IFC(sqc, wq.uar_page), params.uar_page);
@@ -90,7 +88,9 @@ Result<> RawQp::create_rq_and_tir(const QueueParams& params) {
     rqc.set(IFC(rqc, user_index), params.user_index);
     rqc.set(IFC(rqc, cqn), cq.cqn());
     rqc.set(IFC(rqc, ts_format),
-            TRY(user_ts_format(fw_.cap(CAP_GEN(rq_ts_format)), cq.wants_timestamps())));
+            TRY(user_ts_format(fw_.cap(CAP_GEN(rq_ts_format)), cq.timestamps())));
+    if (create_flags_ & IB_QP_CREATE_PCI_WRITE_END_PADDING)
+        rqc.set(IFC(rqc, wq.end_padding_mode), MLX5_WQ_END_PAD_MODE_ALIGN);
     set_wq(rqc.at(IFC(rqc, wq)), params, rq_memory_, sizes_.cap.max_recv_wr, sizes_.rq_stride);
     TRY(rq_.create(fw_, command, IFC(create_rq_out, rqn)));
     TRY(resources_.events.subscribe(rq_subscription_, QueueType::rq, rq_.number(),
@@ -122,6 +122,7 @@ RawQp::~RawQp() {
 pmlx_qp_info RawQp::info() const {
     return {.qp_num = has_sq() ? sq_.number() : rq_.number(),
             .cap = sizes_.cap,
+            .create_flags = create_flags_,
             .sq_sig_all = sq_sig_all_};
 }
 
@@ -137,11 +138,12 @@ Result<> RawQp::modify(const pmlx_qp_attr& attr) {
     const u32 to = attr.mask & IB_QP_STATE ? attr.qp_state : state->qp_state;
     if (const u32 lacking = attr.mask & ~IB_QP_ATTR_STANDARD_BITS)
         return REFUSE(Error::unsupported, "a raw QP cannot take the attributes %#x", lacking);
+    TRY(read_modify_ucmd(attr.udata));
     if (to == IB_QPS_SQD)
         return REFUSE(Error::unsupported, "a raw QP has no SQD state");
     TRY(check_transition(state->qp_state, to, attr.mask));
     if (const u8 next = to_wq_state(to, IB_QPS_INIT); has_rq() && next != state->rq_state) {
-        TRY(modify_rq(state->rq_state, next));
+        TRY(modify_rq(state->rq_state, next, state->counter));
         state->rq_state = next;
     }
     // Only a reset revives a failed SQ, and the process would then lose its place in the ring.
@@ -165,17 +167,42 @@ Result<> RawQp::modify_sq(u8 from, u8 to) const {
     return command.exec(fw_);
 }
 
-Result<> RawQp::modify_rq(u8 from, u8 to) const {
+Result<> RawQp::modify_rq(u8 from, u8 to, CounterBinding& counter) const {
+    const bool takes_counter = to == wq_ready && fw_.cap(CAP_GEN(modify_rq_counter_set_id));
     COMMAND(modify_rq, MODIFY_RQ) command;
     command.in().set(IFC(modify_rq_in, rqn), rq_.number());
     command.in().set(IFC(modify_rq_in, rq_state), from);
     command.in().set(IFC(modify_rq_in, ctx.state), to);
-    if (to == wq_ready && fw_.cap(CAP_GEN(modify_rq_counter_set_id))) {
+    if (takes_counter) {
         command.in().set(IFC(modify_rq_in, modify_bitmask),
                          MLX5_MODIFY_RQ_IN_MODIFY_BITMASK_RQ_COUNTER_SET_ID);
-        command.in().set(IFC(modify_rq_in, ctx.counter_set_id), resources_.ports[0].q_counter.id());
+        command.in().set(IFC(modify_rq_in, ctx.counter_set_id),
+                         counter.wanted_id(resources_.ports[0].q_counter));
     }
-    return command.exec(fw_);
+    TRY(command.exec(fw_));
+    if (takes_counter)
+        counter.settle();
+    return {};
+}
+
+// Only the RQ counts anything. Unless that is ready, the change waits until it is.
+Result<> RawQp::move_to_wanted_counter(State& state) const {
+    return state.counter.is_pending() && state.rq_state == wq_ready
+               ? modify_rq(wq_ready, wq_ready, state.counter)
+               : Result<>{};
+}
+
+Result<> RawQp::bind_counter(QpCounter& counter) {
+    if (!fw_.cap(CAP_GEN(modify_rq_counter_set_id)))
+        return refuse("counter of its own");
+    auto state = state_.lock();
+    return state->counter.bind(counter, [&] { return move_to_wanted_counter(*state); });
+}
+
+void RawQp::unbind_counter() {
+    auto state = state_.lock();
+    state->counter.wanted = {};
+    static_cast<void>(move_to_wanted_counter(*state));
 }
 
 Result<> RawQp::set_tx_affinity() const {

@@ -21,6 +21,8 @@ public:
     Result<> modify(const pmlx_qp_attr& attr) override;
     Result<pmlx_qp_attr> query() override;
     Result<u32> tirn() const override;
+    Result<> bind_counter(QpCounter& counter) override;
+    void unbind_counter() override;
 
 private:
     // Both queues are made with these.
@@ -31,6 +33,7 @@ private:
     struct State {
         u32 qp_state = IB_QPS_RESET;
         u8 sq_state = MLX5_SQC_STATE_RST, rq_state = MLX5_RQC_STATE_RST;
+        CounterBinding counter;
     };
 
     bool has_sq() const { return sizes_.sq_wqebbs != 0; }
@@ -42,7 +45,8 @@ private:
     void set_wq(Writer<LAYOUT(wq)> wq, const QueueParams& params, const QueueMemory& memory,
                 u32 wqe_count, u32 stride) const;
     Result<> modify_sq(u8 from, u8 to) const;
-    Result<> modify_rq(u8 from, u8 to) const;
+    Result<> modify_rq(u8 from, u8 to, CounterBinding& counter) const;
+    Result<> move_to_wanted_counter(State& state) const;
     Result<> set_tx_affinity() const;
 
     QueueMemory rq_memory_; // It has the doorbell record of both queues.

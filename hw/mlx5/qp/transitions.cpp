@@ -59,6 +59,18 @@ u32 to_ib_qp_state(u8 state) {
     return IB_QPS_ERR;
 }
 
+// Returns the mode that lets a peer use every atomic that firmware has, or 0 if there are none.
+u8 atomic_mode_of(const Firmware& fw) {
+    constexpr u32 standard = MLX5_ATOMIC_OPS_CMP_SWAP | MLX5_ATOMIC_OPS_FETCH_ADD;
+    constexpr u32 extended = MLX5_ATOMIC_OPS_EXTENDED_CMP_SWAP | MLX5_ATOMIC_OPS_EXTENDED_FETCH_ADD;
+    const u32 operations = fw.cap(CAP_GEN(atomic)) ? fw.cap(CAP_ATOMIC(atomic_operations)) : 0;
+    // From 8 to 256 bytes, a mode is the logarithm of the largest operand.
+    const u32 sizes = fw.cap(CAP_ATOMIC(atomic_size_qp)) & ((2U << MLX5_ATOMIC_MODE_256B) - 1);
+    if (operations & extended && sizes)
+        return at_least<u32>(std::bit_width(sizes) - 1, MLX5_ATOMIC_MODE_8B);
+    return (operations & standard) == standard ? MLX5_ATOMIC_MODE_IB_COMP : 0;
+}
+
 u32 order_base_2(u8 count) { return count ? std::bit_width(count - 1U) : 0; }
 
 u32 log_mtu_bytes(u8 ib_mtu) { return ib_mtu - IB_MTU_256 + std::countr_zero(256U); }
@@ -70,25 +82,59 @@ Result<> TransportQp::modify(const pmlx_qp_attr& attr) {
     auto state = state_.lock();
     // The caller may know that a send has failed and left the QP in SQE.
     const u32 from = mask & IB_QP_CUR_STATE ? attr.cur_qp_state : state->qp_state;
-    const State next{.qp_state = mask & IB_QP_STATE ? attr.qp_state : from,
-                     .qp_access_flags =
-                         mask & IB_QP_ACCESS_FLAGS ? attr.qp_access_flags : state->qp_access_flags,
-                     .max_dest_rd_atomic = mask & IB_QP_MAX_DEST_RD_ATOMIC
-                                               ? attr.max_dest_rd_atomic
-                                               : state->max_dest_rd_atomic};
+    const Attributes next{.qp_state = mask & IB_QP_STATE ? attr.qp_state : from,
+                          .qp_access_flags = mask & IB_QP_ACCESS_FLAGS ? attr.qp_access_flags
+                                                                       : state->qp_access_flags,
+                          .max_dest_rd_atomic = mask & IB_QP_MAX_DEST_RD_ATOMIC
+                                                    ? attr.max_dest_rd_atomic
+                                                    : state->max_dest_rd_atomic};
+    const u32 wanted_ece = TRY(read_modify_ucmd(attr.udata));
+    mlx5_ib_modify_qp_resp resp{.response_length = sizeof(resp)};
     TRY(check_supported(attr));
     TRY(check_transition(from, next.qp_state, mask));
     TRY(check_values(attr));
     if (next.qp_state == IB_QPS_ERR)
         TRY(to_reset_or_error(MLX5_CMD_OP_2ERR_QP));
     else if (next.qp_state != IB_QPS_RESET)
-        TRY(advance(attr, from, next));
+        resp.ece_options = TRY(advance(attr, from, next, wanted_ece, state->counter));
     else if (state->qp_state != IB_QPS_RESET)
         TRY(to_reset_or_error(MLX5_CMD_OP_2RST_QP));
     if (mask & IB_QP_PORT)
         path_.port = attr.port_num;
-    update_kernel_queues(std::exchange(*state, next).qp_state, next.qp_state);
+    update_kernel_queues(std::exchange<Attributes>(*state, next).qp_state, next.qp_state);
+    // The transition itself has succeeded. If this fails, the next one tries again.
+    static_cast<void>(move_to_wanted_counter(*state));
+    return attr.udata && attr.udata->outlen >= sizeof(resp) ? write_resp(*attr.udata, resp)
+                                                            : Result<>{};
+}
+
+// Firmware takes a counter on the way to INIT, or in RTS. In any other state the change waits.
+Result<> TransportQp::move_to_wanted_counter(State& state) const {
+    if (!state.counter.is_pending() || state.qp_state != IB_QPS_RTS ||
+        !fw_.cap(CAP_GEN(rts2rts_qp_counters_set_id)))
+        return {};
+    COMMAND(rts2rts_qp, RTS2RTS_QP) command;
+    command.in().set(IFC(rts2rts_qp_in, qpn), qpn());
+    command.in().set(IFC(rts2rts_qp_in, opt_param_mask), MLX5_QP_OPTPAR_COUNTER_SET_ID);
+    command.in().set(IFC(rts2rts_qp_in, qpc.counter_set_id),
+                     state.counter.wanted_id(resources_.ports[path_.port - 1].q_counter));
+    TRY(command.exec(fw_));
+    state.counter.settle();
     return {};
+}
+
+Result<> TransportQp::bind_counter(QpCounter& counter) {
+    auto state = state_.lock();
+    if (state->qp_state != IB_QPS_RESET && !fw_.cap(CAP_GEN(rts2rts_qp_counters_set_id)))
+        return REFUSE(Error::unsupported, "QP %#x has left RESET, so firmware keeps its counter",
+                      qpn());
+    return state->counter.bind(counter, [&] { return move_to_wanted_counter(*state); });
+}
+
+void TransportQp::unbind_counter() {
+    auto state = state_.lock();
+    state->counter.wanted = {};
+    static_cast<void>(move_to_wanted_counter(*state));
 }
 
 Result<> TransportQp::check_supported(const pmlx_qp_attr& attr) const {
@@ -99,8 +145,8 @@ Result<> TransportQp::check_supported(const pmlx_qp_attr& attr) const {
         return REFUSE(Error::unsupported, "path_mig_state %u needs path migration",
                       attr.path_mig_state);
     if (mask & IB_QP_ACCESS_FLAGS && attr.qp_access_flags & IB_ACCESS_REMOTE_ATOMIC &&
-        !fw_.cap(CAP_GEN(atomic)))
-        return REFUSE(Error::unsupported, "remote atomics need the capability atomic");
+        atomic_mode_of(fw_) == 0)
+        return REFUSE(Error::unsupported, "firmware has no atomics for a peer to use");
     return {};
 }
 
@@ -127,18 +173,23 @@ Result<> TransportQp::check_values(const pmlx_qp_attr& attr) const {
 }
 
 Result<> TransportQp::to_reset_or_error(u16 opcode) const {
-    CommandWithOpcode<LAYOUT(qp_2rst_in)> command{opcode};
+    CommandWithOpcode<LAYOUT(qp_2rst_in), LAYOUT(qp_2rst_out)> command{opcode};
     command.in().set(IFC(qp_2rst_in, qpn), qpn());
     return fw_.ok_if_dead(command.exec(fw_));
 }
 
-Result<> TransportQp::advance(const pmlx_qp_attr& attr, u32 from, const State& next) const {
+// Returns the ECE options that firmware has agreed to.
+Result<u32> TransportQp::advance(const pmlx_qp_attr& attr, u32 from, const Attributes& next,
+                                 u32 ece, CounterBinding& counter) const {
     const Transition transition = TRY(find_transition(from, next.qp_state));
-    CommandWithOpcode<LAYOUT(rst2init_qp_in)> command{transition.opcode};
-    command.in().set(IFC(rst2init_qp_in, qpn), qpn());
-    command.in().set(IFC(rst2init_qp_in, opt_param_mask),
-                     to_opt_param_mask(attr.mask & transition.optional_attrs, traits_));
+    const bool has_ece = fw_.cap(CAP_GEN(ece_support)) && from != IB_QPS_SQE;
+    CommandWithOpcode<LAYOUT(rst2init_qp_in), LAYOUT(rst2init_qp_out)> command{transition.opcode};
     const auto qpc = command.in().at(IFC(rst2init_qp_in, qpc));
+    command.in().set(IFC(rst2init_qp_in, qpn), qpn());
+    command.in().set(IFC(rst2init_qp_in, ece), has_ece ? ece : 0);
+    command.in().set(IFC(rst2init_qp_in, opt_param_mask),
+                     to_opt_param_mask(attr.mask & transition.optional_attrs, traits_) |
+                         set_tx_affinity(qpc, attr, from));
     set_common_fields(qpc);
     TRY(set_attributes(qpc, attr, next));
     if (from == IB_QPS_RESET) {
@@ -147,23 +198,39 @@ Result<> TransportQp::advance(const pmlx_qp_attr& attr, u32 from, const State& n
             qpc.set(IFC(qpc, dbr_addr), memory_.dbr_addr());
         // A plane's QP0 stays out of the parent's queue counters.
         if (path_.plane == 0)
-            qpc.set(IFC(qpc, counter_set_id), resources_.ports[port_num - 1].q_counter.id());
+            qpc.set(IFC(qpc, counter_set_id),
+                    counter.wanted_id(resources_.ports[port_num - 1].q_counter));
         qpc.set(IFC(qpc, rlky), !is_user_);
-        if (traits_.has_lag_affinity)
-            qpc.set(IFC(qpc, lag_tx_port_affinity), resources_.next_tx_affinity());
     }
     if (next.qp_state == IB_QPS_RTR)
         qpc.set(IFC(qpc, primary_address_path.plane_index), path_.plane);
-    return command.exec(fw_);
+    TRY(command.exec(fw_));
+    if (from == IB_QPS_RESET)
+        counter.settle();
+    return has_ece ? command.out().get(IFC(rst2init_qp_out, ece)) : 0;
 }
 
-Result<> TransportQp::set_attributes(Qpc qpc, const pmlx_qp_attr& attr, const State& next) const {
+// A QP gets a port on the way to INIT. Its path may then lead it to the port that the bond itself
+// would choose, if firmware lets that change. Returns what opt_param_mask needs for that.
+u32 TransportQp::set_tx_affinity(Qpc qpc, const pmlx_qp_attr& attr, u32 from) const {
+    if (!traits_.has_lag_affinity || (from != IB_QPS_RESET && !attr.xmit_port))
+        return 0;
+    const u8 affinity = resources_.next_tx_affinity(attr.xmit_port);
+    qpc.set(IFC(qpc, lag_tx_port_affinity), affinity);
+    return affinity && from == IB_QPS_INIT && fw_.cap(CAP_GEN(init2_lag_tx_port_affinity))
+               ? MLX5_QP_OPTPAR_LAG_TX_AFF
+               : 0;
+}
+
+Result<> TransportQp::set_attributes(Qpc qpc, const pmlx_qp_attr& attr,
+                                     const Attributes& next) const {
     constexpr u8 max_retries = IFC(qpc, retry_count).max;
     const auto set_if = [&](u32 attr_bits, auto field, u64 value) {
         if (attr.mask & attr_bits)
             qpc.set(field, value);
     };
     qpc.set(IFC(qpc, log_ack_req_freq), log_ack_req_freq);
+    qpc.set(IFC(qpc, deth_sqpn), traits_.sends_as_qp1);
     if (traits_.fixed_mtu) {
         qpc.set(IFC(qpc, mtu), traits_.fixed_mtu);
         qpc.set(IFC(qpc, log_msg_max), log_mtu_bytes(traits_.fixed_mtu));
@@ -193,7 +260,7 @@ Result<> TransportQp::set_attributes(Qpc qpc, const pmlx_qp_attr& attr, const St
     set_if(access_attrs, IFC(qpc, rwe), (access & IB_ACCESS_REMOTE_WRITE) != 0);
     set_if(access_attrs, IFC(qpc, rre), (access & IB_ACCESS_REMOTE_READ) != 0);
     set_if(access_attrs, IFC(qpc, rae), allows_atomics);
-    set_if(access_attrs, IFC(qpc, atomic_mode), allows_atomics ? MLX5_ATOMIC_MODE_IB_COMP : 0);
+    set_if(access_attrs, IFC(qpc, atomic_mode), allows_atomics ? atomic_mode_of(fw_) : 0);
     if (attr.mask & IB_QP_AV)
         TRY(set_ads(fw_, attr.ah_attr, qpn(), attr.dest_qp_num,
                     qpc.at(IFC(qpc, primary_address_path))));

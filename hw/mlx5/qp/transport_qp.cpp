@@ -5,14 +5,11 @@ namespace planar::mlx5 {
 
 TransportQp::KernelQueues::KernelQueues(const TransportQp& qp, Srq* srq)
     : sq{qp.fw_, qp.memory_, qp.sizes_, qp.bfreg(), qp.traits_, qp.sq_sig_all_},
-      rq{qp.memory_, qp.sizes_, srq} {}
+      rq{qp.fw_, qp.memory_, qp.sizes_, srq} {}
 
 Result<> TransportQp::init(const pmlx_qp_init_attr& given) {
-    const u32 known_flags =
-        fw_.cap(CAP_GEN(block_lb_mc)) ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK : 0;
-    if (given.create_flags & ~known_flags)
-        return REFUSE(Error::unsupported, "create_flags %#x: only %#x can be had",
-                      given.create_flags, known_flags);
+    TRY(check_create_flags(fw_.cap(CAP_GEN(block_lb_mc)) ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK
+                                                         : 0));
     pmlx_qp_init_attr attr = given;
     if (traits_.is_xrc)
         TRY(add_xrc_resources(attr));
@@ -76,7 +73,7 @@ Result<TransportQp::UarInfo> TransportQp::pin_user_queues(const pmlx_qp_init_att
     uar_ = TRY(Ucontext::of(udata).get_uar(ucmd.bfreg_index));
     memory_ = TRY(QueueMemory::pin(udata, ucmd.buf_addr, sizes_.rq_bytes() + sizes_.sq_bytes(),
                                    ucmd.db_addr));
-    return UarInfo{ucmd.bfreg_index, user_index, ucmd.flags};
+    return UarInfo{ucmd.bfreg_index, user_index, ucmd.flags, ucmd.ece_options};
 }
 
 // Every command about the QP repeats these. A CQ that it never uses is named only at creation.
@@ -94,20 +91,28 @@ void TransportQp::set_common_fields(Qpc qpc) const {
 void TransportQp::set_scatter_to_cqe(Qpc qpc, u32 ucmd_flags) const {
     if (!(ucmd_flags & MLX5_QP_FLAG_SCATTER_CQE) || !fw_.cap(CAP_GEN(sctr_data_cqe)))
         return;
+    const auto is_wide = [](const Cq* cq) { return cq->cqe_size() > sizeof(mlx5_cqe64); };
     if (traits_.scatters_responses)
-        qpc.set(IFC(qpc, cs_res), MLX5_QPC_CS_RES_UP_TO_32B);
+        qpc.set(IFC(qpc, cs_res),
+                is_wide(recv_cq_) ? MLX5_QPC_CS_RES_UP_TO_64B : MLX5_QPC_CS_RES_UP_TO_32B);
     if (traits_.scatters_requests && (sq_sig_all_ || ucmd_flags & MLX5_QP_FLAG_ALLOW_SCATTER_CQE))
-        qpc.set(IFC(qpc, cs_req), MLX5_QPC_CS_REQ_UP_TO_32B);
+        qpc.set(IFC(qpc, cs_req),
+                is_wide(send_cq_) ? MLX5_QPC_CS_REQ_UP_TO_64B : MLX5_QPC_CS_REQ_UP_TO_32B);
 }
 
 // Without RoCE, its page of capabilities is all zeros, which would promise a free-running clock.
 Result<u8> TransportQp::ts_format() const {
     const u8 cap =
         fw_.info().has_roce ? fw_.cap(CAP_ROCE(qp_ts_format)) : fw_.cap(CAP_GEN(sq_ts_format));
-    if (is_user_)
-        return user_ts_format(cap, send_cq_->wants_timestamps() || recv_cq_->wants_timestamps());
-    return cap == MLX5_TIMESTAMP_FORMAT_CAP_FREE_RUNNING ? u8{MLX5_TIMESTAMP_FORMAT_FREE_RUNNING}
-                                                         : u8{MLX5_TIMESTAMP_FORMAT_DEFAULT};
+    if (!is_user_)
+        return cap == MLX5_TIMESTAMP_FORMAT_CAP_FREE_RUNNING
+                   ? u8{MLX5_TIMESTAMP_FORMAT_FREE_RUNNING}
+                   : u8{MLX5_TIMESTAMP_FORMAT_DEFAULT};
+    constexpr auto none = Cq::Timestamps::none;
+    const auto of_sends = send_cq_->timestamps(), of_receives = recv_cq_->timestamps();
+    if (of_sends != none && of_receives != none && of_sends != of_receives)
+        return REFUSE(Error::unsupported, "a QP's two CQs want timestamps of different clocks");
+    return user_ts_format(cap, of_sends != none ? of_sends : of_receives);
 }
 
 Result<> TransportQp::create_in_firmware(const pmlx_qp_init_attr& attr, const UarInfo& uar) {
@@ -140,6 +145,8 @@ Result<> TransportQp::create_in_firmware(const pmlx_qp_init_attr& attr, const Ua
     qpc.set(IFC(qpc, dbr_addr), memory_.dbr_addr());
     qpc.set(IFC(qpc, uar_page), uar.uar_page);
     qpc.set(IFC(qpc, block_lb_mc), (create_flags_ & IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK) != 0);
+    if (create_flags_ & IB_QP_CREATE_PCI_WRITE_END_PADDING)
+        qpc.set(IFC(qpc, end_padding_mode), MLX5_WQ_END_PAD_MODE_ALIGN);
     // The reserved lkey and fast registration would each let a process name any physical page.
     qpc.set(IFC(qpc, rlky), static_cast<bool>(kernel_));
     qpc.set(IFC(qpc, fre), static_cast<bool>(kernel_));
@@ -147,7 +154,11 @@ Result<> TransportQp::create_in_firmware(const pmlx_qp_init_attr& attr, const Ua
     if (fw_.cap(CAP_GEN(cqe_version)) == 1)
         qpc.set(IFC(qpc, user_index), uar.user_index);
     memory_.set_pas(command.in(), IFC(create_qp_in, pas));
-    return qpn_.create(fw_, command, IFC(create_qp_out, qpn));
+    const bool has_ece = fw_.cap(CAP_GEN(ece_support));
+    command.in().set(IFC(create_qp_in, ece), has_ece ? uar.ece : 0);
+    TRY(qpn_.create(fw_, command, IFC(create_qp_out, qpn)));
+    initial_ece_ = has_ece ? command.out().get(IFC(create_qp_out, ece)) : 0;
+    return {};
 }
 
 Result<> TransportQp::attach_to_cqs(ib_qp* ibqp) {

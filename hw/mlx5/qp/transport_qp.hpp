@@ -16,7 +16,7 @@ namespace planar::mlx5 {
 class TransportQp final : public Qp {
 public:
     TransportQp(const QpResources& resources, const QpTraits& traits, const pmlx_qp_init_attr& attr)
-        : Qp{resources, traits, attr}, path_{attr.path}, create_flags_{attr.create_flags} {}
+        : Qp{resources, traits, attr}, path_{attr.path} {}
     ~TransportQp() override;
     Result<> destroy() override;
 
@@ -26,11 +26,12 @@ public:
 
     Result<> post_send(const void*& chain) override;
     Result<> post_recv(const void*& chain) override;
-    Result<> post_umr(u32 key, const UmrWqe& wqe, bool is_signaled) {
-        return kernel_->sq.post_umr(key, wqe, is_signaled);
-    }
+    // The driver posts to its own QPs directly.
+    Sq& sq() const { return kernel_->sq; }
     Result<> attach_mcast(const Gid& mgid) override { return mcast_.attach(fw_, qpn(), mgid); }
     Result<> detach_mcast(const Gid& mgid) override { return mcast_.detach(fw_, qpn(), mgid); }
+    Result<> bind_counter(QpCounter& counter) override;
+    void unbind_counter() override;
 
 private:
     using Qpc = Writer<LAYOUT(qpc)>;
@@ -47,13 +48,17 @@ private:
         u32 uar_page = 0;
         u32 user_index = default_uidx;
         u32 ucmd_flags = 0;
+        u32 ece = 0;
     };
     // Firmware takes the access flags and the read depth together, so one is kept while the other
     // changes.
-    struct State {
+    struct Attributes {
         u32 qp_state = IB_QPS_RESET;
         u32 qp_access_flags = 0;
         u8 max_dest_rd_atomic = 0;
+    };
+    struct State : Attributes {
+        CounterBinding counter;
     };
 
     u32 qpn() const { return qpn_.number(); }
@@ -74,13 +79,15 @@ private:
     Result<> check_supported(const pmlx_qp_attr& attr) const;
     Result<> check_values(const pmlx_qp_attr& attr) const;
     Result<> to_reset_or_error(u16 opcode) const;
-    Result<> advance(const pmlx_qp_attr& attr, u32 from, const State& next) const;
-    Result<> set_attributes(Qpc qpc, const pmlx_qp_attr& attr, const State& next) const;
+    Result<u32> advance(const pmlx_qp_attr& attr, u32 from, const Attributes& next, u32 ece,
+                        CounterBinding& counter) const;
+    u32 set_tx_affinity(Qpc qpc, const pmlx_qp_attr& attr, u32 from) const;
+    Result<> set_attributes(Qpc qpc, const pmlx_qp_attr& attr, const Attributes& next) const;
+    Result<> move_to_wanted_counter(State& state) const;
     void clean_cqs() const;
     void update_kernel_queues(u32 from, u32 to);
 
     planar_path path_;
-    u32 create_flags_;
     bool is_user_ = false;
     bool lacks_smi_ = false;
     const Pd* pd_ = nullptr;

@@ -24,9 +24,11 @@ template <typename Ucmd> Result<> check_cq_buffer(const Ucmd& ucmd) {
     return {};
 }
 
-void set_cq_size(Writer<LAYOUT(cqc)> cqc, const QueueMemory& memory, u32 nent, u32 cqe_size) {
-    cqc.set(IFC(cqc, cqe_sz),
-            cqe_size == cqe_128 ? MLX5_CQC_CQE_SZ_128_BYTES : MLX5_CQC_CQE_SZ_64_BYTES);
+void set_cq_size(Writer<LAYOUT(cqc)> cqc, const QueueMemory& memory, u32 nent, u32 cqe_size,
+                 bool is_padded) {
+    cqc.set(IFC(cqc, cqe_sz), cqe_size == cqe_64 ? CQE_STRIDE_64
+                              : is_padded        ? CQE_STRIDE_128_PAD
+                                                 : CQE_STRIDE_128);
     cqc.set(IFC(cqc, log_cq_size), std::countr_zero(nent));
     cqc.set(IFC(cqc, log_page_size), memory.log_page_size());
 }
@@ -40,6 +42,8 @@ Result<Box<Cq>> Cq::create(const Firmware& fw, const pmlx_cq_init_attr& attr) {
         return REFUSE(Error::invalid, "comp_vector %u of %u", attr.comp_vector,
                       fw.info().num_comp_vectors);
     auto cq = TRY(make_box<Cq>(fw, TRY(nent_for(fw, attr.cqe))));
+    if (attr.flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)
+        cq->timestamps_ = Timestamps::free_running;
     const u32 uar_page = TRY(attr.udata ? cq->pin_user_memory(attr) : cq->alloc_kernel_memory());
     TRY(cq->create_in_firmware(attr, uar_page));
     if (attr.udata)
@@ -60,27 +64,58 @@ Result<u32> Cq::pin_user_memory(const pmlx_cq_init_attr& attr) {
     const pmlx_udata& udata = *attr.udata;
     const auto ucmd =
         TRY(read_ucmd<mlx5_ib_create_cq>(udata, offsetof(mlx5_ib_create_cq, cqe_comp_en)));
-    if (ucmd.cqe_comp_en)
-        return REFUSE(Error::unsupported, "CQEs cannot be compressed");
-    if (ucmd.flags & ~MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX)
+    if (ucmd.flags & ~(MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX |
+                       MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD | MLX5_IB_CREATE_CQ_FLAGS_REAL_TIME_TS))
         return REFUSE(Error::unsupported, "a CQ's udata flags %#x are not all known", ucmd.flags);
     TRY(check_cq_buffer(ucmd));
+    TRY(choose_cqe_format(ucmd));
     if (!attr.has_uar_index && !(ucmd.flags & MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX))
         return REFUSE(Error::invalid, "a process's CQ must name its UAR");
     const u32 uar_page = attr.has_uar_index ? attr.uar_index : ucmd.uar_page_index;
     uar_ = TRY(Ucontext::of(udata).get_uar(uar_page));
-    cqe_size_ = ucmd.cqe_size;
     memory_ = TRY(QueueMemory::pin(udata, ucmd.buf_addr, size_t{nent_} * cqe_size_, ucmd.db_addr));
     return uar_page;
 }
 
+u32 Cq::mini_cqe_formats(const Firmware& fw) {
+    return MLX5_IB_CQE_RES_FORMAT_HASH | MLX5_IB_CQE_RES_FORMAT_CSUM |
+           (fw.cap(CAP_GEN(mini_cqe_resp_stride_index)) ? MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX : 0);
+}
+
+// Only the process reads its CQEs, so we just pass on how it wants them.
+Result<> Cq::choose_cqe_format(const mlx5_ib_create_cq& ucmd) {
+    cqe_size_ = ucmd.cqe_size;
+    if (ucmd.flags & MLX5_IB_CREATE_CQ_FLAGS_REAL_TIME_TS)
+        timestamps_ = Timestamps::real_time;
+    is_padded_ = ucmd.flags & MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD;
+    if (is_padded_ && (cqe_size_ != cqe_128 || !fw_.cap(CAP_GEN(cqe_128_always))))
+        return REFUSE(Error::unsupported, "CQEs of %u bytes cannot be padded", cqe_size_);
+    if (!ucmd.cqe_comp_en)
+        return {};
+    if (!(cqe_size_ == cqe_128 ? fw_.cap(CAP_GEN(cqe_compression_128))
+                               : fw_.cap(CAP_GEN(cqe_compression))))
+        return REFUSE(Error::unsupported, "CQEs of %u bytes cannot be compressed", cqe_size_);
+    const u32 format = ucmd.cqe_comp_res_format;
+    if (!std::has_single_bit(format) || format > MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX)
+        return REFUSE(Error::invalid, "cqe_comp_res_format %#x is not one format", format);
+    if (!(format & mini_cqe_formats(fw_)))
+        return REFUSE(Error::unsupported, "firmware lacks cqe_comp_res_format %#x", format);
+    constexpr u8 hash = 0;
+    mini_cqe_res_format_ = format == MLX5_IB_CQE_RES_FORMAT_HASH ? hash
+                           : format == MLX5_IB_CQE_RES_FORMAT_CSUM
+                               ? u8{MLX5_CQE_FORMAT_CSUM}
+                               : u8{MLX5_CQE_FORMAT_CSUM_STRIDX};
+    return {};
+}
+
 Result<> Cq::create_in_firmware(const pmlx_cq_init_attr& attr, u32 uar_page) {
-    wants_timestamps_ = attr.flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
     u32 eqn = 0;
     TRY(from_errno(pmlx_comp_eqn_get(fw_.mdev(), attr.comp_vector, &eqn)));
     COMMAND(create_cq, CREATE_CQ) command{memory_.pas_size()};
     const auto cqc = command.in().at(IFC(create_cq_in, cq_context));
-    set_cq_size(cqc, memory_, nent_, cqe_size_);
+    set_cq_size(cqc, memory_, nent_, cqe_size_, is_padded_);
+    cqc.set(IFC(cqc, cqe_comp_en), mini_cqe_res_format_.has_value());
+    cqc.set(IFC(cqc, mini_cqe_res_format), mini_cqe_res_format_.value_or(0));
     cqc.set(IFC(cqc, oi), (attr.flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN) != 0);
     cqc.set(IFC(cqc, uar_page), uar_page);
     cqc.set(IFC(cqc, c_eqn_or_apu_element), eqn);
@@ -98,6 +133,7 @@ Result<> Cq::create_in_firmware(const pmlx_cq_init_attr& attr, u32 uar_page) {
 // Three callers use core_. `arm` finds is_dying under the lock, and Health has let go once we have
 // left its list. `wake_if_dead` comes from a post, and ib_core destroys no CQ that has a QP.
 void Cq::pre_destroy() {
+    auto modifying = modify_.lock();
     if (!core_)
         return;
     consumer_.lock()->is_dying = true;
@@ -119,6 +155,24 @@ Cq::~Cq() {
         memory_.quarantine(fw_);
 }
 
+Result<> Cq::moderate(u16 count, u16 period) {
+    if (!fw_.cap(CAP_GEN(cq_moderation)))
+        return REFUSE(Error::unsupported, "moderation needs the capability cq_moderation");
+    // ib_core stops its adaptive moderation only after `pre_destroy`.
+    auto modifying = modify_.lock();
+    if (!core_)
+        return REFUSE(Error::invalid, "CQ %#x is destroyed, and may be another's", cqn_);
+    COMMAND(modify_cq, MODIFY_CQ) command;
+    command.in().set(IFC(modify_cq_in, cqn), cqn_);
+    command.in().set(
+        IFC(modify_cq_in,
+            modify_field_select_resize_field_select.modify_field_select.modify_field_select),
+        MLX5_CQ_MODIFY_PERIOD | MLX5_CQ_MODIFY_COUNT);
+    command.in().set(IFC(modify_cq_in, cq_context.cq_max_count), count);
+    command.in().set(IFC(modify_cq_in, cq_context.cq_period), period);
+    return command.exec(fw_);
+}
+
 // The process then moves the CQEs that it has not read.
 Result<> Cq::resize(u32 cqe, const pmlx_udata* udata) {
     if (!udata)
@@ -130,7 +184,7 @@ Result<> Cq::resize(u32 cqe, const pmlx_udata* udata) {
     if (cqe == 0)
         return REFUSE(Error::invalid, "a CQ cannot be resized to no entries");
     TRY(check_cq_buffer(ucmd));
-    auto resizing = resize_.lock();
+    auto modifying = modify_.lock();
     if (nent == nent_)
         return {};
     auto memory = TRY(QueueMemory::pin_buf(*udata, ucmd.buf_addr, size_t{nent} * ucmd.cqe_size));
@@ -141,7 +195,8 @@ Result<> Cq::resize(u32 cqe, const pmlx_udata* udata) {
         IFC(modify_cq_in,
             modify_field_select_resize_field_select.resize_field_select.resize_field_select),
         MLX5_MODIFY_CQ_MASK_LOG_SIZE | MLX5_MODIFY_CQ_MASK_PG_OFFSET | MLX5_MODIFY_CQ_MASK_PG_SIZE);
-    set_cq_size(command.in().at(IFC(modify_cq_in, cq_context)), memory, nent, ucmd.cqe_size);
+    set_cq_size(command.in().at(IFC(modify_cq_in, cq_context)), memory, nent, ucmd.cqe_size,
+                is_padded_);
     memory.set_pas(command.in(), IFC(modify_cq_in, pas));
     TRY(memory.quarantine_if_timed_out(fw_, command.exec(fw_)));
     memory_.swap_umem(memory);

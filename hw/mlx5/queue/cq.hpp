@@ -3,8 +3,8 @@
 //
 // `poll`, `arm` and `wake_if_dead` serve any context. The rest may sleep.
 //
-// Lock order: consumer_, then an SRQ's lock or Health's. No work queue's own lock is taken under
-// consumer_. resize_ is taken under none of these.
+// Lock order: consumer_, then an SRQ's lock or Health's. A GsiQp also posts under consumer_,
+// with its own locks. modify_ comes before all of these.
 #pragma once
 
 #include "../api/verbs.h"
@@ -47,6 +47,10 @@ protected:
 
 class Cq : public pmlx_cq, Pinned {
 public:
+    enum class Timestamps : u8 { none, free_running, real_time };
+
+    // Returns the formats of compressed CQEs that a process may ask for.
+    static u32 mini_cqe_formats(const Firmware& fw);
     static Result<Box<Cq>> create(const Firmware& fw, const pmlx_cq_init_attr& attr);
     Cq(const Firmware& fw, u32 nent) : fw_{fw}, nent_{nent} {}
     ~Cq();
@@ -60,8 +64,11 @@ public:
     u32 cqn() const { return cqn_; }
     // One entry always stays empty.
     u32 cqe() const { return nent_ - 1; }
-    bool wants_timestamps() const { return wants_timestamps_; }
+    u32 cqe_size() const { return cqe_size_; }
+    Timestamps timestamps() const { return timestamps_; }
     Result<> resize(u32 cqe, const pmlx_udata* udata);
+    // An event then waits for `count` CQEs, or for `period` microseconds.
+    Result<> moderate(u16 count, u16 period);
 
     u32 poll(u32 num_entries, void* array);
     std::optional<pmlx_wc> poll_one();
@@ -83,7 +90,7 @@ private:
         u32 cons_index;
         bool is_dying;
     };
-    struct Resize {};
+    struct Modify {};
 
     static u32 index_of(u32 qpn, bool is_receive) { return qpn << 1 | is_receive; }
     static u32 index_of(const WorkQueue& wq) { return index_of(wq.qpn, wq.is_receive()); }
@@ -91,6 +98,7 @@ private:
     // Each returns the UAR through which the CQ is armed.
     Result<u32> alloc_kernel_memory();
     Result<u32> pin_user_memory(const pmlx_cq_init_attr& attr);
+    Result<> choose_cqe_format(const mlx5_ib_create_cq& ucmd);
     Result<> create_in_firmware(const pmlx_cq_init_attr& attr, u32 uar_page);
 
     mlx5_cqe64& cqe_at(u32 index) const;
@@ -103,12 +111,14 @@ private:
     u32 cqn_ = 0;
     u32 nent_;
     u32 cqe_size_ = 0;
-    bool wants_timestamps_ = false;
+    bool is_padded_ = false;
+    std::optional<u8> mini_cqe_res_format_;
+    Timestamps timestamps_ = Timestamps::none;
     Uar::Ref uar_;
     QueueMemory memory_;
     Xarray<WorkQueue> work_queues_;
     SpinLocked<Consumer> consumer_{"planar_mlx5_cq"};
-    Locked<Resize> resize_{"planar_mlx5_cq_resize"};
+    Locked<Modify> modify_{"planar_mlx5_cq_modify"};
     // mlx5_core owns the firmware's CQ until `pre_destroy`. If it then fails to destroy it, we do.
     pmlx_core_cq* core_ = nullptr;
     OWNED(destroy_cq, DESTROY_CQ, cqn) orphan_;

@@ -13,6 +13,7 @@ struct QpTraits {
     enum class Kind : u8 {
         transport, // It is one firmware QP.
         raw,       // It is an SQ and an RQ.
+        gsi,       // It is one firmware QP that receives, and others that send.
     };
 
     u32 type;
@@ -31,6 +32,7 @@ struct QpTraits {
     bool is_user_only = false; // The kernel cannot create one.
     bool is_driver_qp = false; // ib_core has no table of its transitions.
     bool sends_smps = false;
+    bool sends_as_qp1 = false;
     bool reports_pkey = false;
     bool posts_umr = false;                                     // Each WR needs room for a UMR WQE.
     bool spans_pds = false;                                     // It changes the mkeys of any PD.
@@ -66,6 +68,7 @@ inline constexpr QpTraits qp_traits[] = {
     // the NFS client would then wait for its disconnection for ever, so QP1's sends fail instead.
     {.type = IB_QPT_GSI,
      .name = "GSI",
+     .kind = QpTraits::Kind::gsi,
      .st = MLX5_QPC_ST_QP1,
      .wr_opcodes = ud_opcodes,
      .fixed_mtu = IB_MTU_256,
@@ -120,6 +123,16 @@ inline constexpr QpTraits qp_traits[] = {
      .is_latency_sensitive = true,
      .has_lag_affinity = false},
 };
+
+// It has no row, since only a GsiQp makes one.
+inline constexpr QpTraits gsi_sender_traits{.type = IB_QPT_UD,
+                                            .name = "GSI",
+                                            .st = MLX5_QPC_ST_UD,
+                                            .wr_opcodes = ud_opcodes,
+                                            .fixed_mtu = IB_MTU_4096,
+                                            .is_datagram = true,
+                                            .sends_as_qp1 = true,
+                                            .send_status_when_dead = IB_WC_GENERAL_ERR};
 
 // Returns null for a type that has no row.
 constexpr const QpTraits* find_qp_traits(u32 type) {

@@ -18,7 +18,8 @@ Result<> Rq::post_wqe(const pmlx_wr& wr) {
                       wr_ids_.size());
     const size_t index = head & (wr_ids_.size() - 1);
     set_recv_wqe(
-        wr, {&memory_.at<mlx5_wqe_data_seg>(index * sizes_.rq_stride), sizes_.cap.max_recv_sge});
+        wr, {&memory_.at<mlx5_wqe_data_seg>(index * sizes_.rq_stride), sizes_.cap.max_recv_sge},
+        fw_);
     wr_ids_[index] = wr.wr_id;
     head_.store(head + 1);
     return {};

@@ -11,8 +11,8 @@ namespace planar::mlx5 {
 
 class Rq final : public WorkQueue {
 public:
-    Rq(const QueueMemory& memory, const WqSizes& sizes, Srq* srq)
-        : memory_{memory}, sizes_{sizes}, srq_{srq} {}
+    Rq(const Firmware& fw, const QueueMemory& memory, const WqSizes& sizes, Srq* srq)
+        : fw_{fw}, memory_{memory}, sizes_{sizes}, srq_{srq} {}
     Result<> init();
 
     Result<> post_recv(const void*& chain);
@@ -33,6 +33,7 @@ private:
 
     Result<> post_wqe(const pmlx_wr& wr);
 
+    const Firmware& fw_;
     const QueueMemory& memory_;
     const WqSizes& sizes_;
     Srq* srq_;

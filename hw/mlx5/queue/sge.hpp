@@ -3,6 +3,7 @@
 #pragma once
 
 #include "../api/verbs.h"
+#include "../fw/firmware.hpp"
 #include "../fw/wqe.hpp"
 
 namespace planar::mlx5 {
@@ -29,10 +30,10 @@ template <typename SegAt> u32 set_data_segs(const pmlx_wr& wr, SegAt seg_at) {
     return count;
 }
 
-inline void set_recv_wqe(const pmlx_wr& wr, std::span<mlx5_wqe_data_seg> wqe) {
+inline void set_recv_wqe(const pmlx_wr& wr, std::span<mlx5_wqe_data_seg> wqe, const Firmware& fw) {
     const u32 used = set_data_segs(wr, [&](u32 index) -> mlx5_wqe_data_seg& { return wqe[index]; });
     if (used < wqe.size())
-        wqe[used] = {.lkey = MLX5_TERMINATE_SCATTER_LIST_LKEY};
+        wqe[used] = {.lkey = fw.special_mkeys().terminate_scatter_list};
 }
 
 // Stops at the first WR that `post` refuses, and leaves `chain` there.

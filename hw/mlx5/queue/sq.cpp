@@ -9,7 +9,7 @@ namespace {
 
 // One list of a region's pages must not overtake the one before it, whatever the capability says.
 u8 umr_fence_of(const Firmware& fw, const QpTraits& traits) {
-    if (traits.type == umr_qp_type)
+    if (traits.spans_pds)
         return MLX5_FENCE_MODE_INITIATOR_SMALL;
     switch (fw.cap(CAP_GEN(umr_fence))) {
     case MLX5_CAP_UMR_FENCE_NONE:
@@ -81,21 +81,38 @@ void Sq::ring_doorbell(Producer& producer) const {
     producer.bf_offset ^= bf_buf_size_;
 }
 
+inline Result<> Sq::post_wr(Producer& producer, const pmlx_wr& wr) {
+    const bool is_umr = wr.opcode == IB_WR_REG_MR || wr.opcode == IB_WR_LOCAL_INV;
+    return post_wqe(producer, wr.wr_id, wr.send_flags, is_umr, [&](WqeWriter& writer) {
+        // In ERR it will only be flushed, and ib_drain_sq posts a write on a QP of any type.
+        return producer.qp_state == IB_QPS_ERR ? WqeWriter::Summary{} : writer.write(traits_, wr);
+    });
+}
+
 Result<> Sq::post_send(const void*& chain) {
     auto producer = producer_.lock();
     const auto unpack = [&](const void* wr) {
         return pmlx_unpack_send_wr(wr, traits_.is_datagram);
     };
-    const Result<> posted = post_chain(chain, unpack, [&](const pmlx_wr& wr) {
-        const bool is_umr = wr.opcode == IB_WR_REG_MR || wr.opcode == IB_WR_LOCAL_INV;
-        return post_wqe(*producer, wr.wr_id, wr.send_flags, is_umr, [&](WqeWriter& writer) {
-            // In ERR it will only be flushed, and ib_drain_sq posts a write on a QP of any type.
-            return producer->qp_state == IB_QPS_ERR ? WqeWriter::Summary{}
-                                                    : writer.write(traits_, wr);
-        });
-    });
+    const Result<> posted =
+        post_chain(chain, unpack, [&](const pmlx_wr& wr) { return post_wr(*producer, wr); });
     ring_doorbell(*producer);
     return posted;
+}
+
+Result<> Sq::post_one(const pmlx_wr& wr) {
+    auto producer = producer_.lock();
+    TRY(post_wr(*producer, wr));
+    ring_doorbell(*producer);
+    return {};
+}
+
+Result<> Sq::post_nop(u64 wr_id) {
+    auto producer = producer_.lock();
+    TRY(post_wqe(*producer, wr_id, IB_SEND_SIGNALED, false,
+                 [](WqeWriter&) -> Result<WqeWriter::Summary> { return {}; }));
+    ring_doorbell(*producer);
+    return {};
 }
 
 Result<> Sq::post_umr(u32 key, const UmrWqe& wqe, bool is_signaled) {
@@ -121,6 +138,8 @@ std::optional<WorkQueue::Completed> Sq::complete(u16 wqe_counter) {
         return std::nullopt;
     tail_wqebb_.store(slot.next_wqebb);
     tail_.store(slot.head);
+    if (drain_listener && !has_outstanding())
+        drain_listener->sq_drained();
     return slot.completed;
 }
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 // A kernel QP's send queue. Only `init` may sleep.
 //
-// producer_ guards posting, and the CQ's lock guards completing. Neither is taken under the other:
-// head_ and tail_ are all that crosses between the two sides.
+// producer_ guards posting, and the CQ's lock guards completing. The CQ's is never taken under
+// producer_: head_ and tail_ are all that crosses between the two sides.
 #pragma once
 
 #include "cq.hpp"
@@ -12,19 +12,33 @@ namespace planar::mlx5 {
 
 class Sq final : public WorkQueue {
 public:
+    // It is told, under the CQ's lock, when the last outstanding WR completes.
+    struct DrainListener {
+        virtual void sq_drained() = 0;
+
+    protected:
+        ~DrainListener() = default;
+    };
+
     Sq(const Firmware& fw, const QueueMemory& memory, const WqSizes& sizes, pmlx_bfreg& bfreg,
        const QpTraits& traits, bool sq_sig_all);
     Result<> init();
 
     Result<> post_send(const void*& chain);
+    Result<> post_one(const pmlx_wr& wr);
+    // It sends nothing, and completes as a send.
+    Result<> post_nop(u64 wr_id);
     Result<> post_umr(u32 key, const UmrWqe& wqe, bool is_signaled);
     // For RESET, the hardware must have stopped, and the CQ must be clean.
     void set_qp_state(u32 qp_state);
 
     std::optional<Completed> complete(u16 wqe_counter) override;
     std::optional<Completed> flush_oldest() override;
-    bool has_outstanding() const override { return head_.load() != tail_.load(); }
+    u32 outstanding() const { return head_.load() - tail_.load(); }
+    bool has_outstanding() const override { return outstanding() != 0; }
     bool is_receive() const override { return false; }
+
+    DrainListener* drain_listener = nullptr;
 
 private:
     struct Producer {
@@ -44,6 +58,7 @@ private:
 
     template <typename Write>
     Result<> post_wqe(Producer& producer, u64 wr_id, u32 send_flags, bool is_umr, Write write);
+    Result<> post_wr(Producer& producer, const pmlx_wr& wr);
     u8 fence_for(Producer& producer, u32 wc_opcode, u32 send_flags) const;
     void ring_doorbell(Producer& producer) const;
     Slot& slot_of(u16 wqebb) const { return slots_[wqebb & (slots_.size() - 1)]; }

@@ -148,7 +148,7 @@ Result<> Srq::post_wqe(FreeList& list, const pmlx_wr& wr) const {
         return REFUSE(Error::no_memory, "SRQ %#x has all its %u receives outstanding", srqn(),
                       max_wr());
     const size_t offset = size_t{list.head} * stride_ + sizeof(mlx5_wqe_srq_next_seg);
-    set_recv_wqe(wr, {&memory_.at<mlx5_wqe_data_seg>(offset), max_sge()});
+    set_recv_wqe(wr, {&memory_.at<mlx5_wqe_data_seg>(offset), max_sge()}, fw_);
     Slot& slot = list.slots[list.head];
     slot.wr_id = wr.wr_id;
     slot.is_posted = true;

@@ -60,7 +60,7 @@ Result<WqSizes> WqSizes::for_kernel(const Firmware& fw, const QpTraits& traits,
     const u32 wqe_ds = at_least(header_ds + at_least(wanted.max_send_sge, inline_ds),
                                 traits.posts_umr ? umr_wqe_ds : 0);
     const u32 wqe_wqebbs = ds_to_wqebbs(wqe_ds);
-    const u32 sq_wqebbs = std::bit_ceil(wanted.max_send_wr * wqe_wqebbs);
+    const u32 sq_wqebbs = wanted.max_send_wr ? std::bit_ceil(wanted.max_send_wr * wqe_wqebbs) : 0;
     TRY(check_at_most("a send WQE's DS count", wqe_ds, max_ds));
     TRY(check_at_most("the send queue's WQEBB count", sq_wqebbs, max_wqes(fw)));
     const u32 data_ds = at_most(wqe_wqebbs * MLX5_SEND_WQEBB_NUM_DS, max_ds) - header_ds;
@@ -71,7 +71,7 @@ Result<WqSizes> WqSizes::for_kernel(const Firmware& fw, const QpTraits& traits,
     const u32 recv_wr =
         rq_stride ? at_least(std::bit_ceil(wanted.max_recv_wr), MLX5_SEND_WQE_BB / rq_stride) : 0;
     return WqSizes{
-        .cap = {.max_send_wr = wanted.max_send_wr ? sq_wqebbs / wqe_wqebbs : 0,
+        .cap = {.max_send_wr = sq_wqebbs / wqe_wqebbs,
                 .max_send_sge = data_ds,
                 .max_recv_wr = recv_wr,
                 .max_recv_sge = recv_sge,

@@ -63,16 +63,23 @@ Result<WqeWriter::Summary> WqeWriter::write(const QpTraits& traits, const pmlx_w
 WqeWriter::Summary WqeWriter::write_umr(u32 key, const UmrWqe& wqe, u32 wc_opcode) {
     append(wqe.ctrl);
     append(wqe.mkc);
-    if (wqe.ctrl.xlt_octowords != 0)
+    if (!(wqe.ctrl.flags & MLX5_UMR_INLINE))
         append(wqe.mtts);
+    else if (wqe.ctrl.xlt_octowords != 0)
+        append(wqe.inline_mtts);
     return {MLX5_OPCODE_UMR, wc_opcode, key};
 }
 
-Result<> WqeWriter::append_av(const pmlx_wr& wr) {
+Result<> WqeWriter::check_destination(const pmlx_wr& wr) {
     if (!wr.av)
         return REFUSE(Error::invalid, "a datagram needs an address handle");
     if (wr.remote_qpn > IB_QPN_MASK)
         return REFUSE(Error::invalid, "remote_qpn %#x has more than 24 bits", wr.remote_qpn);
+    return {};
+}
+
+Result<> WqeWriter::append_av(const pmlx_wr& wr) {
+    TRY(check_destination(wr));
     mlx5_av& av = append(*wr.av);
     av.qkey = wr.remote_qkey;
     av.dqp_dct = wr.remote_qpn | MLX5_EXTENDED_UD_AV;

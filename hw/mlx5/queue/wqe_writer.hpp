@@ -19,6 +19,7 @@ public:
     WqeWriter(const QueueMemory& memory, const WqSizes& sizes, u16 wqebb)
         : memory_{memory}, sizes_{sizes}, first_ds_{wqebb * MLX5_SEND_WQEBB_NUM_DS} {}
 
+    static Result<> check_destination(const pmlx_wr& datagram);
     Result<Summary> write(const QpTraits& traits, const pmlx_wr& wr);
     Summary write_umr(u32 key, const UmrWqe& wqe, u32 wc_opcode);
 

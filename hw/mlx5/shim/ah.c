@@ -2,6 +2,13 @@
 /* Address handles. */
 #include "objects.h"
 
+u8 pmlx_xmit_port(struct ib_device *device, struct net_device *xmit_slave)
+{
+	struct mlx5_core_dev *mdev = pmlx_mdev_of(planar_provider_of(device));
+
+	return xmit_slave ? mlx5_lag_get_slave_port(mdev, xmit_slave) : 0;
+}
+
 struct pmlx_ah_attr pmlx_unpack_ah_attr(const struct rdma_ah_attr *from)
 {
 	struct pmlx_ah_attr attr = {
@@ -53,6 +60,7 @@ static int shim_create_ah(struct ib_ah *ib, struct rdma_ah_init_attr *init, stru
 
 	ah->attr = pmlx_unpack_ah_attr(init->ah_attr);
 	ah->port_num = init->ah_attr->port_num;
+	ah->xmit_port = pmlx_xmit_port(ib->device, init->xmit_slave);
 	return pmlx_create_ah(provider_of(ib), &ah->attr, udata_of(ib->device, udata), &ah->av);
 }
 

@@ -34,6 +34,11 @@ static int shim_resize_cq(struct ib_cq *cq, compat_cq_entries cqe, struct ib_uda
 	return err;
 }
 
+static int shim_modify_cq(struct ib_cq *cq, u16 cq_count, u16 cq_period)
+{
+	return pmlx_modify_cq(to_pmlx(cq, cq), cq_count, cq_period);
+}
+
 void pmlx_pack_wc(void *array, u32 index, const struct pmlx_wc *from)
 {
 	struct ib_wc *wc = (struct ib_wc *)array + index;
@@ -108,6 +113,7 @@ static int shim_destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
 const struct ib_device_ops pmlx_cq_ops = {
 	.create_cq = shim_create_cq,
 	.resize_user_cq = shim_resize_cq,
+	.modify_cq = shim_modify_cq,
 	.poll_cq = shim_poll_cq,
 	.req_notify_cq = shim_req_notify_cq,
 	.destroy_cq = shim_destroy_cq,

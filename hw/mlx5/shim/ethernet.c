@@ -28,6 +28,11 @@ int pmlx_disable_roce(struct mlx5_core_dev *mdev)
 	return mlx5_nic_vport_disable_roce(mdev);
 }
 
+int pmlx_update_local_lb(struct mlx5_core_dev *mdev, bool enable)
+{
+	return mlx5_nic_vport_update_local_lb(mdev, enable);
+}
+
 int pmlx_create_vport_lag(struct mlx5_core_dev *mdev)
 {
 	return mlx5_cmd_create_vport_lag(mdev);

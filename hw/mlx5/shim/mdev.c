@@ -36,6 +36,8 @@ struct pmlx_mdev_info pmlx_query_mdev(struct mlx5_core_dev *mdev)
 		.eth_offload_caps = mdev->caps.hca[MLX5_CAP_ETHERNET_OFFLOADS]->cur,
 		.roce_caps = mdev->caps.hca[MLX5_CAP_ROCE]->cur,
 		.flow_table_caps = mdev->caps.hca[MLX5_CAP_FLOW_TABLE]->cur,
+		.port_selection_caps = mdev->caps.hca[MLX5_CAP_PORT_SELECTION]->cur,
+		.pcam = mdev->caps.pcam,
 		.fw_rev_maj = fw_rev_maj(mdev),
 		.fw_rev_min = fw_rev_min(mdev),
 		.fw_rev_sub = fw_rev_sub(mdev),
@@ -46,9 +48,9 @@ struct pmlx_mdev_info pmlx_query_mdev(struct mlx5_core_dev *mdev)
 		.cache_line_size = cache_line_size(),
 		.page_shift = PAGE_SHIFT,
 		.has_clock_info = mdev->clock_info,
-		.is_virtual = !mlx5_core_is_pf(mdev),
 		.has_roce = mlx5_get_roce_state(mdev),
 		.is_lacp_owner = mlx5_lag_is_lacp_owner(mdev),
+		.is_lag_hash = mlx5_lag_mode_is_hash(mdev),
 		.lag_ports = mlx5_lag_is_roce(mdev) ? mlx5_lag_get_num_ports(mdev) : 0,
 	};
 }

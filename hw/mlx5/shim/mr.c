@@ -77,8 +77,12 @@ static int set_page(struct ib_mr *mr, u64 dma)
 static int shim_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int sg_nents,
 			  unsigned int *sg_offset)
 {
-	pmlx_mkey_clear_pages(to_pmlx(mr, mr));
-	return ib_sg_to_pages(mr, sg, sg_nents, sg_offset, set_page);
+	int mapped;
+
+	pmlx_mkey_begin_pages(to_pmlx(mr, mr));
+	mapped = ib_sg_to_pages(mr, sg, sg_nents, sg_offset, set_page);
+	pmlx_mkey_end_pages(to_pmlx(mr, mr));
+	return mapped;
 }
 
 static int shim_dereg_mr(struct ib_mr *mr, struct ib_udata *udata)

@@ -33,6 +33,7 @@ struct shim_ah {
 	struct mlx5_av av;
 	struct pmlx_ah_attr attr;
 	u32 port_num;
+	u8 xmit_port;
 };
 
 #define to_pmlx(kind, pointer) (container_of(pointer, struct shim_##kind, ib)->object)
@@ -51,6 +52,8 @@ const struct pmlx_udata *pmlx_init_udata(struct pmlx_udata *udata, struct ib_dev
 bool pmlx_is_user_request(struct ib_udata *udata);
 bool pmlx_is_user_request_for_mw(const struct ib_mw *mw);
 
+/* Returns the port of the bond that `xmit_slave` stands for, or 0 if that is NULL. */
+u8 pmlx_xmit_port(struct ib_device *device, struct net_device *xmit_slave);
 struct pmlx_ah_attr pmlx_unpack_ah_attr(const struct rdma_ah_attr *attr);
 struct rdma_ah_attr pmlx_pack_ah_attr(const struct pmlx_ah_attr *attr, u32 port_num);
 

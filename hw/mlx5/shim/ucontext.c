@@ -13,7 +13,7 @@
 static int shim_query_device(struct ib_device *device, struct ib_device_attr *attr,
 			     struct ib_udata *udata)
 {
-	return pmlx_query_device(udata_of(device, udata));
+	return pmlx_query_device(planar_provider_of(device), udata_of(device, udata));
 }
 
 static int shim_alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)

@@ -36,6 +36,8 @@ struct pmlx_wr pmlx_unpack_send_wr(const void *send_wr, bool is_datagram)
 		if (!is_datagram || !ud_wr(from)->ah)
 			break;
 		wr.av = &container_of(ud_wr(from)->ah, struct shim_ah, ib)->av;
+		wr.xmit_port = container_of(ud_wr(from)->ah, struct shim_ah, ib)->xmit_port;
+		wr.pkey_index = ud_wr(from)->pkey_index;
 		wr.remote_qpn = ud_wr(from)->remote_qpn;
 		wr.remote_qkey = ud_wr(from)->remote_qkey;
 		break;

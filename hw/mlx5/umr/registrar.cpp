@@ -19,18 +19,17 @@ Result<Box<Mkey>> Registrar::create_mkey(const Mkey::Params& params, const pmlx_
         TRY(umr_.prepare(params.fw, udata.device));
         return Mkey::create_populated(params, std::move(umem), range, access);
     }
-    MkeyCache* cache = MkeyCache::of(udata);
+    MkeyCache* cache = umem->num_dma_blocks <= MkeyCache::max_mtts ? MkeyCache::of(udata) : nullptr;
     Box<Mkey> cached = cache ? cache->take(*umem, access) : Box<Mkey>{};
-    return umr_.create_user_mr(params, udata.device, std::move(cached), std::move(umem), range,
-                               access);
+    auto mkey = TRY(umr_.create_user_mr(params, udata.device, std::move(cached), std::move(umem),
+                                        range, access));
+    mkey->cache = cache;
+    return mkey;
 }
 
 Result<Box<Mkey>> Registrar::reg_umem(const Mkey::Params& params, const pmlx_udata& udata,
                                       Umem umem, pmlx_range range, u32 access) {
-    const u64 mtts = umem->num_dma_blocks;
     auto mkey = TRY(create_mkey(params, udata, std::move(umem), range, access));
-    if (mtts <= MkeyCache::max_mtts && Umr::can_load(params.fw, mtts))
-        mkey->cache = MkeyCache::of(udata);
     reg_pages_.lock()->count += mkey->umem().num_pages;
     return mkey;
 }
@@ -40,7 +39,7 @@ Result<Box<Mkey>> Registrar::reg_user_mr(const Mkey::Params& params, const pmlx_
     TRY(check_udata_cleared(udata, 0));
     TRY(check_not_on_demand(access));
     Umem umem;
-    TRY(adopt(umem, pmlx_umem_get, udata.device, range, access, pgsz_bitmap));
+    TRY(adopt(umem, pmlx_umem_get, udata.device, range, access, Mkey::pgsz_bitmap(params.fw)));
     return reg_umem(params, udata, std::move(umem), range, access);
 }
 

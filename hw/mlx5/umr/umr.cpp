@@ -7,7 +7,7 @@ namespace planar::mlx5 {
 namespace {
 
 constexpr u32 max_wqes = 16;
-constexpr u32 mtt_list_size = mtts_per_list * mtt_size;
+constexpr u32 mtt_list_size = MLX5_ADAPTER_PAGE_SIZE, mtts_per_list = mtt_list_size / mtt_size;
 
 // A UMR WQE takes microseconds, which is less than an interrupt would. We give up after 30 s.
 Result<> wait_for_cqe(Cq& cq, u32 key) {
@@ -51,7 +51,7 @@ Result<> Umr::UmrResources::prepare(const Firmware& fw, ib_device* device) {
 // also stops any WQE that still names our lists or the caller's mkey.
 Result<> Umr::UmrResources::post(u32 key, const UmrWqe& wqe, bool wait) {
     static_assert(find_qp_traits(umr_qp_type)->kind == QpTraits::Kind::transport);
-    Result<> result = static_cast<TransportQp*>(qp->qp)->post_umr(key, wqe, wait);
+    Result<> result = static_cast<TransportQp*>(qp->qp)->sq().post_umr(key, wqe, wait);
     if (result && wait)
         result = wait_for_cqe(*to_cq(qp->cq), key);
     if (!result)
@@ -111,7 +111,7 @@ Result<Box<Mkey>> Umr::create_user_mr(const Mkey::Params& params, ib_device* dev
         mkey =
             TRY(Mkey::create_free({params.fw, *resources->umr_pd, params.variant}, *umem, access));
     const u32 free_key = mkey->key();
-    mkey->reuse(std::move(umem), range, access);
+    mkey->assign(std::move(umem), range, access);
     TRY(resources->load_mtts(params, *mkey, free_key));
     return mkey;
 }

@@ -8,6 +8,8 @@ namespace {
 
 // A context's page_offset counts 64ths of a page, which only the smallest page makes fine enough.
 constexpr u64 page_offset_unit = MLX5_ADAPTER_PAGE_SIZE / 64;
+// Queues may have pages from 4 KiB to 2 GiB.
+constexpr u64 pgsz_bitmap = 0xffff'f000;
 constexpr u64 db_record_size = 2 * sizeof(u32);
 
 } // namespace

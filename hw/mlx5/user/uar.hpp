@@ -11,14 +11,8 @@ struct pmlx_uar {};
 
 namespace planar::mlx5 {
 
-class Uar : public pmlx_uar, Pinned {
+class Uar : public pmlx_uar, public Refcounted<Uar> {
 public:
-    static void put(Uar* uar) {
-        if (uar->refcount_.dec_and_test())
-            destroy(uar);
-    }
-    using Ref = Unique<Uar, put>;
-
     static Result<Ref> create(const Firmware& fw) {
         Ref uar{TRY(make_box<Uar>()).release()};
         COMMAND(alloc_uar, ALLOC_UAR) command;
@@ -26,17 +20,12 @@ public:
         return uar;
     }
 
-    Ref get() {
-        refcount_.inc();
-        return Ref{this};
-    }
     u32 index() const { return index_.number(); }
 
     ListLink<Uar> link; // in its ucontext
 
 private:
     OWNED(dealloc_uar, DEALLOC_UAR, uar) index_;
-    Refcount refcount_;
 };
 
 inline Uar* to_uar(pmlx_uar* uar) { return static_cast<Uar*>(uar); }

@@ -12,7 +12,7 @@ constexpr u32 mmap_cmd_shift = 8;
 } // namespace
 
 // libmlx5 asks for DEVX first and then goes on without it, so each process is refused once.
-Result<> Ucontext::init(const pmlx_udata& udata) {
+Result<> Ucontext::init(const pmlx_udata& udata, LocalLoopback& loopback) {
     using Request = mlx5_ib_alloc_ucontext_req_v2;
     const auto req = TRY(read_ucmd<Request>(udata, offsetof(Request, flags)));
     if (req.flags || req.comp_mask)
@@ -24,6 +24,7 @@ Result<> Ucontext::init(const pmlx_udata& udata) {
         return REFUSE(Error::unsupported, "lib_caps %#llx: this libmlx5 lacks dynamic UARs",
                       req.lib_caps);
     cqe_version_ = at_most(req.max_cqe_version, fw_.cap(CAP_GEN(cqe_version)));
+    loopback_ = TRY(loopback.join());
     return write_resp(udata, resp(udata.outlen),
                       offsetof(mlx5_ib_alloc_ucontext_resp, dump_fill_mkey));
 }
@@ -35,6 +36,21 @@ u32 Ucontext::uars_per_page() const {
 // A larger page would show the command queue's registers with the clock.
 bool Ucontext::can_map_core_clock() const {
     return fw_.info().page_shift == MLX5_ADAPTER_PAGE_SHIFT;
+}
+
+u32 Ucontext::comp_mask() const {
+    const auto has_real_time = [&](auto ts_format) {
+        return fw_.cap(ts_format) != MLX5_TIMESTAMP_FORMAT_CAP_FREE_RUNNING;
+    };
+    const bool all_have_real_time = has_real_time(CAP_GEN(sq_ts_format)) &&
+                                    has_real_time(CAP_GEN(rq_ts_format)) &&
+                                    has_real_time(CAP_ROCE(qp_ts_format));
+    return MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_MKEY_UPDATE_TAG |
+           (can_map_core_clock() ? MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET : 0) |
+           (fw_.cap(CAP_GEN(dump_fill_mkey)) ? MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_DUMP_FILL_MKEY
+                                             : 0) |
+           (fw_.cap(CAP_GEN(ece_support)) ? MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_ECE : 0) |
+           (all_have_real_time ? MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_REAL_TIME_TS : 0);
 }
 
 mlx5_ib_alloc_ucontext_resp Ucontext::resp(size_t outlen) const {
@@ -51,9 +67,7 @@ mlx5_ib_alloc_ucontext_resp Ucontext::resp(size_t outlen) const {
         .max_recv_wr = fw_.limit(CAP_GEN(log_max_qp_sz)),
         .max_srq_recv_wr = fw_.limit(CAP_GEN(log_max_srq_sz)),
         .num_ports = fw_.cap(CAP_GEN(num_ports)),
-        .comp_mask =
-            MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_MKEY_UPDATE_TAG |
-            (can_map_core_clock() ? MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET : 0),
+        .comp_mask = comp_mask(),
         .response_length = static_cast<u32>(at_most(outlen, sizeof(mlx5_ib_alloc_ucontext_resp))),
         .cqe_version = cqe_version_,
         .cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE | MLX5_USER_CMDS_SUPP_UHW_CREATE_AH,
@@ -62,6 +76,7 @@ mlx5_ib_alloc_ucontext_resp Ucontext::resp(size_t outlen) const {
         .clock_info_versions = info.has_clock_info,
         .log_uar_size = fw_.cap(CAP_GEN(uar_4k)) ? MLX5_ADAPTER_PAGE_SHIFT : info.page_shift,
         .num_uars_per_page = uars_per_page(),
+        .dump_fill_mkey = fw_.special_mkeys().dump_fill,
     };
 }
 

@@ -7,6 +7,7 @@
 
 #include "../api/attrs.h"
 #include "db_pages.hpp"
+#include "local_loopback.hpp"
 #include "pd.hpp"
 #include "uar.hpp"
 
@@ -24,7 +25,7 @@ public:
     }
     explicit Ucontext(const Firmware& fw) : fw_{fw} {}
     // Reads the process's request, and answers it.
-    Result<> init(const pmlx_udata& udata);
+    Result<> init(const pmlx_udata& udata, LocalLoopback& loopback);
 
     mlx5_ib_alloc_ucontext_resp resp(size_t outlen) const;
     // Returns the user index that hardware is to put in a queue's CQEs.
@@ -43,11 +44,13 @@ public:
     }
 
 private:
+    u32 comp_mask() const;
     u32 uars_per_page() const;
     bool can_map_core_clock() const;
 
     const Firmware& fw_;
     u8 cqe_version_ = 0;
+    LocalLoopback::User loopback_;
     Locked<List<Uar>> uars_{"planar_mlx5_uars"};
     Locked<Box<TransportDomain>> transport_domain_{"planar_mlx5_transport_domain"};
     DbPages db_pages_;

@@ -35,11 +35,4 @@ Result<> write_resp(const pmlx_udata& udata, const Resp& resp, size_t min_outlen
     return from_errno(pmlx_copy_to_udata(&udata, &resp, at_most(udata.outlen, sizeof(Resp))));
 }
 
-// For a response whose every field after comp_mask and response_length would tell of a feature
-// that we lack. A window's response starts as query_device's does.
-inline Result<> write_empty_resp(const pmlx_udata& udata) {
-    constexpr mlx5_ib_query_device_resp resp{.response_length = sizeof(resp)};
-    return udata.outlen == 0 ? Result<>{} : write_resp(udata, resp);
-}
-
 } // namespace planar::mlx5
