@@ -18,6 +18,13 @@ Function& Card::add_port(const AdapterSpec& spec, Node& node, Bus& bus, Observer
 void Card::Uplink::receive(Port& plane, const Packet& packet) { manager_.receive(plane, packet); }
 
 void Card::Uplink::receive(Port& plane, const Frame& frame) {
+    const bool is_multicast = is_multicast_mac(get(frame.bytes, ethernet::dmac));
+    // Without local loopback, a send queue's frame only goes out, as a multicast one already has.
+    if (frame.loopback_tdn && !manager_.vport().has_local_lb(is_multicast)) {
+        if (!is_multicast)
+            manager_.vport().send({frame.bytes}, std::nullopt);
+        return;
+    }
     const std::optional<Lag>& lag = card_.ports_.lag;
     Function& receiver = lag && lag->has_vport_lag ? card_.functions_.front() : manager_;
     if (frame.octets() + ethernet::fcs_size > port_.mtu)

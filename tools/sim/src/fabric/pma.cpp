@@ -12,11 +12,6 @@ constexpr Field port_select{8, 8}, counter_select{16, 16}, counter_select2{144, 
 constexpr u16 class_port_info = 0x01, port_counters = 0x12, port_counters_extended = 0x1d;
 constexpr u8 all_ports = 0xff;
 
-struct CounterField {
-    Counter counter;
-    Field field;
-};
-
 // Both tables are in the order of their CounterSelect bits.
 constexpr std::array<CounterField, 17> port_counters_fields{{
     {symbol_error, {32, 16}},

@@ -14,6 +14,7 @@ enum RegisterId : u16 {
     reg_pfcc = 0x5007,
     reg_ppcnt = 0x5008,
     reg_pvlc = 0x500f,
+    reg_pcam = 0x507f,
     reg_node_desc = 0x6001,
     reg_host_endianness = 0x7004,
 };
@@ -22,6 +23,9 @@ enum RegisterId : u16 {
 enum PpcntGroup : u8 {
     ieee_802_3_group = 0x00,
     rfc_2863_group = 0x01,
+    rfc_2819_group = 0x02,
+    ethernet_extended_group = 0x05,
+    per_priority_group = 0x10,
     physical_layer_group = 0x12,
     ib_port_counters_group = 0x20,
     ib_extended_port_counters_group = 0x21,

@@ -60,15 +60,19 @@ void fail(Function& function, const Layouts& layouts, const Json& request) {
 void set_counter(Function& function, const Json& request) {
     const std::string name = request.at("name");
     const auto* found = std::ranges::find(counter_names, lowercase(name), lowercase);
-    if (found == counter_names.end()) {
+    if (found == std::end(counter_names)) {
         std::string known;
         for (const std::string_view each : counter_names)
             known += std::format(" {}", each);
         throw BadInput{std::format("no counter {}; there are{}", name, known)};
     }
-    const auto counter = static_cast<Counter>(found - counter_names.begin());
-    u64 value = function.vport().roce_traffic[counter] = request.at("value");
-    for (Port& link : chosen_links(function, request))
+    const auto counter = static_cast<Counter>(found - counter_names);
+    const std::span<Port> links = chosen_links(function, request);
+    u64 value = request.at("value");
+    // On Ethernet, a driver reads its traffic from the vport and not from the port.
+    if (function.vhca().is_ethernet())
+        function.vport().roce_traffic[counter] = value;
+    for (Port& link : links)
         link.counters[counter] = std::exchange(value, 0);
 }
 

@@ -138,6 +138,19 @@ void query_counters(Vport& vport, Command& command) {
            COUNTS(received_eth_unicast), COUNTS(received_eth_multicast));
 }
 
+void query_cong_statistics(Vport& vport, Command& command) {
+#define STATISTIC(name) {Counter::name, {IFC(query_cong_statistics_out, name##_high).offset, 64}}
+    constexpr CounterField fields[] = {STATISTIC(rp_cnp_ignored), STATISTIC(rp_cnp_handled),
+                                       STATISTIC(np_ecn_marked_roce_packets),
+                                       STATISTIC(np_cnp_sent)};
+    require(vport.vhca.capability(IFC(cmd_hca_cap, cc_query_allowed)), rule::unknown_opcode,
+            "the adapter lacks cc_query_allowed");
+    require(!command.get(IFC(query_cong_statistics_in, clear)), rule::unmodelled_feature,
+            "clearing congestion statistics");
+    vport.port.counters(0).write(command.output({0, 8 * IFC_BYTES(query_cong_statistics_out)}),
+                                 fields);
+}
+
 void mad_ifc(Vport& vport, Command& command) {
     require(!vport.vhca.is_ethernet(), rule::unknown_opcode, "Ethernet has no management agent");
     const u64 port_number = command.get(IFC(mad_ifc_in, port));
@@ -163,6 +176,7 @@ constexpr Handler<Vport> handlers[] = {
     {MLX5_CMD_OP_QUERY_HCA_VPORT_PKEY, query_pkey},
     {MLX5_CMD_OP_QUERY_HCA_VPORT_GID, query_gid},
     {MLX5_CMD_OP_QUERY_VPORT_COUNTER, query_counters},
+    {MLX5_CMD_OP_QUERY_CONG_STATISTICS, query_cong_statistics},
     {MLX5_CMD_OP_MAD_IFC, mad_ifc},
 };
 

@@ -17,6 +17,8 @@ void query_context(Vport& vport, Command& command) {
     check_own_vport(command);
     const Span context = command.output(IFC(query_nic_vport_context_out, nic_vport_context));
     set(context, VPORT(roce_en), vport.roce_en);
+    set(context, VPORT(disable_uc_local_lb), vport.disable_uc_local_lb);
+    set(context, VPORT(disable_mc_local_lb), vport.disable_mc_local_lb);
     set(context, VPORT(mtu), vport.mtu);
     set(context, VPORT(system_image_guid), vport.port.node.spec.system_guid);
     set(context, VPORT(node_guid), vport.port.node.spec.guid);
@@ -33,9 +35,19 @@ void modify_context(Vport& vport, Command& command) {
     require(!command.get(FIELD_SELECT(affiliation)) && !command.get(FIELD_SELECT(node_guid)) &&
                 !command.get(FIELD_SELECT(permanent_address)),
             rule::unmodelled_feature, "changing who a vport is");
+    const bool selects_uc = vport.vhca.within(command.get(FIELD_SELECT(disable_uc_local_lb)),
+                                              IFC(cmd_hca_cap, disable_local_lb_uc),
+                                              "field_select.disable_uc_local_lb");
+    const bool selects_mc = vport.vhca.within(command.get(FIELD_SELECT(disable_mc_local_lb)),
+                                              IFC(cmd_hca_cap, disable_local_lb_mc),
+                                              "field_select.disable_mc_local_lb");
     if (command.get(FIELD_SELECT(roce_en)))
         vport.roce_en =
             vport.vhca.within(get(context, VPORT(roce_en)), IFC(cmd_hca_cap, roce), "roce_en") != 0;
+    if (selects_uc)
+        vport.disable_uc_local_lb = get(context, VPORT(disable_uc_local_lb));
+    if (selects_mc)
+        vport.disable_mc_local_lb = get(context, VPORT(disable_mc_local_lb));
     if (command.get(FIELD_SELECT(mtu)))
         vport.mtu = get(context, VPORT(mtu));
 }
@@ -81,8 +93,12 @@ void create_lag(Vport& vport, Command& command) {
 }
 
 void modify_lag(Vport& vport, Command& command) {
-    existing_lag(vport).tx_remap_affinity =
-        tx_remap_affinity(command.input(IFC(modify_lag_in, ctx)));
+    constexpr u64 only_tx_remap_affinity = 1;
+    Lag& lag = existing_lag(vport);
+    const u64 selected = command.get(IFC(modify_lag_in, field_select));
+    require(selected == only_tx_remap_affinity, rule::unmodelled_feature,
+            "a LAG's field_select {:#x}", selected);
+    lag.tx_remap_affinity = tx_remap_affinity(command.input(IFC(modify_lag_in, ctx)));
 }
 
 void destroy_lag(Vport& vport, Command&) {
@@ -90,7 +106,10 @@ void destroy_lag(Vport& vport, Command&) {
     vport.card.lag.reset();
 }
 
-void create_vport_lag(Vport& vport, Command&) { existing_lag(vport).has_vport_lag = true; }
+void create_vport_lag(Vport& vport, Command&) {
+    require(!std::exchange(existing_lag(vport).has_vport_lag, true), rule::hca_state,
+            "there already is a vport LAG");
+}
 
 void destroy_vport_lag(Vport& vport, Command&) {
     require(std::exchange(existing_lag(vport).has_vport_lag, false), rule::unknown_object,

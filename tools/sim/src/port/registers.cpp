@@ -37,61 +37,7 @@ void pvlc(Vport& vport, Span data, bool is_write) {
     set(data, IFC(pvlc_reg, vl_operational), lanes(port_info::operational_vls));
 }
 
-void error_counters(const Counters& counters, Span data) {
-    using enum Counter;
-#define ERRORS(member) IFC(ib_port_cntrs_grp_data_layout, member)
-    constexpr std::pair<Field, Counter> fields[] = {
-        {ERRORS(symbol_error_counter), symbol_error},
-        {ERRORS(link_error_recovery_counter), link_error_recovery},
-        {ERRORS(link_downed_counter), link_downed},
-        {ERRORS(port_rcv_errors), rcv_errors},
-        {ERRORS(port_rcv_remote_physical_errors), rcv_remote_physical_errors},
-        {ERRORS(port_rcv_switch_relay_errors), rcv_switch_relay_errors},
-        {ERRORS(port_xmit_discards), xmit_discards},
-        {ERRORS(port_xmit_constraint_errors), xmit_constraint_errors},
-        {ERRORS(port_rcv_constraint_errors), rcv_constraint_errors},
-        {{ERRORS(link_overrun_errors).offset, 4}, local_link_integrity_errors},
-        {{ERRORS(link_overrun_errors).offset + 4, 4}, excessive_buffer_overrun_errors},
-        {ERRORS(vl_15_dropped), vl15_dropped},
-        {ERRORS(port_xmit_wait), xmit_wait}};
-    for (const auto& [field, counter] : fields)
-        set_saturated(data, field, counters[counter]);
-}
-
-void traffic_counters(const Counters& counters, Span data) {
-    using enum Counter;
-#define TRAFFIC(name) (Field{IFC(ib_ext_port_cntrs_grp_data_layout, name##_high).offset, 64})
-    set(data, TRAFFIC(port_xmit_data), counters[xmit_octets]);
-    set(data, TRAFFIC(port_rcv_data), counters[rcv_octets]);
-    set(data, TRAFFIC(port_xmit_pkts), counters[xmit_packets]);
-    set(data, TRAFFIC(port_rcv_pkts), counters[rcv_packets]);
-    set(data, TRAFFIC(port_unicast_xmit_pkts),
-        counters.unicast(xmit_packets, multicast_xmit_packets));
-    set(data, TRAFFIC(port_unicast_rcv_pkts), counters.unicast(rcv_packets, multicast_rcv_packets));
-    set(data, TRAFFIC(port_multicast_xmit_pkts),
-        counters.share(xmit_packets, multicast_xmit_packets));
-    set(data, TRAFFIC(port_multicast_rcv_pkts), counters.share(rcv_packets, multicast_rcv_packets));
-}
-
-void ppcnt(Vport& vport, Span data, bool is_write) {
-    check_port_read(data, IFC(ppcnt_reg, local_port), is_write);
-    require(!get(data, IFC(ppcnt_reg, clr)), rule::unmodelled_feature,
-            "clearing counters through PPCNT");
-    const u64 group = get(data, IFC(ppcnt_reg, grp));
-    if (vport.vhca.spec
-            .is_virtual_function) // a VF may not see the port's counters, and reads zeros
-        return;
-    if (vport.vhca.is_ethernet() && group < ib_port_counters_group) {
-        ethernet_counters(vport.port.plane(0).counters, group,
-                          edit(data, IFC(ppcnt_reg, counter_set)));
-        return;
-    }
-    require(group == ib_port_counters_group || group == ib_extended_port_counters_group,
-            rule::unmodelled_feature, "PPCNT group {:#x}", group);
-    const Counters counters = vport.port.counters(get(data, IFC(ppcnt_reg, plane_ind)));
-    (group == ib_port_counters_group ? error_counters : traffic_counters)(
-        counters, edit(data, IFC(ppcnt_reg, counter_set)));
-}
+void pcam(Vport& vport, Span data, bool is_write);
 
 void node_description(Vport& vport, Span data, bool is_write) {
     const Span text = slice(data, 0, Block{}.size());
@@ -120,16 +66,41 @@ constexpr Register registers[] = {{reg_pcap, pcap},
                                   {reg_pmtu, pmtu},
                                   {reg_pvlc, pvlc},
                                   {reg_ppcnt, ppcnt},
+                                  {reg_pcam, pcam},
                                   {reg_node_desc, node_description},
                                   {reg_host_endianness, host_endianness}};
 
-const Register& find_register(const Vport& vport, u16 id) {
+const Register* find_register(const Vport& vport, u16 id) {
     using Table = std::span<const Register>;
     for (const Table table :
          {vport.vhca.is_ethernet() ? ethernet_registers() : Table{}, Table{registers}})
         if (const auto found = std::ranges::find(table, id, &Register::id); found != table.end())
-            return *found;
-    reject(rule::unmodelled_register, "register {:#x}", id);
+            return &*found;
+    return nullptr;
+}
+
+// Tells which registers and features the port has. Each mask has a second page, which is empty.
+void pcam(Vport& vport, Span data, bool is_write) {
+#define FEATURE(name) IFC(pcam_reg, feature_cap_mask.enhanced_features.name)
+    constexpr Field register_mask = IFC(pcam_reg, port_access_reg_cap_mask);
+    constexpr u16 first_port_register = 0x5000;
+    require(!is_write && vport.vhca.capability(IFC(cmd_hca_cap, pcam_reg)), rule::bad_field,
+            "PCAM can only be read, and only under pcam_reg");
+    const u64 feature_group = get(data, IFC(pcam_reg, feature_group)),
+              register_group = get(data, IFC(pcam_reg, access_reg_group));
+    require(feature_group <= 1 && register_group <= 1, rule::bad_field,
+            "PCAM has no feature_group {} with access_reg_group {}", feature_group, register_group);
+    std::ranges::fill(edit(data, register_mask), 0);
+    std::ranges::fill(edit(data, IFC(pcam_reg, feature_cap_mask)), 0);
+    for (std::size_t bit = 0; bit < register_mask.bits; ++bit) {
+        const u16 id = first_port_register + register_group * register_mask.bits + bit;
+        set(data, {register_mask.offset + register_mask.bits - 1 - bit, 1},
+            find_register(vport, id) && (id != reg_ppcnt || vport.may_read_ppcnt()));
+    }
+    if (feature_group == 0) {
+        set(data, FEATURE(rx_icrc_encapsulated_counter), vport.may_read_ppcnt());
+        set(data, FEATURE(ptys_extended_ethernet), vport.vhca.is_ethernet());
+    }
 }
 
 void access_register(Vport& vport, Command& command) {
@@ -143,7 +114,9 @@ void access_register(Vport& vport, Command& command) {
             reply->second = data;
         data = reply->second;
     } else {
-        find_register(vport, id).access(vport, data, is_write);
+        const Register* modelled = find_register(vport, id);
+        require(modelled, rule::unmodelled_register, "register {:#x}", id);
+        modelled->access(vport, data, is_write);
     }
     copy(command.output_from(IFC(access_register_out, register_data)), data);
 }

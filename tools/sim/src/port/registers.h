@@ -15,6 +15,6 @@ struct Register {
 // Refuses a write, and any local_port but 1.
 void check_port_read(View data, Field local_port, bool is_write);
 std::span<const Register> ethernet_registers();
-void ethernet_counters(const Counters& counts, u8 group, Span data);
+void ppcnt(Vport& vport, Span data, bool is_write);
 
 } // namespace sim

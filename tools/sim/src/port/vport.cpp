@@ -17,7 +17,7 @@ RoceRoute::Version version_of(View address) {
 } // namespace
 
 void Vport::reset() {
-    roce_en = false;
+    roce_en = disable_uc_local_lb = disable_mc_local_lb = false;
     mtu = port.mtu = PhysicalPort::default_mtu;
     roce_addresses.clear();
     roce_traffic = eth_traffic = {};
@@ -42,7 +42,8 @@ void Vport::send(Frame frame, std::optional<u8> affinity) const {
 void Vport::send_roce(Packet packet, u8 affinity) {
     if (!roce_en)
         return;
-    const bool is_loopback = is_destination_of(packet), is_multicast = packet.is_multicast();
+    const bool is_multicast = packet.is_multicast();
+    const bool is_loopback = has_local_lb(is_multicast) && is_destination_of(packet);
     Frame frame = Frame::of(std::move(packet));
     roce_traffic.count_sent(frame.octets(), is_multicast);
     if (is_loopback)

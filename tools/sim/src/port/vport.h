@@ -13,6 +13,7 @@ struct Vport {
     PhysicalPort& port;
 
     bool roce_en = false;
+    bool disable_uc_local_lb = false, disable_mc_local_lb = false;
     u16 mtu = PhysicalPort::default_mtu;
     std::map<u16, Bytes> roce_addresses{}; // each a roce_addr_layout, by GID index
     Counters roce_traffic{}, eth_traffic{};
@@ -22,6 +23,12 @@ struct Vport {
     // Only the function of a card's first port can make, change or send through the LAG.
     bool is_lag_master() const { return &port == &card.physical.front(); }
     u64 permanent_address() const;
+    // The physical port's counters are not for a virtual function.
+    bool may_read_ppcnt() const { return !vhca.spec.is_virtual_function; }
+    // Whether what the function sends can come back to its own queues without leaving the port.
+    bool has_local_lb(bool is_multicast) const {
+        return !(is_multicast ? disable_mc_local_lb : disable_uc_local_lb);
+    }
 
     // A frame without an `affinity` leaves by the function's own port, even in a LAG.
     void send(Frame frame, std::optional<u8> affinity) const;
