@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""`rdma monitor`, port events and bonds."""
+"""Ethernet ports: `rdma monitor`, port events, bonds and the vport."""
 
 import json
 import random
@@ -57,7 +57,7 @@ def test_active_backup_from_forming_to_dissolving(bonding):
     assert set(holders.split()) == {"bond0"}
     assert bonding.read("mlx5_bond_0/ports/1/lid") == ["0x0"]
     # Stock asks the first member, which is down.
-    rate = "40 Gb/sec (4X QDR)" if bonding.is_stock else "100 Gb/sec (4X EDR)"
+    rate = "40 Gb/sec (4X QDR)" if bonding.is_stock else "400 Gb/sec (4X NDR)"
     assert bonding.read("mlx5_bond_0/ports/1/rate") == [rate]
 
     steps = ["simctl link mlx5_1 down", "simctl link mlx5_1 up", "simctl link mlx5_0 up"]
@@ -97,6 +97,39 @@ def test_writes_survive_the_loss_of_the_active_member(bonding):
         across mlx5_bond_0 2 ib_write_bw -D 8 -s 8192 -F -x; wait"""
     )
     assert "went on" in output and re.search(r"^ 8192 +\d+", output, re.M), output
+
+
+def test_congestion_counters_of_a_function_and_of_its_bond(bonding):
+    names = ["rp_cnp_ignored", "rp_cnp_handled", "np_ecn_marked_roce_packets", "np_cnp_sent"]
+    for n, name in enumerate(names, 1):
+        bonding.sh(f"simctl counter mlx5_0 {name} {n}; simctl counter mlx5_1 {name} {n << 32}")
+
+    def shown(device):
+        return list(map(int, bonding.read(*(f"{device}/ports/1/hw_counters/{n}" for n in names))))
+
+    assert shown("mlx5_0") == [1, 2, 3, 4]
+    bonding.on_ethernet("bond active-backup eth0 eth1")
+    assert shown("mlx5_bond_0") == [n << 32 | n for n in range(1, 5)]
+
+
+def test_refused_simctl_counter_sets_nothing(roce):
+    assert "has no plane 2" in roce.refusal(f"simctl counter mlx5_1 --plane 2 rcv_packets {2**40}")
+    assert int(*roce.read("mlx5_1/ports/1/counters/port_rcv_packets")) < 2**40
+
+
+def test_two_processes_on_one_port_need_and_get_local_loopback(roce):
+    output = roce.on_ethernet(
+        """raise eth2 10.1.0.2; within is mlx5_2 ACTIVE
+        pingpong="timeout 100 ibv_rc_pingpong -d mlx5_2 -n 10 -g $(within gid mlx5_2 0a01:0002 2)"
+        $pingpong >/dev/null & within grep -qs ' 0A ' /proc/net/tcp /proc/net/tcp6
+        $pingpong 127.0.0.1; wait $!; ip address flush to 10.1.0.0/16"""
+    )
+    assert "10 iters" in output
+
+
+def test_ethtool_reads_the_ports_statistics(roce):
+    output = roce.sh("ip link set eth1 up; simctl counter mlx5_1 symbol_error 41; ethtool -S eth1")
+    assert "rx_symbol_err_phy: 41\n" in output
 
 
 def test_each_link_change_is_one_port_event(roce):

@@ -78,12 +78,20 @@ def test_failed_query_is_an_error_and_not_zero(xdr):
 
 def test_hw_counters_and_rdma_statistic(smi):
     names = smi.sh(f"ls {SYSFS}/mlx5_0/ports/1/hw_counters").split()
-    assert len(names) == (27 if smi.is_later_stock else 22)
     assert {"out_of_buffer", "rx_write_requests", "lifespan"} <= set(names)
+    assert [name for name in names if name.startswith(("np_", "rp_"))] == []
     assert all(value.isdigit() for value in smi.read("mlx5_0/ports/1/hw_counters/*"))
     (shown,) = json.loads(smi.sh("rdma -j statistic show link mlx5_0/1"))
     assert set(shown) - {"ifname", "port", "ifindex"} == set(names) - {"lifespan"}
     smi.refusal(f"ls {SYSFS}/smi1/ports/1/hw_counters")
+
+
+def test_icrc_errors_are_those_of_every_plane(fabric):
+    fabric.sh(
+        """simctl counter mlx5_0 rx_icrc_encapsulated 5000000000
+        simctl counter mlx5_0 --plane 4 rx_icrc_encapsulated 4"""
+    )
+    assert fabric.read("mlx5_?/ports/1/hw_counters/rx_icrc_encapsulated") == ["5000000004", "0"]
 
 
 def test_perfquery_and_ibqueryerrors(fabric):
