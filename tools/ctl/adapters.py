@@ -52,6 +52,10 @@ class Adapter:
         return PCI_DEVICES / self.address
 
     @property
+    def is_virtual(self) -> bool:
+        return (self.path / "physfn").exists()
+
+    @property
     def function(self) -> Path | None:
         """The auxiliary device that an RDMA driver binds."""
         return next(self.path.glob("mlx5_core.rdma.*"), None)

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from . import adapters, check, records, selftest, status, switching, trying
+from . import adapters, capture, check, records, selftest, status, switching, trying
 from .adapters import DRIVERS, Adapter
 from .system import Failure, run, say
 
@@ -38,6 +38,11 @@ def _status(given: argparse.Namespace) -> int:
         print(json.dumps(described, indent=1))
     else:
         print(status.table(described) if described else "mlx5_core drives no adapter on this host")
+    return 0
+
+
+def _capture(given: argparse.Namespace) -> int:
+    print(capture.hardware_file(adapters.find(given.device)))
     return 0
 
 
@@ -103,14 +108,15 @@ def _parser() -> argparse.ArgumentParser:
         each.set_defaults(handler=handler)
         if name == "use":
             each.add_argument("driver", choices=DRIVERS)
-        each.add_argument("device", metavar="DEVICE", nargs=None if switches else "?")
+        each.add_argument("device", metavar="DEVICE", nargs=None if switches or name == "capture" else "?")
         if switches:
             each.add_argument("--force", action="store_true", help="even if it is in use")
         return each
 
     add("check", _check, "name what stands in Planar's way; changes nothing")
-    each = add("status", _status, "each adapter's driver, planes, sub-devices and QP types")
+    each = add("status", _status, "each adapter's driver and QP types, and its planes' links and errors")
     each.add_argument("--json", action="store_true")
+    add("capture", _capture, "print a hardware file for the adapter's twin; changes nothing")
     add("use", _use, "switch one adapter's driver, until the next reboot", switches=True)
     each = add("try", _try, "run a command with the adapter under Planar", switches=True)
     each.usage = "%(prog)s [--force] DEVICE -- COMMAND..."

@@ -157,13 +157,13 @@ def test_reload_then_faults_then_death(tmp_path):
         line = edit(source, "info.fw_rev_sub", "undeclared")
         done = guest.lab("reload")
         assert done.returncode == 125 and f"{source}:{line}:" in done.stderr
-        assert guest.read("smi1/fw_ver") == ["40.44.1000"]
+        assert guest.read("smi1/fw_ver") == ["40.47.3576"]
 
         edit(source, "undeclared", "4242")
         os.utime(source, (0, 0))  # as if restored from an old archive
         ok(guest.lab("reload"))
         assert guest.read("smi1/fw_ver", "smi1/ports/1/state", "/root/same-boot") == [
-            "40.44.4242",
+            "40.47.4242",
             "4: ACTIVE",
         ]
 

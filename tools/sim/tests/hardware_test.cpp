@@ -39,6 +39,42 @@ TEST(Hardware, EthernetKeysMustFitTogether) {
                 HasSubstr("only one end of this cable"));
 }
 
+TEST(Hardware, ModelGivesTheProductAndASecondFunctionSharesIt) {
+    const std::string card = "[[adapter]]\nlink = 'ethernet'\ncables = []\n";
+    const std::string first = card + "model = 'ConnectX-6DX'\nfirmware = '22.39.0100'\n";
+    const std::string second = card + "function = 'second'\n";
+    const Hardware hardware = read(first + second + card + "device_id = 0x101e");
+    const AdapterSpec &shared = hardware.adapters.at(1), &other = hardware.adapters.at(2);
+    EXPECT_EQ(shared.node.device, 0x101d);
+    EXPECT_EQ(shared.board_id, "MT_0000000359");
+    EXPECT_EQ(shared.fw_rev.subminor, 100);
+    EXPECT_EQ(other.board_id, "MT_0000001513");
+    EXPECT_EQ(other.fw_rev.minor, 47);
+    EXPECT_TRUE(other.is_virtual_function);
+    EXPECT_THAT(fault(first + second + "model = 'connectx-8'"), HasSubstr("a card has one model"));
+}
+
+TEST(Hardware, FaultsInAProductOrACaptureAreNamed) {
+    const std::string general = "[[adapter.capture]]\ntype = 0\ncurrent = ";
+    const std::pair<std::string, const char*> cases[] = {
+        {"model = 'connectx-6dx'", "f:8: a ConnectX-6 Dx has no InfiniBand; add link = "},
+        {"model = 'connectx-7'", "f:8: 'model' must be \"connectx-8\" or \"connectx-6dx\""},
+        {"firmware = '40.47'", "f:8: 'firmware' must be a version like"},
+        {"firmware = '40.47.1.'", "f:8: 'firmware' must be a version like"},
+        {"firmware = '256.1.1'", "f:8: 'firmware' must be a version like"},
+        {"board_id = 'MT_00000000000001'", "f:8: a board ID has at most 16 bytes"},
+        {"device_id = 0x10000", "f:8: 'device_id' must be a whole number from 0 to 65535"},
+        {"firmware_pages = 262145", "f:8: 'firmware_pages' must be a whole number from 0 to"},
+        {general + "'0'", "f:10: 'current' must be pairs of hexadecimal digits"},
+        {general + "'" + std::string(8194, '0') + "'", "f:10: 'current' has 4097 bytes"},
+        {general + "''\n" + general + "''", "f:12: type 0x0 is given twice"},
+        {replaced(general, "0", "3") + "''", "f:8: this capture lacks type 0"},
+        {general + "'" + std::string(108, '0') + "01'", "f:8: this capture needs link = \"eth"},
+    };
+    for (const auto& [text, cause] : cases)
+        EXPECT_THAT(fault(file + text), testing::StartsWith(cause));
+}
+
 TEST(Hardware, MadeUpGuidsAreLocalAndCanBeServiceIds) {
     const Hardware hardware = read(file);
     for (const u64 guid : {hardware.adapters.at(0).node.guid, hardware.switches.at(0).node.guid}) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "pci/vpd.h"
 #include "support.h"
 #include "vfio/protocol.h"
 
@@ -16,10 +17,12 @@ constexpr u64 config_region = 7;
 constexpr u64 readable = 1, writable = 2;
 
 struct Vfio : testing::Test, PciFunction {
-    PciIdentity identity() const override { return {0x1023}; }
+    PciIdentity identity() const override {
+        return {.device = 0x1023, .pcie_generation = 6, .vpd = encode_vpd("card", "12", "3")};
+    }
     void read_bar(u64, Span) override {}
     void write_bar(u64 offset, View data) override { ASSERT_LE(offset + data.size(), bar_size); }
-    void reset() override {}
+    void reset() override { ++resets; }
 
     // The body is little-endian words. Returns the error number.
     u32 ask(u16 command, const std::vector<u64>& words, std::span<Descriptor> files = {}) {
@@ -40,6 +43,17 @@ struct Vfio : testing::Test, PciFunction {
         return ask(dma_map, {flags << 32, 0, address, size}, file);
     }
 
+    void write_config(u64 offset, u32 value, u64 size = 4) {
+        EXPECT_EQ(ask(region_write, {offset, config_region | size << 32, value}), 0);
+    }
+
+    u32 read_config(u64 offset) {
+        u32 value = 0;
+        EXPECT_EQ(ask(region_read, {offset, config_region | 4ULL << 32}), 0);
+        std::memcpy(&value, View{reply}.last(4).data(), 4);
+        return value;
+    }
+
     bool reaches(u64 address, Dma use = Dma::both) {
         try {
             return bus.dma(address, 8, use).size() == 8;
@@ -57,6 +71,7 @@ struct Vfio : testing::Test, PciFunction {
     GuestBus bus;
     VfioProtocol protocol{*this, bus};
     Bytes reply;
+    int resets = 0;
 };
 
 struct Interrupts : Vfio {
@@ -95,6 +110,63 @@ TEST_F(Vfio, IdentityIsAConnectX8AndCannotBeWritten) {
     EXPECT_EQ(ask(region_write, {0, config_region | 4ULL << 32, 0}), 0);
     EXPECT_EQ(ask(region_read, {0, config_region | 4ULL << 32}), 0);
     EXPECT_EQ(hex(View{reply}.last(4)), "b3152310");
+}
+
+TEST_F(Vfio, CapabilitiesLieWhereAConnectX8HasThem) {
+    std::string chain;
+    for (u32 at = read_config(0x34); at != 0; at = read_config(at) >> 8 & 0xff)
+        chain += std::format("{:x}:{:x} ", at, read_config(at) & 0xff);
+    EXPECT_EQ(chain, "4c:1 54:3 5c:9 74:10 b0:11 ");
+    EXPECT_EQ(read_config(0x84) >> 16, 0x106) << "x16 at 64 GT/s";
+    write_config(0x10, ~0U);
+    EXPECT_EQ(read_config(0x10), 0xfe00000c) << "32 MiB";
+}
+
+TEST_F(Vfio, VpdIsReadFourBytesAtATime) {
+    std::string vpd;
+    for (u32 address = 0; address < 24; address += 4) {
+        write_config(0x56, address, 2);
+        EXPECT_EQ(read_config(0x54) >> 16, 0x8000 | address);
+        read_config(0x58);
+        vpd += hex(View{reply}.last(4));
+    }
+    EXPECT_EQ(vpd, "820400"
+                   "63617264"
+                   "900d00"
+                   "504e023132"
+                   "534e0133"
+                   "525601c2"
+                   "78");
+}
+
+TEST_F(Vfio, GatewayHasSemaphoresAndALockedCrSpace) {
+    constexpr u64 control = 0x60, counter = 0x64, lock = 0x68, address = 0x6c, data = 0x70;
+    const auto transfer = [&](u32 space, u32 request, u32 value = 0) {
+        write_config(control, space);
+        write_config(data, value);
+        write_config(address, request);
+        EXPECT_EQ(read_config(address), request ^ 1U << 31);
+        return read_config(data);
+    };
+    const u32 ticket = read_config(counter);
+    write_config(lock, ticket);
+    write_config(lock, read_config(counter));
+    EXPECT_EQ(read_config(lock), ticket);
+    EXPECT_EQ(transfer(2, 0xf0014), 0xbad0cafe);
+    EXPECT_EQ(read_config(control) >> 29, 1);
+    transfer(0xa, 0x80000020, 5);
+    transfer(0xa, 0x80000020, 6);
+    EXPECT_EQ(transfer(0xa, 0x20), 5);
+    write_config(control, 7);
+    EXPECT_EQ(read_config(control) >> 29, 0) << "there is no space to dump";
+}
+
+TEST_F(Vfio, FunctionLevelResetReachesTheFunctionOnce) {
+    write_config(0x04, 6, 2);
+    write_config(0x7c, 0x8000, 2);
+    EXPECT_EQ(read_config(0x04) & 0xffff, 0);
+    write_config(0x04, 6, 2);
+    EXPECT_EQ(resets, 1);
 }
 
 TEST_F(Vfio, OnlyMappedMemoryCanBeReached) {

@@ -1,14 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 // What a function says of itself before any command.
 #include "adapter/function.h"
+#include "pci/vpd.h"
 
 namespace sim {
 
 PciIdentity Function::identity() const {
-    constexpr u16 any_virtual_function = 0x101e;
     constexpr u32 ethernet_controller = 0x020000, infiniband_controller = 0x020700;
-    return {vhca_.spec.is_virtual_function ? any_virtual_function : vhca_.spec.node.device,
-            vhca_.is_ethernet() ? ethernet_controller : infiniband_controller};
+    const AdapterSpec& spec = vhca_.spec;
+    // The product's name is where a report from a guest shows that it is not from hardware.
+    return {.device = spec.is_virtual_function ? virtual_function_device : spec.node.device,
+            .device_class = vhca_.is_ethernet() ? ethernet_controller : infiniband_controller,
+            .subsystem_vendor = spec.subsystem_vendor,
+            .subsystem_device = spec.subsystem_device,
+            .pcie_generation = spec.model->pcie_generation,
+            .is_virtual = spec.is_virtual_function,
+            .vpd =
+                encode_vpd(std::format("{}, emulated by planar-sim", spec.model->product),
+                           spec.model->part_number, std::format("{:016X}", spec.node.system_guid))};
 }
 
 } // namespace sim

@@ -5,8 +5,6 @@
 namespace sim {
 namespace {
 
-constexpr std::size_t boot_pages = 2, init_pages = 6;
-
 void enable_hca(Function& function, Command&) {
     Vhca& vhca = function.vhca();
     require(vhca.phase == Phase::disabled, rule::hca_state, "the function is already enabled");
@@ -22,14 +20,36 @@ void disable_hca(Function& function, Command&) {
 void init_hca(Function& function, Command&) {
     Vhca& vhca = function.vhca();
     require(vhca.phase == Phase::enabled, rule::hca_state, "the function is already running");
-    require(vhca.pages.size() >= boot_pages + init_pages, rule::hca_state,
+    require(vhca.pages.size() >= firmware_boot_pages + vhca.spec.init_pages, rule::hca_state,
             "firmware lacks its pages");
     vhca.phase = Phase::running;
 }
 
-void teardown_hca(Function& function, Command&) {
-    function.destroy_objects();
-    function.vhca().phase = Phase::enabled;
+// After a fast or forced teardown the function stops, as after a crash: its interface reads as
+// disabled, and it ignores the doorbells that its driver still rings.
+void teardown_hca(Function& function, Command& command) {
+    Vhca& vhca = function.vhca();
+    const u64 profile = command.get(IFC(teardown_hca_in, profile));
+    if (profile == MLX5_TEARDOWN_HCA_IN_PROFILE_GRACEFUL_CLOSE) {
+        function.destroy_objects();
+        vhca.phase = Phase::enabled;
+        return;
+    }
+    const bool is_offered = profile == MLX5_TEARDOWN_HCA_IN_PROFILE_FORCE_CLOSE
+                                ? vhca.capability(IFC(cmd_hca_cap, force_teardown))
+                                : profile == MLX5_TEARDOWN_HCA_IN_PROFILE_PREPARE_FAST_TEARDOWN &&
+                                      vhca.capability(IFC(cmd_hca_cap, fast_teardown));
+    require(is_offered, rule::bad_field, "the adapter lacks profile {}", profile);
+    command.put(IFC(teardown_hca_out, state), MLX5_TEARDOWN_HCA_OUT_FORCE_STATE_SUCCESS);
+    // This command's completion must still reach its EQ.
+    vhca.fabric.timers().after({}, [&function] { function.crash(); });
+}
+
+void set_driver_version(Function& function, Command& command) {
+    require(function.vhca().capability(IFC(cmd_hca_cap, driver_version)), rule::unknown_opcode,
+            "the adapter lacks driver_version");
+    require(command.input(IFC(set_driver_version_in, driver_version)).front() != 0, rule::bad_field,
+            "the version is empty");
 }
 
 void query_issi(Function& function, Command& command) {
@@ -45,7 +65,8 @@ void set_issi(Function& function, Command& command) {
 
 void query_pages(Function& function, Command& command) {
     const bool booting = command.op_mod() == MLX5_QUERY_PAGES_IN_OP_MOD_BOOT_PAGES;
-    const std::size_t wanted = boot_pages + (booting ? 0 : init_pages);
+    const std::size_t wanted =
+        firmware_boot_pages + (booting ? 0 : function.vhca().spec.init_pages);
     command.put(IFC(query_pages_out, num_pages),
                 wanted - std::min(wanted, function.vhca().pages.size()));
 }
@@ -73,7 +94,7 @@ void query_adapter(Function& function, Command& command) {
     command.put(IFC(query_adapter_out, query_adapter_struct.ieee_vendor_id),
                 function.vhca().spec.node.vendor);
     copy(command.output(IFC(query_adapter_out, query_adapter_struct.vsd_contd_psid)),
-         bytes_of("PLANAR_SIM"));
+         bytes_of(function.vhca().spec.board_id));
 }
 
 constexpr Handler<Function> handlers[] = {
@@ -81,6 +102,7 @@ constexpr Handler<Function> handlers[] = {
     {MLX5_CMD_OP_DISABLE_HCA, disable_hca, Phase::enabled},
     {MLX5_CMD_OP_INIT_HCA, init_hca, Phase::enabled},
     {MLX5_CMD_OP_TEARDOWN_HCA, teardown_hca},
+    {MLX5_CMD_OP_SET_DRIVER_VERSION, set_driver_version, Phase::enabled},
     {MLX5_CMD_OP_QUERY_ISSI, query_issi, Phase::enabled},
     {MLX5_CMD_OP_SET_ISSI, set_issi, Phase::enabled},
     {MLX5_CMD_OP_QUERY_PAGES, query_pages, Phase::enabled},

@@ -3,6 +3,7 @@
 
 #include "base/text_file.h"
 #include "config/overrides.h"
+#include "config/product.h"
 
 #include <set>
 
@@ -126,18 +127,18 @@ private:
     }
 
     void add_adapter(const TomlTable& table) {
-        table.allow_only({"description", "guid", "link", "function", "roce", "planes", "speed",
-                          "width", "cables", "performance_agent", "capabilities", "vport",
-                          "register", "latency_us", "model"});
+        table.allow_only(
+            {"description",    "guid",     "link",      "function",         "roce",
+             "planes",         "speed",    "width",     "cables",           "performance_agent",
+             "capabilities",   "vport",    "register",  "latency_us",       "model",
+             "firmware",       "board_id", "device_id", "subsystem_vendor", "subsystem_device",
+             "firmware_pages", "capture"});
         const std::size_t index = result_.adapters.size();
         if (index == Hardware::max_adapters)
             table.fail("cables", std::format("more adapters than the limit of {}", index));
         AdapterSpec spec{.name = std::format("mlx5_{}", index)};
         spec.node = identity(table, first_adapter_guid + (index << 8),
                              table.text("description", "lab " + spec.name));
-        if (table.choice("model", {"connectx-8", "connectx-6dx"}) == 1)
-            spec.model = &connectx6dx;
-        spec.node.device = spec.model->device;
         spec.planes = table.number("planes", 0, Hardware::max_planes, 0);
         spec.node.ports = std::max(spec.planes, 1U);
         spec.rate = rate(table);
@@ -149,6 +150,7 @@ private:
                                              spec.node.ports, spec.cables.size()));
         spec.host_has_pma = table.choice("performance_agent", {"firmware", "host"}) == 1;
         read_function(table, spec);
+        read_product(table, spec.is_second_function ? &result_.adapters.back() : nullptr, spec);
         read_overrides(table, layouts_, spec);
         result_.adapters.push_back(std::move(spec));
     }
@@ -161,6 +163,11 @@ private:
 };
 
 } // namespace
+
+const CapabilityGroup* find_capability_group(u16 type) {
+    const auto* const found = std::ranges::find(capability_groups, type, &CapabilityGroup::type);
+    return found == std::end(capability_groups) ? nullptr : found;
+}
 
 Hardware parse_hardware(std::string_view text, const std::string& name, const Layouts& layouts) {
     const toml::table file = parse_toml(text, name);

@@ -15,6 +15,12 @@ struct Override {
     u64 value;
 };
 
+// One type of capabilities, as QUERY_HCA_CAP gave them on a real adapter.
+struct CapturedPage {
+    Bytes current, maximum;
+    const Layout* layout; // null if this kernel's mlx5_ifc.h has none for the type
+};
+
 struct AdapterSpec {
     struct Cable {
         std::size_t to_switch;
@@ -23,7 +29,10 @@ struct AdapterSpec {
 
     std::string name;
     const Model* model = &connectx8;
-    FirmwareRevision fw_rev{40, 44, 1000};
+    FirmwareRevision fw_rev = connectx8.fw_rev;
+    std::string board_id{connectx8.board_id};
+    u16 subsystem_vendor = mellanox_pci_vendor, subsystem_device = connectx8.subsystem_device;
+    std::size_t init_pages = 0; // what firmware needs for INIT_HCA, beside its boot pages
     NodeSpec node;
     unsigned planes = 0; // 0: an ordinary port
     Rate rate;
@@ -33,7 +42,8 @@ struct AdapterSpec {
     bool is_virtual_function = false;
     bool has_second_function = false; // the next adapter is on the same card
     bool is_second_function = false;
-    std::map<u16, std::vector<Override>> capabilities; // by QUERY_HCA_CAP's type
+    std::map<u16, CapturedPage> capture;               // by QUERY_HCA_CAP's type
+    std::map<u16, std::vector<Override>> capabilities; // likewise
     std::vector<Override> vport;
     std::map<u16, Bytes> registers;
     std::chrono::microseconds default_latency{};
@@ -60,7 +70,8 @@ struct CapabilityGroup {
 
 // QUERY_HCA_CAP's types, as the kernel's enum mlx5_cap_type has them.
 inline constexpr u16 cap_general = 0x00, cap_ethernet_offloads = 0x01, cap_atomic = 0x03,
-                     cap_roce = 0x04, cap_flow_table = 0x07, cap_general_2 = 0x20;
+                     cap_roce = 0x04, cap_flow_table = 0x07, cap_events = 0x14,
+                     cap_general_2 = 0x20;
 inline constexpr CapabilityGroup capability_groups[] = {
     {"cmd_hca_cap", cap_general},
     {"cmd_hca_cap_2", cap_general_2},
@@ -76,14 +87,17 @@ inline constexpr CapabilityGroup capability_groups[] = {
     {"device_mem_cap", 0x0f},
     {"tls_cap", 0x11},
     {"virtio_emulation_cap", 0x13},
-    {"device_event_cap", 0x14},
+    {"device_event_cap", cap_events},
     {"ipsec_cap", 0x15},
     {"crypto_cap", 0x1a},
     {"macsec_cap", 0x1f},
     {"port_selection_cap", 0x25},
     {"adv_virtualization_cap", 0x26}};
 
-// Both throw BadInput, which starts with "name:line:".
+// Returns null for a type that is not among those.
+const CapabilityGroup* find_capability_group(u16 type);
+
+// Both throw BadInput, which starts with "name:line:". `layouts` must outlive the result.
 Hardware parse_hardware(std::string_view text, const std::string& name, const Layouts& layouts);
 Hardware read_hardware(const std::string& path, const Layouts& layouts);
 

@@ -152,4 +152,21 @@ std::optional<Field> Layout::find(std::string_view path) const {
     return std::nullopt;
 }
 
+Layout::Fields Layout::fields() const {
+    Fields all;
+    for (const Member& member : members) {
+        if (member.name.starts_with("reserved"))
+            continue;
+        if (!member.type || member.count != 1) {
+            all.emplace_back(member.name,
+                             Field{member.field.offset, member.field.bits * member.count});
+            continue;
+        }
+        for (const auto& [path, field] : member.type->fields())
+            all.emplace_back(member.name.empty() ? path : member.name + "." + path,
+                             Field{member.field.offset + field.offset, field.bits});
+    }
+    return all;
+}
+
 } // namespace sim

@@ -18,12 +18,16 @@ struct Layout {
         const Layout* type = nullptr;
     };
 
+    using Fields = std::vector<std::pair<std::string, Field>>;
+
     std::vector<Member> members;
     std::size_t bits = 0;
     bool is_union = false;
 
     // `path` is a member's name, or several joined by dots.
     std::optional<Field> find(std::string_view path) const;
+    // Every field that is not reserved, with its path. An array counts as one.
+    Fields fields() const;
 };
 
 class Layouts {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "config/overrides.h"
 
+#include "base/ifc.h"
+
 #include <charconv>
 
 namespace sim {
@@ -62,12 +64,12 @@ void read_capabilities(const toml::node& node, const Layouts& layouts, AdapterSp
                });
 }
 
-Bytes read_reply_bytes(const TomlTable& table) {
-    std::string digits = table.text("bytes");
+Bytes read_bytes(const TomlTable& table, const std::string& key) {
+    std::string digits = table.text(key);
     std::erase_if(digits, [](char letter) { return std::isspace(static_cast<u8>(letter)); });
     if (digits.size() % 2 ||
         digits.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos)
-        table.fail("bytes", "'bytes' must be pairs of hexadecimal digits");
+        table.fail(key, std::format("'{}' must be pairs of hexadecimal digits", key));
     Bytes reply;
     for (std::size_t i = 0; i < digits.size(); i += 2)
         reply.push_back(std::stoul(digits.substr(i, 2), nullptr, 16));
@@ -78,7 +80,7 @@ Bytes read_reply(const TomlTable& table, const Layouts& layouts) {
     if (table.has("bytes") == table.has("layout") || (table.has("bytes") && table.has("fields")))
         table.fail("bytes", "a register needs either 'bytes', or 'layout' with 'fields'");
     if (table.has("bytes"))
-        return read_reply_bytes(table);
+        return read_bytes(table, "bytes");
     const std::string name = lowercase(table.text("layout"));
     const Layout* layout = layouts.find(name);
     if (!layout)
@@ -87,6 +89,39 @@ Bytes read_reply(const TomlTable& table, const Layouts& layouts) {
     for (const auto& [field, value] : read_fields(table.required("fields"), layouts, name))
         set(reply, field, value);
     return reply;
+}
+
+// A capture leaves out the zeros at the end.
+Bytes read_page(const TomlTable& table, const std::string& key) {
+    constexpr std::size_t size = IFC(query_hca_cap_out, capability).bits / 8;
+    Bytes page = read_bytes(table, key);
+    if (page.size() > size)
+        table.fail(key, std::format("'{}' has {} bytes, and capabilities at most {}", key,
+                                    page.size(), size));
+    page.resize(size);
+    return page;
+}
+
+void read_capture(const TomlTable& adapter, const Layouts& layouts, AdapterSpec& spec) {
+    for (const TomlTable& table : adapter.tables("capture")) {
+        table.allow_only({"type", "current", "maximum"});
+        const u16 type = wide_number(table, "type", 0x7fff);
+        const CapabilityGroup* group = find_capability_group(type);
+        const CapturedPage page{read_page(table, "current"),
+                                read_page(table, table.has("maximum") ? "maximum" : "current"),
+                                group ? layouts.find(group->layout) : nullptr};
+        if (!spec.capture.emplace(type, page).second)
+            table.fail("type", std::format("type {:#x} is given twice", type));
+    }
+    if (spec.capture.empty())
+        return;
+    if (!spec.capture.contains(cap_general))
+        adapter.fail("capture", "this capture lacks type 0, the general capabilities");
+    const bool is_ethernet = get(spec.capture.at(cap_general).current,
+                                 IFC(cmd_hca_cap, port_type)) == MLX5_CAP_PORT_TYPE_ETH;
+    if (is_ethernet != spec.node.is_ethernet)
+        adapter.fail("capture", std::format("this capture needs link = \"{}\"",
+                                            is_ethernet ? "ethernet" : "infiniband"));
 }
 
 void read_latencies(const TomlTable& table, const Layouts& layouts, AdapterSpec& spec) {
@@ -120,6 +155,7 @@ u64 wide_number(const TomlTable& table, const std::string& key, u64 max) {
 }
 
 void read_overrides(const TomlTable& adapter, const Layouts& layouts, AdapterSpec& spec) {
+    read_capture(adapter, layouts, spec);
     if (adapter.has("capabilities"))
         read_capabilities(adapter.required("capabilities"), layouts, spec);
     if (adapter.has("latency_us"))

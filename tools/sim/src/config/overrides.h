@@ -7,7 +7,7 @@
 
 namespace sim {
 
-// Reads an adapter's `capabilities`, `vport` and `register` tables.
+// Reads an adapter's `capture`, `capabilities`, `vport`, `latency_us` and `register` tables.
 void read_overrides(const TomlTable& adapter, const Layouts& layouts, AdapterSpec& spec);
 // A TOML integer, or hexadecimal digits in quotes, which alone can fill 64 bits.
 u64 wide_number(const TomlTable& table, const std::string& key, u64 max);

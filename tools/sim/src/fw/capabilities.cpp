@@ -2,32 +2,52 @@
 #include "fw/capabilities.h"
 
 #include "fw/features.h"
+#include "fw/twin.h"
 
 #include <bit>
+#include <set>
 
 namespace sim {
 namespace {
 
 constexpr std::size_t capability_size = IFC(query_hca_cap_out, capability).bits / 8;
 
-constexpr Override general[] = {
-    {CAP(hca_cap_2), 1},
-    {CAP(ib_virt), 1},
+// These need no more than start-up and teardown. Firmware need never raise the events, and only a
+// virtual function's pages are ever released all at once.
+constexpr Override firmware[] = {
+    {CAP(hca_cap_2), 1},         {CAP(ib_virt), 1},
+    {CAP(mcam_reg), 1},          {CAP(dtor), 1},
+    {CAP(driver_version), 1},    {CAP(fast_teardown), 1},
+    {CAP(force_teardown), 1},    {CAP(release_all_pages), 1},
+    {CAP(event_cap), 1},         {CAP(general_notification_event), 1},
+    {CAP(port_module_event), 1}, {CAP(temp_warn_event), 1},
+};
+
+// Moderation only allows an event to be late, so none need be.
+constexpr Override moderation[] = {{CAP(cq_moderation), 1}, {CAP(cq_period_start_from_cqe), 1}};
+
+// The one event of no object that a process could hear of.
+constexpr u8 port_change_event = 0x09;
+constexpr Override events[] = {
+    {IFC(device_event_cap, user_unaffiliated_events[0]), 1U << port_change_event}};
+
+// Wherever both are known, a ConnectX-8 and a ConnectX-6 Dx have the same limits.
+constexpr Override limits[] = {
     {CAP(num_ports), 1},
     {CAP(log_max_klm_list_size), 16},
     {CAP(log_max_ra_req_qp), 4},
     {CAP(log_max_ra_res_qp), 4},
-    {CAP(log_max_mcg), 13},
+    {CAP(log_max_mcg), 21},
     {CAP(max_qp_mcg), 240},
-    {CAP(max_qp_cnt), 255},
-    {CAP(log_max_qp), limit::log_max_objects},
+    {CAP(max_qp_cnt), 127},
+    {CAP(log_max_qp), 17},
     {CAP(log_max_cq), limit::log_max_objects},
-    {CAP(log_max_srq), limit::log_max_objects},
-    {CAP(log_max_rmp), limit::log_max_objects},
+    {CAP(log_max_srq), 23},
+    {CAP(log_max_rmp), 23},
     {CAP(log_max_mkey), limit::log_max_objects},
-    {CAP(log_max_pd), limit::log_max_objects},
+    {CAP(log_max_pd), 23},
     {CAP(log_max_xrcd), limit::log_max_objects},
-    {CAP(log_max_eq), std::countr_zero(PciFunction::vectors)},
+    {CAP(log_max_eq), 7},
     {CAP(log_max_qp_sz), 15},
     {CAP(log_max_srq_sz), 15},
     {CAP(log_max_cq_sz), 22},
@@ -36,6 +56,7 @@ constexpr Override general[] = {
     {CAP(log_max_msg), 30},
     {CAP(max_wqe_sz_sq), 1024},
     {CAP(max_wqe_sz_rq), 512},
+    {CAP(max_sgl_for_optimized_performance), 3},
     {CAP(local_ca_ack_delay), 16},
     {CAP(log_pg_sz), std::countr_zero(adapter_page_size)},
     {CAP(log_bf_reg_size), 9},
@@ -55,13 +76,13 @@ constexpr Override ethernet_general[] = {
     {CAP(roce_rw_supported), 1},
     {CAP(log_max_transport_domain), limit::log_max_transport_domain},
     {CAP(log_max_wq_sz), 15},
-    {CAP(log_max_sq), limit::log_max_objects},
-    {CAP(log_max_rq), limit::log_max_objects},
-    {CAP(log_max_tis), limit::log_max_objects},
-    {CAP(log_max_tir), limit::log_max_objects},
+    {CAP(log_max_sq), 23},
+    {CAP(log_max_rq), 23},
+    {CAP(log_max_tis), 23},
+    {CAP(log_max_tir), 16},
     {CAP(log_max_rqt), limit::log_max_rqt},
     {CAP(log_max_rqt_size), 11},
-    {CAP(log_max_current_uc_list), 7},
+    {CAP(log_max_current_uc_list), 10},
     {CAP(log_max_current_mc_list), 14},
     {CAP(log_max_vlan_list), 12},
 };
@@ -81,6 +102,7 @@ constexpr Override offloads[] = {
 constexpr Override roce[] = {
     {IFC(roce_cap, l3_type), 7},      // GRH, IPv4 and IPv6
     {IFC(roce_cap, roce_version), 5}, // v1 and v2
+    {IFC(roce_cap, sw_r_roce_src_udp_port), 1},
     {IFC(roce_cap, r_roce_dest_udp_port), udp::roce_v2_dport},
     {IFC(roce_cap, r_roce_min_src_udp_port), 0xc000},
     {IFC(roce_cap, r_roce_max_src_udp_port), 0xffff},
@@ -94,14 +116,74 @@ constexpr Override flow_tables[] = {
     {RECEIVE(modify_root), 1},
     {RECEIVE(identified_miss_table_mode), 1},
     {RECEIVE(flow_table_modify), 1},
-    {RECEIVE(max_ft_level), 127},
-    {RECEIVE(log_max_ft_size), 22},
-    {RECEIVE(log_max_destination), 6},
+    {RECEIVE(max_ft_level), 255},
+    {RECEIVE(log_max_ft_size), 16},
+    {RECEIVE(log_max_ft_num), 9},
+    {RECEIVE(log_max_flow), 25},
+    {RECEIVE(log_max_destination), 10},
     {RECEIVE(ft_field_support.outer_ip_version), 1},
 };
 
-Bytes& page(std::map<u16, Bytes>& pages, u16 type) {
-    return pages.try_emplace(type, capability_size).first->second;
+void set_fields(std::map<u16, Bytes>& pages, u16 type, std::span<const Override> fields) {
+    Bytes& page = pages.try_emplace(type, capability_size).first->second;
+    for (const auto& [field, value] : fields)
+        set(page, field, value);
+}
+
+// All that the emulator can do for an adapter of this kind.
+std::map<u16, Bytes> offered_capabilities(const AdapterSpec& spec) {
+    std::map<u16, Bytes> pages;
+    const auto offer = [&](u16 type, std::span<const Override> fields) {
+        set_fields(pages, type, fields);
+    };
+    offer(cap_general, firmware);
+    offer(cap_general, moderation);
+    offer(cap_general, limits);
+    offer(cap_events, events);
+    if (spec.node.is_ethernet) {
+        offer(cap_general, ethernet_general);
+        offer(cap_ethernet_offloads, offloads);
+        offer(cap_roce, roce);
+        offer(cap_flow_table, flow_tables);
+    }
+    offer_port_features(spec, offer);
+    offer_transport_features(spec, offer);
+    const Override planes[] = {{IFC(cmd_hca_cap_2, multiplane), spec.planes > 0},
+                               {IFC(cmd_hca_cap_2, multiplane_qp_ud), spec.planes > 0}};
+    offer(cap_general_2, planes);
+    return pages;
+}
+
+bool is_overridden(const AdapterSpec& spec, u16 type, Field field) {
+    return spec.capabilities.contains(type) &&
+           std::ranges::any_of(spec.capabilities.at(type), [&](const Override& given) {
+               return given.field.offset == field.offset;
+           });
+}
+
+std::string describe(std::string_view prefix, const TwinPage::Difference& difference) {
+    const auto& [name, field, captured, advertised] = difference;
+    if (advertised == 0)
+        return std::format("{}{}", prefix, name);
+    return std::format("{}{}={} (the twin has {})", prefix, name, captured, advertised);
+}
+
+void name_withheld(const AdapterSpec& spec, u16 type, View offered,
+                   std::vector<std::string>& names) {
+    const CapturedPage& captured = spec.capture.at(type);
+    const std::string layout = find_capability_group(type)->layout;
+    std::set<std::string> named;
+    std::size_t unnamed_bits = 0;
+    for (const View page : {View{captured.maximum}, View{captured.current}}) {
+        const TwinPage twin = twin_page(captured.layout, page, offered);
+        unnamed_bits = std::max(unnamed_bits, twin.unnamed_bits);
+        for (const TwinPage::Difference& each : twin.differences)
+            if (!is_overridden(spec, type, each.field) && named.insert(each.name).second)
+                names.push_back(describe(type == cap_general ? "" : layout + ".", each));
+    }
+    if (unnamed_bits > 0)
+        names.push_back(
+            std::format("{} bits of {} that mlx5_ifc.h does not name", unnamed_bits, layout));
 }
 
 void query_hca_cap(Vhca& vhca, Command& command) {
@@ -143,26 +225,28 @@ constexpr Handler<Vhca> handlers[] = {
 
 } // namespace
 
-std::map<u16, Bytes> initial_capabilities(const AdapterSpec& spec) {
-    std::map<u16, Bytes> pages;
-    const auto offer = [&](u16 type, std::span<const Override> fields) {
-        for (const auto& [field, value] : fields)
-            set(page(pages, type), field, value);
-    };
-    offer(cap_general, general);
-    if (spec.node.is_ethernet) {
-        offer(cap_general, ethernet_general);
-        offer(cap_ethernet_offloads, offloads);
-        offer(cap_roce, roce);
-        offer(cap_flow_table, flow_tables);
-    }
-    offer_port_features(spec, offer);
-    offer_transport_features(spec, offer);
-    set(page(pages, cap_general_2), IFC(cmd_hca_cap_2, multiplane), spec.planes > 0);
-    set(page(pages, cap_general_2), IFC(cmd_hca_cap_2, multiplane_qp_ud), spec.planes > 0);
+std::map<u16, Bytes> initial_capabilities(const AdapterSpec& spec, Bytes CapturedPage::* mode) {
+    std::map<u16, Bytes> pages = offered_capabilities(spec);
+    for (const auto& [type, captured] : spec.capture)
+        if (pages.contains(type))
+            pages.at(type) = twin_page(captured.layout, captured.*mode, pages.at(type)).bytes;
     for (const auto& [type, overrides] : spec.capabilities)
-        offer(type, overrides);
+        set_fields(pages, type, overrides);
     return pages;
+}
+
+std::vector<std::string> withheld_from_capture(const AdapterSpec& spec) {
+    const std::map<u16, Bytes> offered = offered_capabilities(spec);
+    std::vector<std::string> names;
+    for (const auto& [type, captured] : spec.capture) {
+        if (offered.contains(type))
+            name_withheld(spec, type, offered.at(type), names);
+        else if (const CapabilityGroup* group = find_capability_group(type))
+            names.push_back(std::format("all of {}", group->layout));
+        else
+            names.push_back(std::format("all of type {:#x}", type));
+    }
+    return names;
 }
 
 Handlers<Vhca> capability_commands() { return handlers; }

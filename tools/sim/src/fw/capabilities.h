@@ -6,8 +6,11 @@
 
 namespace sim {
 
-// By QUERY_HCA_CAP's type, with the hardware file's overrides applied.
-std::map<u16, Bytes> initial_capabilities(const AdapterSpec& spec);
+// By QUERY_HCA_CAP's type, with the hardware file's capture and then its overrides applied.
+std::map<u16, Bytes> initial_capabilities(const AdapterSpec& spec,
+                                          Bytes CapturedPage::* mode = &CapturedPage::maximum);
+// Names all that the adapter's capture holds and its twin does not advertise.
+std::vector<std::string> withheld_from_capture(const AdapterSpec& spec);
 Handlers<Vhca> capability_commands();
 
 } // namespace sim

@@ -2,6 +2,7 @@
 #include "fw/vhca.h"
 
 #include "fw/capabilities.h"
+#include "fw/management_registers.h"
 
 namespace sim {
 
@@ -9,10 +10,13 @@ void Vhca::reset() {
     phase = Phase::disabled;
     issi = 0;
     pages.clear();
-    capabilities = maximum_capabilities = initial_capabilities(spec);
-    if (!spec.starts_with_roce)
-        set(capabilities.at(cap_general), IFC(cmd_hca_cap, roce), 0);
+    capabilities = initial_capabilities(spec, &CapturedPage::current);
+    maximum_capabilities = initial_capabilities(spec, &CapturedPage::maximum);
+    constexpr Field roce = IFC(cmd_hca_cap, roce);
+    set(capabilities.at(cap_general), roce,
+        spec.starts_with_roce && get(maximum_capabilities.at(cap_general), roce));
     overridden_registers = spec.registers;
+    overridden_registers.merge(management_registers(spec));
 }
 
 u64 Vhca::within(u64 value, Field maximum, std::string_view what) const {

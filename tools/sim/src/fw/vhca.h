@@ -13,10 +13,10 @@ namespace sim {
 // The unit of UARs, of firmware's own pages, and of every log_page_size.
 inline constexpr u64 adapter_page_size = 4096;
 
-// The sizes of tables, which the capabilities advertise and the other rooms enforce.
+// The sizes of tables, which the other rooms enforce. An object's number has 24 bits.
 namespace limit {
-inline constexpr u32 log_max_objects = 18, log_max_transport_domain = 16, log_max_rqt = 16,
-                     max_lso_cap = 18, roce_address_table_size = 64;
+inline constexpr u32 log_max_objects = 24, log_max_transport_domain = 16, log_max_rqt = 20,
+                     max_lso_cap = 18, roce_address_table_size = 255;
 inline constexpr u32 max_objects = 1U << log_max_objects;
 } // namespace limit
 
@@ -34,7 +34,7 @@ struct Vhca {
     std::vector<u64> pages{};                    // that MANAGE_PAGES has given to firmware
     std::map<u16, Bytes> capabilities{};         // those in force, by type
     std::map<u16, Bytes> maximum_capabilities{}; // what SET_HCA_CAP may ask for
-    std::map<u16, Bytes> overridden_registers{}; // by the hardware file
+    std::map<u16, Bytes> overridden_registers{}; // firmware's own, and the hardware file's
     // The source of Qp::epoch. A reset keeps it, because a QP's timers can outlast a reset.
     u64 last_epoch = 0;
 

@@ -21,11 +21,15 @@ public:
 struct PciIdentity {
     u16 device;
     u32 device_class;
+    u16 subsystem_vendor, subsystem_device;
+    u8 pcie_generation;
+    bool is_virtual; // then it lacks power management, VPD, the vendor's capability and AER
+    Bytes vpd;
 };
 
 class PciFunction {
 public:
-    static constexpr u64 bar_size = 8 << 20;
+    static constexpr u64 bar_size = 32 << 20;
     static constexpr unsigned vectors = 64;
 
     virtual ~PciFunction() = default;

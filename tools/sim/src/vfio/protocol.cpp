@@ -228,6 +228,10 @@ Bytes VfioProtocol::access(View body, bool is_write) {
     if (is_write) {
         const View data = slice(body, sizeof(Access), request.count);
         is_config ? config_.write(request.offset, data) : function_.write_bar(request.offset, data);
+        if (config_.wants_reset()) {
+            function_.reset();
+            config_ = ConfigSpace{function_.identity()};
+        }
         return pack(request);
     }
     Bytes data(request.count);
