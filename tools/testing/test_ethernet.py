@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from harness import ETHERNET, NO_MKEY_CACHE, PROJECT, SYSFS, lab, ok, one_line
+from harness import ETHERNET, GUEST, NO_MKEY_CACHE, PROJECT, SYSFS, lab, ok, one_line
 from lab import root
 
 RPING = """
@@ -39,13 +39,24 @@ def test_netdev_comes_up_at_its_speed(roce):
     assert output == "100000\n100 Gb/sec (4X EDR)\n"
 
 
-def test_tcp_arrives_whole_through_the_offloads(linked):
-    sent, received = linked.on_ethernet(
+def stream_over_tcp(guest):
+    sent, received = guest.on_ethernet(
         f"""ip netns exec far python3 -Sc '{TCP}' listen >/tmp/received &
         within grep -qs ' 0A ' /proc/$!/net/tcp; python3 -Sc '{TCP}' send; wait $!
         cat /tmp/received"""
     ).splitlines()
     assert sent == received and sent.startswith("3000000 ")
+
+
+def test_tcp_arrives_whole_through_the_offloads(linked):
+    stream_over_tcp(linked)
+
+
+def test_tcp_arrives_whole_through_compressed_cqes(linked):
+    netdev = f"ip netns exec far python3 -S {GUEST}/netdev.py eth2"
+    linked.sh(f"{netdev} rx_cqe_compress on")
+    stream_over_tcp(linked)
+    assert int(linked.sh(f"{netdev} rx_cqe_compress_pkts; {netdev} rx_cqe_compress off")) > 0
 
 
 def test_pingpong_over_both_versions(linked):

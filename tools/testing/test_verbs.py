@@ -50,6 +50,29 @@ def test_perftest(hosts, operation, measure):
     assert re.search(r"^ \d+ +50 +\d", output, re.M), output
 
 
+@pytest.mark.parametrize(
+    "program",
+    [
+        "ib_write_bw -s 200 -I 220",
+        "ib_send_lat -s 100 -I 220 --no_lock",
+        "ib_write_bw -q 2 --no_lock",
+        "ib_read_bw -s 4000 --use-null-mr",
+    ],
+)
+def test_perftest_on_the_fast_paths(hosts, program):
+    output = hosts.sh(f"{PAIR} {program} -n 50 -F")
+    assert re.search(r"^ \d+ +(50|100) +\d", output, re.M), output
+
+
+def test_signed_requests(hosts):
+    output = hosts.sh(f"MLX5_QP_SIGNATURE=1 {PAIR} ibv_rc_pingpong -c -n 30")
+    assert output.count("30 iters in") == 2 and "invalid data" not in output
+
+
+def test_paths_that_capabilities_open(hosts, probe, record_property):
+    record_property("cases", probe(hosts, "HardwarePaths.*"))
+
+
 def test_ping_over_ipoib(ipoib):
     assert "5008 bytes from" in ipoib.sh("ping -c 3 -i 0.2 -w 60 -s 5000 10.0.0.2")
 

@@ -17,6 +17,7 @@ struct Options {
     std::string trace;
     std::string pcap;
     std::vector<std::string> allowed;
+    u32 seed = Backlog::default_seed;
 };
 
 void check_rules(const std::vector<std::string>& names) {
@@ -35,7 +36,7 @@ void serve(const Options& options) {
     const auto topology =
         options.topology.empty() ? std::nullopt : std::optional{read_topology(options.topology)};
     Journal journal{layouts, {options.allowed.begin(), options.allowed.end()}};
-    Machine machine{hardware, topology ? &*topology : nullptr, journal};
+    Machine machine{hardware, topology ? &*topology : nullptr, journal, options.seed};
     if (!options.trace.empty())
         journal.open_trace(options.trace);
     std::optional<Capture> capture;
@@ -61,6 +62,8 @@ int run(int argc, char** argv) {
     server.add_option("--trace", options.trace, "Write JSON lines here");
     server.add_option("--pcap", options.pcap, "Write packets here");
     server.add_option("--allow", options.allowed, "Report this rule as a warning");
+    server.add_option("--seed", options.seed, "Chooses the order of work that may run in any")
+        ->capture_default_str();
     app.add_subcommand("topology", "Check and count a topology file")
         ->add_option("file", options.topology)
         ->required();

@@ -13,8 +13,8 @@ constexpr u64 mr_iova = 0x7000'0123, mr_pages = 16, mr_length = 15 * 4096;
 struct Connections : Rig {
     explicit Connections(bool privileged = true)
         : from{*this, rc, {{QPC(rlky), privileged}}}, to{*this, rc, {{QPC(rlky), privileged}}} {
-        connect(from, to);
-        connect(to, from);
+        from.connect(to);
+        to.connect(from);
         Values values{{MKC(pd), pd},
                       {MKC(qpn), 0xffffff},
                       {MKC(access_mode_1_0), MLX5_MKC_ACCESS_MODE_MTT},
@@ -31,27 +31,8 @@ struct Connections : Rig {
         local = next_page * page_size;
     }
 
-    static void connect(TestQp& qp, const TestQp& peer) {
-        qp.start({{QPC(primary_address_path.rlid), lid},
-                  {QPC(primary_address_path.ack_timeout), 1},
-                  {QPC(remote_qpn), peer.number},
-                  {QPC(next_send_psn), 0xffff00},
-                  {QPC(next_rcv_psn), 0xffff00},
-                  {QPC(retry_count), 2},
-                  {QPC(rnr_retry), 2},
-                  {QPC(rre), 1},
-                  {QPC(rwe), 1},
-                  {QPC(rae), 1},
-                  {QPC(atomic_mode), MLX5_QPC_ATOMIC_MODE_IB_SPEC}});
-    }
-
     void transfer(u8 opcode, u64 offset, u64 size) {
         from.post_send(opcode, {mr_iova + offset, u64{rkey} << 32, size << 32 | mkey, local});
-    }
-
-    void let_time_pass() {
-        fabric.timers().advance_to(fabric.timers().now() + std::chrono::seconds{1});
-        fabric.run();
     }
 
     TestQp from, to;
@@ -135,6 +116,34 @@ TEST_F(Connections, PeersMistakeFailsBothQpsAndBreaksNoRule) {
     EXPECT_EQ(outcomes() + broken(), "e:5 d:13 ");
 }
 
+TEST_F(ProgramsConnections, AtomicWithABadLocalKeyStillChangesThePeersMemory) {
+    from.post_send(atomic_fa, {mr_iova + 5, u64{rkey} << 32, 3, 0, u64{8} << 32 | 0xbad00, local});
+    EXPECT_EQ(outcomes(), "d:4 ");
+    EXPECT_EQ(get(dma(first_page + 0x128, 8), {0, 64}), 3);
+}
+
+TEST_F(ProgramsConnections, PeersErrorWinsOverABadLocalKeyOfARead) {
+    from.post_send(rdma_read, {mr_iova, u64{0xbad00} << 32, u64{8} << 32 | 0xbad00, local});
+    EXPECT_EQ(outcomes(), "d:13 ");
+}
+
+TEST_F(Connections, WriteWithImmediateDataAndABadKeyFailsThePeersReceive) {
+    to.post_recv(local, 8, mkey);
+    to.post_recv(local, 8, mkey);
+    transfer(rdma_write_imm, mr_length - 4, 5);
+    EXPECT_EQ(outcomes() + broken(), "e:11 e:5 d:13 ");
+}
+
+TEST_F(Connections, ErrorsCarryTheVendorsSyndrome) {
+    to.modify(MLX5_CMD_OP_2RST_QP);
+    transfer(rdma_write, 0, 8);
+    transfer(rdma_write, 0, 8);
+    for (int second = 0; second < 3; ++second)
+        let_time_pass();
+    ASSERT_EQ(cqes.size(), 2);
+    EXPECT_EQ(hex(View{cqes[0]}.subspan(54, 2)) + hex(View{cqes[1]}.subspan(54, 2)), "8115f905");
+}
+
 TEST_F(ProgramsConnections, CannotChangeTheTranslationsOfAnMr) {
     std::vector<u64> segments(14);
     segments[1] = 1 << 29;
@@ -162,8 +171,8 @@ TEST_F(ProgramsConnections, GarbageGetsItsCqeAndBreaksNoRule) {
             qp->modify(MLX5_CMD_OP_2RST_QP);
             qp->sq_counter = 0;
         }
-        connect(from, to);
-        connect(to, from);
+        from.connect(to);
+        to.connect(from);
     }
     EXPECT_EQ(broken(), "");
 }

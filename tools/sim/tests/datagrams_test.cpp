@@ -4,6 +4,8 @@
 namespace sim::test {
 namespace {
 
+#define QPC(member) IFC(create_qp_in, qpc.member)
+
 struct Datagrams : Rig {
     Datagrams() {
         from.start();
@@ -11,8 +13,7 @@ struct Datagrams : Rig {
     }
 
     void send_bytes(u64 address, u32 size, u32 lkey, u32 qkey = 0) {
-        from.post_send(send, {u64{qkey} << 32, u64{1U << 31 | to.number} << 32 | lid, 0, 0, 0, 0,
-                              u64{size} << 32 | lkey, address});
+        from.post_send(send, TestQp::datagram_to(to.number, address, size, lkey, qkey));
     }
 
     void cqe(u32 queue, View entry) override {
@@ -94,6 +95,32 @@ TEST_F(Datagrams, SmpFromAPortWithoutSmiBreaksARule) {
     spec.vport = {{IFC(hca_vport_context, has_smi), 0}};
     EXPECT_EQ(send_smp(lid + 1), "d:2 no-smi");
     EXPECT_EQ(send_smp(permissive_lid), "d:2 no-smi");
+}
+
+TEST_F(Datagrams, QpWithADethSqpnSendsAsQp1WithItsOwnPkey) {
+    PortSettings& port = function->vport().port.settings();
+    const Values as_qp1{{QPC(deth_sqpn), 1}};
+    TestQp gsi{*this, qp1}, sender{*this, ud, as_qp1};
+    gsi.start();
+    sender.start(as_qp1 + Values{{QPC(primary_address_path.pkey_index), 1}});
+    const auto send_with = [&](u16 pkey) {
+        port.pkeys = {default_pkey, pkey};
+        gsi.post_recv(target, 45, mkey);
+        sender.post_send(send, TestQp::datagram_to(1, source, 5, mkey));
+    };
+    send_with(0x8011);
+    EXPECT_EQ(hex(View{cqes.back()}.subspan(25, 3)), "000001");
+    EXPECT_EQ(hex(View{cqes.back()}.subspan(38, 2)), "8011");
+    EXPECT_EQ(outcomes() + broken(), "0 2 ");
+    send_with(0x0011); // two limited members cannot talk
+    EXPECT_EQ(outcomes() + broken(), "0 ");
+    EXPECT_EQ(port[port_info::p_key_violations], 1);
+}
+
+TEST_F(Datagrams, DethSqpnIsForUdQpsAndMustBeRepeated) {
+    TestQp{*this, rc, {{QPC(deth_sqpn), 1}}};
+    TestQp{*this, ud, {{QPC(deth_sqpn), 1}}}.modify(MLX5_CMD_OP_RST2INIT_QP);
+    EXPECT_EQ(broken(), "bad-field bad-field");
 }
 
 TEST_F(Datagrams, CqThatIsNeverPolledOverruns) {

@@ -23,18 +23,8 @@ Rig::Rig(unsigned planes, bool is_ethernet)
                                         {IFC(create_eq_in, eq_context_entry.log_eq_size), 6},
                                         {IFC(create_eq_in, pas[0]), new_page()}});
     cq_db_record = new_page();
-    cq = create(MLX5_CMD_OP_CREATE_CQ, {{IFC(create_cq_in, cq_context.uar_page), uar},
-                                        {IFC(create_cq_in, cq_context.c_eqn_or_apu_element), eq},
-                                        {IFC(create_cq_in, cq_context.log_cq_size), 6},
-                                        {IFC(create_cq_in, cq_context.dbr_addr), cq_db_record},
-                                        {IFC(create_cq_in, pas[0]), new_page()}});
-    mkey = create(MLX5_CMD_OP_CREATE_MKEY,
-                  {{IFC(create_mkey_in, memory_key_mkey_entry.pd), pd},
-                   {IFC(create_mkey_in, memory_key_mkey_entry.qpn), 0xffffff},
-                   {IFC(create_mkey_in, memory_key_mkey_entry.lr), 1},
-                   {IFC(create_mkey_in, memory_key_mkey_entry.lw), 1},
-                   {IFC(create_mkey_in, memory_key_mkey_entry.len), memory.size()}})
-           << 8;
+    cq = create_cq(new_page());
+    mkey = create_mkey({{IFC(create_mkey_in, memory_key_mkey_entry.len), memory.size()}});
     EXPECT_EQ(broken(), "");
 }
 
@@ -65,6 +55,23 @@ u32 Rig::create(u16 opcode, const Values& values) {
     return get(run(opcode, values), IFC(alloc_pd_out, pd));
 }
 
+u32 Rig::create_cq(u64 page, const Values& more) {
+    return create(MLX5_CMD_OP_CREATE_CQ,
+                  Values{{IFC(create_cq_in, cq_context.uar_page), uar},
+                         {IFC(create_cq_in, cq_context.c_eqn_or_apu_element), eq},
+                         {IFC(create_cq_in, cq_context.log_cq_size), 6},
+                         {IFC(create_cq_in, cq_context.dbr_addr), cq_db_record},
+                         {IFC(create_cq_in, pas[0]), page}} + more);
+}
+
+u32 Rig::create_mkey(const Values& more) {
+    return create(MLX5_CMD_OP_CREATE_MKEY,
+                  Values{{IFC(create_mkey_in, memory_key_mkey_entry.pd), pd},
+                         {IFC(create_mkey_in, memory_key_mkey_entry.qpn), 0xffffff},
+                         {IFC(create_mkey_in, memory_key_mkey_entry.lr), 1},
+                         {IFC(create_mkey_in, memory_key_mkey_entry.lw), 1}} + more) << 8;
+}
+
 u32 Rig::create_nic_queue(u16 opcode, const Values& more) {
 #define WQ(member) IFC(create_sq_in, ctx.wq.member)
     Values values{{IFC(create_sq_in, ctx.cqn), cq},
@@ -76,8 +83,7 @@ u32 Rig::create_nic_queue(u16 opcode, const Values& more) {
                   {WQ(log_wq_stride), 6},
                   {{WQ(pas).offset, 64}, new_page()}};
 #undef WQ
-    values.insert(values.end(), more.begin(), more.end());
-    return create(opcode, values);
+    return create(opcode, values + more);
 }
 
 std::string Rig::broken() {
@@ -103,6 +109,15 @@ void Rig::write_doorbell(u64 offset, u64 value) {
     function->write_bar(uar * page_size + offset, data);
 }
 
+void Rig::set_capability(Field field, u64 value, u16 type) {
+    set(function->vhca().capabilities.at(type), field, value);
+}
+
+void Rig::let_time_pass(Timers::Duration time) {
+    fabric.timers().advance_to(fabric.timers().now() + time);
+    fabric.run();
+}
+
 #define QPC(member) IFC(create_qp_in, qpc.member)
 
 TestQp::TestQp(Rig& owner, u8 st, const Values& more)
@@ -117,8 +132,7 @@ TestQp::TestQp(Rig& owner, u8 st, const Values& more)
                   {QPC(log_sq_size), 4},
                   {QPC(dbr_addr), db_record},
                   {IFC(create_qp_in, pas[0]), buffer}};
-    values.insert(values.end(), more.begin(), more.end());
-    number = rig.create(MLX5_CMD_OP_CREATE_QP, values);
+    number = rig.create(MLX5_CMD_OP_CREATE_QP, values + more);
 }
 
 Bytes TestQp::modify(u16 opcode, Values values) {
@@ -143,17 +157,38 @@ void TestQp::post_recv(u64 address, u32 size, u32 mkey) {
     set(rig.dma(db_record, 4), {0, 32}, rq_counter);
 }
 
-void TestQp::post_send(u8 opcode, const std::vector<u64>& segments, u32 imm) {
-    constexpr u64 signaled = 8, bfreg_offset = 0x800;
-    std::vector<u64> words{u64{sq_counter} << 40 | u64{opcode} << 32 | number << 8 |
-                               (1 + segments.size() / 2),
-                           signaled << 32 | imm};
+void TestQp::connect(const TestQp& peer, const Values& more) {
+    start(Values{{QPC(primary_address_path.rlid), Rig::lid},
+                 {QPC(primary_address_path.ack_timeout), 1},
+                 {QPC(remote_qpn), peer.number},
+                 {QPC(next_send_psn), 0xffff00},
+                 {QPC(next_rcv_psn), 0xffff00},
+                 {QPC(retry_count), 2},
+                 {QPC(rnr_retry), 2},
+                 {QPC(rre), 1},
+                 {QPC(rwe), 1},
+                 {QPC(rae), 1},
+                 {QPC(atomic_mode), MLX5_QPC_ATOMIC_MODE_IB_SPEC}} + more);
+}
+
+Words TestQp::write_send(u8 opcode, const Words& segments, u32 imm, u8 flags) {
+    Words words{u64{sq_counter} << 40 | u64{opcode} << 32 | number << 8 | (1 + segments.size() / 2),
+                u64{flags} << 32 | imm};
     words.insert(words.end(), segments.begin(), segments.end());
     for (std::size_t i = 0; i < words.size(); ++i)
         set(rig.dma(buffer + 256 + (sq_counter * 8 + i) % 128 * 8, 8), {0, 64}, words[i]);
     sq_counter += (words.size() + 7) / 8;
     set(rig.dma(db_record + 4, 4), {0, 32}, sq_counter);
-    rig.write_doorbell(bfreg_offset, words[0]);
+    return words;
+}
+
+void TestQp::post_send(u8 opcode, const Words& segments, u32 imm, u8 flags) {
+    rig.write_doorbell(Rig::bfreg, write_send(opcode, segments, imm, flags)[0]);
+}
+
+Words TestQp::datagram_to(u32 qpn, u64 address, u32 size, u32 lkey, u32 qkey) {
+    return {u64{qkey} << 32, u64{1U << 31 | qpn} << 32 | Rig::lid, 0, 0, 0, 0,
+            u64{size} << 32 | lkey, address};
 }
 
 } // namespace sim::test

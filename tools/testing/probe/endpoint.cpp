@@ -62,7 +62,12 @@ Endpoint::Endpoint(const std::string& device, EndpointAttr config)
     ibv_srq_init_attr srq_attr{.attr = {.max_wr = depth, .max_sge = 1}};
     if (config.has_srq)
         srq = own(ibv_create_srq(pd.get(), &srq_attr), ibv_destroy_srq, "create_srq");
+    create_qp(config);
+}
+
+void Endpoint::create_qp(const EndpointAttr& config) {
     ibv_qp_init_attr wanted = qp_init_attr(config.type);
+    wanted.sq_sig_all = config.signals_all;
     qp = own(ibv_create_qp(pd.get(), &wanted), ibv_destroy_qp, "create_qp");
     ibv_qp_attr attr{
         .qp_state = IBV_QPS_INIT, .qkey = qkey, .qp_access_flags = all_access, .port_num = 1};

@@ -32,11 +32,14 @@ struct EndpointAttr {
     ibv_qp_type type = IBV_QPT_RC;
     std::size_t bytes = 1 << 16;
     bool has_srq = false;
+    bool signals_all = false;
 };
 
 struct Endpoint {
     explicit Endpoint(const std::string& device, EndpointAttr config = {});
 
+    // Leaves it in INIT.
+    void create_qp(const EndpointAttr& config);
     ibv_qp_init_attr qp_init_attr(ibv_qp_type type) const;
     void connect(const Endpoint& peer, bool to_rts = true, std::uint8_t rnr_retry = 7);
     void move_to(ibv_qp_state state);

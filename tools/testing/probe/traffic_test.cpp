@@ -77,7 +77,9 @@ TEST(Traffic, SilentPeerExhaustsTheRetriesAndTheRestIsFlushed) {
     far.move_to(IBV_QPS_RESET);
     near.post_send(IBV_WR_RDMA_WRITE, 8, far);
     near.post_send(IBV_WR_RDMA_WRITE, 8, far);
-    EXPECT_EQ(near.poll_cq().status, IBV_WC_RETRY_EXC_ERR);
+    const ibv_wc failed = near.poll_cq();
+    EXPECT_EQ(failed.status, IBV_WC_RETRY_EXC_ERR);
+    EXPECT_EQ(failed.vendor_err, 129);
     EXPECT_EQ(near.poll_cq().status, IBV_WC_WR_FLUSH_ERR);
     near.post_recv(1, 0, 8);
     EXPECT_EQ(near.poll_cq().status, IBV_WC_WR_FLUSH_ERR);

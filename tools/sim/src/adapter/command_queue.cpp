@@ -49,19 +49,19 @@ void CommandQueue::ring(u64 cmdq_address, unsigned slot) {
     const auto own = vhca_.spec.latencies.find(opcode);
     const auto latency =
         own == vhca_.spec.latencies.end() ? vhca_.spec.default_latency : own->second;
-    if (latency.count() == 0) {
-        serve(entry, slot);
-        return;
-    }
     // The entry is looked up again, because the guest's memory may be mapped anew meanwhile.
-    vhca_.fabric.timers().after(latency, [=, this, resets = resets_] {
+    auto work = [=, this, resets = resets_] {
         try {
             if (resets == resets_)
                 serve(entry_at(cmdq_address, slot), slot);
         } catch (const Violation& violation) {
             vhca_.observer.violation(violation);
         }
-    });
+    };
+    if (latency.count() == 0)
+        objects_.backlog.add(work);
+    else
+        vhca_.fabric.timers().after(latency, work);
 }
 
 void CommandQueue::serve(Span entry, unsigned slot) {

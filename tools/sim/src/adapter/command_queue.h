@@ -15,7 +15,7 @@ public:
         : vhca_{objects.vhca}, firmware_{firmware}, objects_{objects} {}
 
     void ring(u64 cmdq_address, unsigned slot);
-    // Commands that are still waiting out their latency are never answered.
+    // Commands that are still in the backlog, or waiting out their latency, are never answered.
     void reset() { ++resets_; }
 
 private:

@@ -8,14 +8,14 @@ namespace {
 
 #define ISEG(member) IFC(initial_seg, member)
 
-constexpr Field internal_timer{8 * adapter_page_size, 64};
+constexpr Field internal_timer{8 * adapter_page_size, 64},
+    real_time{8 * (adapter_page_size + 0x40), 64};
 constexpr u16 cmd_interface_rev = 5;
 
 namespace uar {
-// Where the doorbells are in a UAR page.
-constexpr u64 cq_arm = 0x20, eq_arm = 0x40, eq_update = 0x48, first_bfreg = 0x800,
-              bfreg_stride = 0x100;
-// What is written to those of EQs and CQs. A bfreg takes the start of a control segment.
+// Where the doorbells of EQs and CQs are in a UAR page.
+constexpr u64 cq_arm = 0x20, eq_arm = 0x40, eq_update = 0x48;
+// What is written to them.
 constexpr Field eqn{0, 8}, consumer_index{8, 24}, solicited_only{7, 1}, cqn{40, 24};
 } // namespace uar
 
@@ -37,8 +37,10 @@ std::map<std::string, std::size_t> Objects::census() const {
 Function::Function(const AdapterSpec& spec, CardPorts& card, PhysicalPort& port, Bus& bus,
                    Observer& observer, const Layouts& layouts)
     : vhca_{spec, port.fabric, bus, observer}, vport_{vhca_, card, port},
-      objects_{std::in_place, vhca_, vport_}, firmware_{vhca_, layouts},
-      command_queue_{firmware_, objects_->queue} {
+      objects_{std::in_place, vhca_, vport_, backlog_}, firmware_{vhca_, layouts},
+      command_queue_{firmware_, objects_->queue},
+      bfregs_{objects_->queue,
+              [this](const SendDoorbell& doorbell) { ring_send_queue(doorbell); }} {
     firmware_.add(startup_commands(), *this);
     firmware_.add(capability_commands(), vhca_);
     firmware_.add(hca_vport_commands(), vport_);
@@ -46,6 +48,7 @@ Function::Function(const AdapterSpec& spec, CardPorts& card, PhysicalPort& port,
     firmware_.add(mr_commands(), objects_->mr);
     firmware_.add(queue_commands(), objects_->queue);
     firmware_.add(qp_commands(), objects_->qp);
+    firmware_.add(sq_commands(), objects_->nic);
     if (vhca_.is_ethernet()) {
         firmware_.add(nic_vport_commands(), vport_);
         firmware_.add(nic_commands(), objects_->nic);
@@ -53,7 +56,10 @@ Function::Function(const AdapterSpec& spec, CardPorts& card, PhysicalPort& port,
     reset();
 }
 
-void Function::destroy_objects() { objects_.emplace(vhca_, vport_); }
+void Function::destroy_objects() {
+    bfregs_.reset();
+    objects_.emplace(vhca_, vport_, backlog_);
+}
 
 void Function::disable() {
     vhca_.reset();
@@ -98,6 +104,7 @@ void Function::set_links_disabled(bool disabled) {
 void Function::read_bar(u64 offset, Span data) {
     set(init_segment_, ISEG(health_counter), ++health_counter_);
     set(init_segment_, internal_timer, vhca_.clock());
+    set(init_segment_, real_time, timestamp(vhca_, Clock::real_time));
     std::ranges::fill(data, 0);
     if (offset < init_segment_.size())
         copy(data, View{init_segment_}.subspan(offset));
@@ -109,9 +116,11 @@ void Function::write_bar(u64 offset, View data) {
             return;
         reset();
         set_links_disabled(false);
+        vhca_.fabric.run();
     }
     refereed([&] {
         if (offset < init_segment_.size()) {
+            bfregs_.release(); // a command may destroy the queue that was rung before it
             write_init_segment(offset, data);
             return;
         }
@@ -124,7 +133,24 @@ void Function::write_bar(u64 offset, View data) {
             vhca_.blame(uar->is_kernel, violation);
         }
     });
-    vhca_.fabric.run();
+    if (defers_work_)
+        return;
+    bfregs_.release();
+    run_backlog(true);
+}
+
+void Function::defer_work(u32 seed) {
+    backlog_ = Backlog{seed};
+    defers_work_ = true;
+}
+
+void Function::run_backlog(bool is_idle) {
+    if (is_idle)
+        bfregs_.release_unless_a_copy_is_due();
+    while (!backlog_.empty()) {
+        refereed(backlog_.take_any());
+        vhca_.fabric.run();
+    }
 }
 
 void Function::write_init_segment(u64 offset, View data) {
@@ -151,13 +177,21 @@ void Function::write_uar(const Uar& uar, u64 offset, View data) {
     } else if (offset == uar::cq_arm && data.size() == 8) {
         objects.queue.cqs.at(get(data, uar::cqn))
             ->arm(uar, get(data, uar::consumer_index), get(data, uar::solicited_only));
-    } else if (offset >= uar::first_bfreg && offset % uar::bfreg_stride == 0 && data.size() == 8) {
-        if (Sq* sq = objects.nic.sqs.find(get(data, wqe::qpn)))
-            sq->ring(uar);
-        else
-            objects.qp.qps.at(get(data, wqe::qpn))->ring(uar);
+    } else if (offset >= Bfregs::first_offset) {
+        bfregs_.write(uar, offset, data);
     } else {
         reject(rule::doorbell, "{} bytes at {:#x} of a UAR are no doorbell", data.size(), offset);
+    }
+}
+
+void Function::ring_send_queue(const SendDoorbell& doorbell) {
+    try {
+        if (Sq* sq = objects_->nic.sqs.find(doorbell.qpn))
+            sq->ring(doorbell);
+        else
+            objects_->qp.qps.at(doorbell.qpn)->ring(doorbell);
+    } catch (const Violation& violation) {
+        vhca_.blame(doorbell.uar.is_kernel, violation);
     }
 }
 

@@ -2,6 +2,7 @@
 // One PCI function of a card. Hardware files and simctl call it an adapter.
 #pragma once
 
+#include "adapter/bfregs.h"
 #include "adapter/command_queue.h"
 #include "nic/objects.h"
 #include "qp/objects.h"
@@ -10,8 +11,9 @@ namespace sim {
 
 // All that TEARDOWN_HCA destroys. Each room's objects refer only to those before them.
 struct Objects {
-    Objects(Vhca& vhca, Vport& vport)
-        : mr{vhca}, queue{vhca, mr}, qp{vhca, vport, mr, queue}, nic{vhca, vport, mr, queue} {}
+    Objects(Vhca& vhca, Vport& vport, Backlog& backlog)
+        : mr{vhca}, queue{vhca, mr, backlog}, qp{vhca, vport, mr, queue},
+          nic{vhca, vport, mr, queue} {}
 
     // How many there are of each kind.
     std::map<std::string, std::size_t> census() const;
@@ -39,6 +41,13 @@ public:
     void read_bar(u64 offset, Span data) override;
     void write_bar(u64 offset, View data) override;
     void reset() override;
+
+    // The main loop calls these. After the first, a doorbell only adds to the backlog, so that
+    // commands and queues that were rung together can run in any order.
+    void defer_work(u32 seed);
+    bool has_backlog() const { return !backlog_.empty() || bfregs_.is_holding(); }
+    // `is_idle` says that the guest has no further write waiting.
+    void run_backlog(bool is_idle);
 
     // The card calls these.
     void receive(Port& plane, const Packet& packet);
@@ -73,16 +82,20 @@ private:
     void set_links_disabled(bool disabled);
     void write_init_segment(u64 offset, View data);
     void write_uar(const Uar& uar, u64 offset, View data);
+    void ring_send_queue(const SendDoorbell& doorbell);
 
     Vhca vhca_;
     Vport vport_;
+    Backlog backlog_;
     // It is never empty, and is made anew in place, because handlers and timers refer into it.
     std::optional<Objects> objects_;
     Firmware firmware_;
     CommandQueue command_queue_;
+    Bfregs bfregs_;
     Bytes init_segment_;
     u32 health_counter_ = 0;
     bool has_crashed_ = false;
+    bool defers_work_ = false;
 };
 
 Handlers<Function> startup_commands();

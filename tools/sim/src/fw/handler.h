@@ -5,6 +5,11 @@
 #include "fw/command.h"
 #include "fw/vhca.h"
 
+// Breaks the rule bad-field if a command uses a feature whose general capability is off.
+#define REQUIRE_CAPABILITY(vhca, is_used, name)                                                    \
+    require(!(is_used) || (vhca).capability(IFC(cmd_hca_cap, name)), rule::bad_field,              \
+            "the adapter lacks " #name)
+
 namespace sim {
 
 // `State` is the part of a function that the command works on.

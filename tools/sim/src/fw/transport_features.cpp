@@ -5,26 +5,69 @@
 namespace sim {
 namespace {
 
-constexpr Override general[] = {
+constexpr Override qps[] = {
     {CAP(ud), 1},
     {CAP(uc), 1},
     {CAP(rc), 1},
     {CAP(xrc), 1},
     {CAP(atomic), 1},
-    {CAP(imaicl), 1}, // memory windows
-    {CAP(cq_resize), 1},
     {CAP(block_lb_mc), 1},
-    {CAP(umr_extended_translation_offset), 1},
+    {CAP(set_deth_sqpn), 1},
+    {CAP(ece_support), 1},
+    {CAP(bf), 1},
+    {CAP(wq_signature), 1},
+    {CAP(end_pad), 1},
+};
+
+constexpr Override q_counters[] = {
     {CAP(out_of_seq_cnt), 1},
     {CAP(retransmission_q_counters), 1},
     {CAP(enhanced_error_q_counters), 1},
-    {CAP(cqe_version), 1},
+    {CAP(roce_accl), 1},
+    {CAP(rts2rts_qp_counters_set_id), 1},
 };
 
-constexpr Override on_ethernet[] = {
+constexpr Override cqs[] = {
+    {CAP(cqe_version), 1},
+    {CAP(cq_resize), 1},
+    {CAP(cq_oi), 1},
     {CAP(cq_moderation), 1},
-    {CAP(modify_rq_counter_set_id), 1},
+    {CAP(cq_period_start_from_cqe), 1},
+    {CAP(sctr_data_cqe), 1},
+    {CAP(cqe_128_always), 1},
+    {CAP(cqe_compression), 1},
+    {CAP(cqe_compression_128), 1},
+    {CAP(cqe_compression_timeout), 2},
+    {CAP(cqe_compression_max_num), 64},
 };
+
+constexpr Override mkeys[] = {
+    {CAP(imaicl), 1}, // memory windows
+    {CAP(max_indirection), 4},
+    {CAP(fixed_buffer_size), 1},
+    {CAP(umr_extended_translation_offset), 1},
+    {CAP(umr_fence), MLX5_CAP_UMR_FENCE_SMALL},
+    {CAP(relaxed_ordering_write), 1},
+    {CAP(relaxed_ordering_read_pci_enabled), 1},
+    {CAP(terminate_scatter_list_mkey), 1},
+    {CAP(dump_fill_mkey), 1},
+    {CAP(null_mkey), 1},
+};
+
+// A ConnectX-6 Dx reports none of these. With them the two models take both of a driver's paths.
+constexpr Override later_mkeys[] = {
+    {CAP(relaxed_ordering_read), 1},
+    {CAP(relaxed_ordering_write_umr), 1},
+    {CAP(relaxed_ordering_read_umr), 1},
+};
+
+// mlx5_core tests write combining on an SQ, and without one it offers no BlueFlame.
+constexpr Override infiniband_sqs[] = {
+    {CAP(log_max_sq), limit::log_max_objects},
+    {CAP(log_max_wq_sz), 15},
+};
+
+constexpr Override ethernet_queues[] = {{CAP(modify_rq_counter_set_id), 1}};
 
 // The atomics are compare-and-swap and fetch-and-add, of 8 bytes, in either byte order.
 constexpr Override atomics[] = {
@@ -35,10 +78,17 @@ constexpr Override atomics[] = {
 } // namespace
 
 void offer_transport_features(const AdapterSpec& spec, const Offer& offer) {
-    offer(cap_general, general);
+    offer(cap_general, qps);
+    offer(cap_general, q_counters);
+    offer(cap_general, cqs);
+    offer(cap_general, mkeys);
     offer(cap_atomic, atomics);
+    if (spec.model->device != connectx6dx.device)
+        offer(cap_general, later_mkeys);
     if (spec.node.is_ethernet)
-        offer(cap_general, on_ethernet);
+        offer(cap_general, ethernet_queues);
+    else
+        offer(cap_general, infiniband_sqs);
 }
 
 } // namespace sim

@@ -162,6 +162,8 @@ Json decode_send_wqe(Transport transport, View entry) {
     Json json = named(entry, {{"opcode", wqe::opcode}, {"signaled", wqe::cq_update}});
     try {
         const SendWqe wqe{entry, transport};
+        if (wqe.fence != wqe::Fence::none)
+            json["fence"] = std::to_underlying(wqe.fence);
         if (wqe.imm != 0)
             json["imm"] = wqe.imm;
         if (wqe.xrc_srqn != 0)
@@ -205,7 +207,10 @@ Json decode_cqe(View entry) {
     Json json = named(
         entry, {{"opcode", cqe::opcode}, {"qpn", cqe::qpn}, {"wqe_counter", cqe::wqe_counter}});
     if (get(entry, cqe::opcode) >= cqe::req_err)
-        json.update(named(entry, {{"syndrome", cqe::syndrome}}));
+        json.update(
+            named(entry, {{"syndrome", cqe::syndrome}, {"vendor_err_synd", cqe::vendor_err_synd}}));
+    else if (get(entry, cqe::format) != 0) // scattered data may lie where the addresses would
+        json.update(named(entry, {{"byte_cnt", cqe::byte_cnt}, {"format", cqe::format}}));
     else if (get(entry, cqe::opcode) != cqe::req)
         json.update(
             named(entry, {{"byte_cnt", cqe::byte_cnt}, {"slid", cqe::slid}, {"rqpn", cqe::rqpn}}));

@@ -11,6 +11,8 @@ namespace {
 
 constexpr unsigned first_pci_slot = 8;
 constexpr std::chrono::milliseconds poll_interval{5};
+// A backlog grows while more messages are waiting, but for no more rounds than this.
+constexpr unsigned max_rounds_deferred = 64;
 
 } // namespace
 
@@ -20,7 +22,7 @@ ServedFunction::ServedFunction(const AdapterSpec& spec, Node& node, Card& card, 
       socket{spec.name + ".socket"}, recorder{journal, spec.name},
       function{card.add_port(spec, node, bus, recorder)}, server{socket, function, bus} {}
 
-Machine::Machine(const Hardware& hardware, const Topology* topology, Journal& journal)
+Machine::Machine(const Hardware& hardware, const Topology* topology, Journal& journal, u32 seed)
     : layouts_{journal.layouts} {
     for (Node* node : assemble(fabric_, hardware, topology)) {
         const AdapterSpec& spec = hardware.adapters[functions_.size()];
@@ -28,6 +30,7 @@ Machine::Machine(const Hardware& hardware, const Topology* topology, Journal& jo
             cards_.emplace_back(fabric_, layouts_);
         functions_.emplace_back(spec, *node, cards_.back(), journal,
                                 first_pci_slot + cards_.size() - 1);
+        functions_.back().function.defer_work(seed);
     }
 }
 
@@ -46,21 +49,31 @@ void Machine::run() {
     }
     ::prctl(PR_SET_TIMERSLACK, 1); // the usual 50 us would be added to each latency
     tell_lab({{"ready", adapters}});
-    for (;;) {
-        bool busy = false;
+    for (unsigned rounds_deferred = 0;;) {
+        std::optional<Timers::Duration> patience;
         std::vector<pollfd> waits;
         for (ServedFunction& served : functions_) {
-            busy |= served.function.poll();
+            if (served.function.poll())
+                patience = poll_interval;
             waits.push_back({.fd = served.server.descriptor(), .events = POLLIN});
         }
         waits.push_back({.fd = STDIN_FILENO, .events = POLLIN});
-        wait(waits, busy);
+        if (rounds_deferred > 0)
+            patience = Timers::Duration::zero();
+        wait(waits, patience);
         bool was_served = false;
         for (std::size_t i = 0; i < functions_.size(); ++i) {
             if (waits[i].revents)
                 functions_[i].server.serve();
             was_served |= waits[i].revents != 0;
         }
+        bool has_backlog = false;
+        for (ServedFunction& served : functions_) {
+            if (!was_served || rounds_deferred % max_rounds_deferred == max_rounds_deferred - 1)
+                served.function.run_backlog(!was_served);
+            has_backlog |= served.function.has_backlog();
+        }
+        rounds_deferred = was_served && has_backlog ? rounds_deferred + 1 : 0;
         // Doorbells are posted writes: a request must not overtake those rung before it.
         if (waits.back().revents && !was_served && !serve_lab())
             return;
@@ -68,13 +81,13 @@ void Machine::run() {
 }
 
 // Waits until a message comes or a timer is due. With nothing to do, it uses no processor time.
-void Machine::wait(std::span<pollfd> waits, bool polling) {
+void Machine::wait(std::span<pollfd> waits, std::optional<Timers::Duration> patience) {
     using namespace std::chrono;
     Timers& timers = fabric_.timers();
     const auto elapsed = [&] { return steady_clock::now() - started_; };
     std::optional<nanoseconds> due = timers.next();
-    if (polling)
-        due = std::min(due.value_or(nanoseconds::max()), elapsed() + poll_interval);
+    if (patience)
+        due = std::min(due.value_or(nanoseconds::max()), elapsed() + *patience);
     const nanoseconds left = std::max(due.value_or(0ns) - elapsed(), 0ns);
     const timespec limit{left / 1s, (left % 1s).count()};
     if (::ppoll(waits.data(), waits.size(), due ? &limit : nullptr, nullptr) < 0 && errno != EINTR)

@@ -26,14 +26,14 @@ struct ServedFunction {
 
 class Machine {
 public:
-    Machine(const Hardware& hardware, const Topology* topology, Journal& journal);
+    Machine(const Hardware& hardware, const Topology* topology, Journal& journal, u32 seed);
 
     Fabric& fabric() { return fabric_; }
     // Serves QEMU, and the lab's requests on standard input, until that ends.
     void run();
 
 private:
-    void wait(std::span<pollfd> waits, bool polling);
+    void wait(std::span<pollfd> waits, std::optional<Timers::Duration> patience);
     bool serve_lab();
 
     const Layouts& layouts_;

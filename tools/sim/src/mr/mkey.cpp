@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "fw/wqe.h"
 #include "mr/objects.h"
 
 namespace sim {
@@ -7,10 +8,10 @@ namespace {
 #define MKC(member) IFC(mkc, member)
 
 constexpr u32 unbound_qpn = 0xffffff;
-constexpr unsigned max_indirection = 4;
 constexpr u64 max_octwords = 1 << 24;
 constexpr u64 mtt_flags = 7; // the low bits of an MTT are no part of its address
 
+// A KSM is laid out alike, but has no length, because each covers one page.
 namespace klm {
 constexpr std::size_t size = 16;
 constexpr Field byte_count{0, 32}, mkey{32, 32}, address{64, 64};
@@ -22,16 +23,36 @@ constexpr const char* access_names[] = {"reading", "writing", "remote reading", 
                                         "atomics"};
 constexpr Dma access_directions[] = {Dma::read, Dma::write, Dma::read, Dma::write, Dma::both};
 
+// This key needs no PD and no range. It reads as zeros, and discards what is written to it.
+bool is_dump_fill(const MkeyUser& user, MkeyAccess access, u32 mkey) {
+    return mkey == wqe::dump_fill_mkey && access <= MkeyAccess::local_write &&
+           user.objects.vhca.capability(IFC(cmd_hca_cap, dump_fill_mkey));
+}
+
+void dump_or_fill(Dma direction, u64 length, const Mkey::Visit& visit) {
+    static std::array<u8, adapter_page_size> zeros{}, discarded{};
+    const Span page = direction == Dma::read ? zeros : discarded;
+    for (; length > 0; length -= std::min<u64>(length, page.size()))
+        visit(page.first(std::min<u64>(length, page.size())));
+}
+
 } // namespace
 
 Mkey::Mkey(u32, MrObjects& objects, const Command& create)
     : mkc_{owned(create.input(IFC(create_mkey_in, memory_key_mkey_entry)))},
       pd_{objects.pds.at((*this)[MKC(pd)])} {
-    require(access_mode() <= MLX5_MKC_ACCESS_MODE_KLMS && !(*this)[MKC(bsf_en)],
+    require(access_mode() <= MLX5_MKC_ACCESS_MODE_KSM && !(*this)[MKC(bsf_en)],
             rule::unmodelled_feature, "keys of access mode {}, or with signatures", access_mode());
     require((*this)[MKC(lw)] || !((*this)[MKC(rw)] || (*this)[MKC(a)]), rule::bad_field,
             "remote write and atomics need local write");
-    if ((*this)[MKC(translations_octword_size)] > max_octwords)
+    const Vhca& vhca = objects.vhca;
+    REQUIRE_CAPABILITY(vhca, access_mode() == MLX5_MKC_ACCESS_MODE_KSM, fixed_buffer_size);
+    REQUIRE_CAPABILITY(vhca, (*this)[MKC(relaxed_ordering_write)], relaxed_ordering_write);
+    if (!vhca.capability(IFC(cmd_hca_cap, relaxed_ordering_read_pci_enabled)))
+        REQUIRE_CAPABILITY(vhca, (*this)[MKC(relaxed_ordering_read)], relaxed_ordering_read);
+    const u64 max_klms = u64{1} << vhca.capability(IFC(cmd_hca_cap, log_max_klm_list_size));
+    if ((*this)[MKC(translations_octword_size)] >
+        (access_mode() == MLX5_MKC_ACCESS_MODE_KLMS ? max_klms : max_octwords))
         throw Refusal{Status::limit_exceeded};
     const u64 octwords = create.get(IFC(create_mkey_in, translations_octword_actual_size));
     require(octwords <= (*this)[MKC(translations_octword_size)], rule::bad_field,
@@ -84,49 +105,67 @@ const Mkey& Mkey::find_allowing(const MkeyUser& user, MkeyAccess access, MkeyRan
 }
 
 void Mkey::check(const MkeyUser& user, MkeyAccess access, MkeyRange range) {
-    if (range.length > 0)
+    if (range.length > 0 && !is_dump_fill(user, access, range.mkey))
         find_allowing(user, access, range);
 }
 
 void Mkey::translate(const MkeyUser& user, MkeyAccess access, MkeyRange range, const Visit& visit) {
-    if (range.length > 0)
-        find_allowing(user, access, range).walk(user, access, range, visit, 0);
+    follow(user, access, range, visit, 0);
 }
 
-void Mkey::walk(const MkeyUser& user, MkeyAccess access, MkeyRange range, const Visit& visit,
-                unsigned depth) const {
-    Bus& bus = user.objects.vhca.bus;
-    const u64 start = (*this)[MKC(start_addr)];
+// `depth` counts the indirect keys that led here.
+void Mkey::follow(const MkeyUser& user, MkeyAccess access, MkeyRange range, const Visit& visit,
+                  unsigned depth) {
     const Dma direction = access_directions[static_cast<u8>(access)];
-    u64 offset = range.iova - start;
-    if (access_mode() == MLX5_MKC_ACCESS_MODE_PA) {
+    if (range.length == 0 || is_dump_fill(user, access, range.mkey)) {
+        dump_or_fill(direction, range.length, visit);
+        return;
+    }
+    const Mkey& found = find_allowing(user, access, range);
+    Bus& bus = user.objects.vhca.bus;
+    if (found.is_indirect())
+        found.walk_klms(user, direction, range, visit, depth);
+    else if (found.access_mode() == MLX5_MKC_ACCESS_MODE_MTT)
+        found.walk_mtts(bus, direction, range, visit);
+    else
         visit(bus.dma(range.iova, range.length, direction));
-    } else if (access_mode() == MLX5_MKC_ACCESS_MODE_MTT) {
-        const u64 page_size = u64{1} << (*this)[MKC(log_page_size)];
-        require(page_size >= adapter_page_size, rule::key_access, "key {:#x} has pages of {} bytes",
-                range.mkey, page_size);
-        offset += start % page_size;
-        for (u64 left = range.length, part = 0; left > 0; left -= part, offset += part) {
-            const u64 mtt = get(translation(offset / page_size, sizeof(u64)), {0, 64});
-            part = std::min(left, page_size - offset % page_size);
-            visit(bus.dma((mtt & ~mtt_flags) + offset % page_size, part, direction));
-        }
-    } else {
-        require(depth < max_indirection, rule::key_access, "keys are nested too deeply");
-        // The window's own rights are checked already, so its MR need only allow local access.
-        const MkeyAccess local =
-            direction == Dma::read ? MkeyAccess::local_read : MkeyAccess::local_write;
-        for (u64 index = 0, left = range.length; left > 0; ++index) {
-            const View entry = translation(index, klm::size);
-            const u64 length = get(entry, klm::byte_count), skipped = std::min(offset, length);
-            const MkeyRange inner{static_cast<u32>(get(entry, klm::mkey)),
-                                  get(entry, klm::address) + skipped,
-                                  std::min(left, length - skipped)};
-            if (inner.length > 0)
-                find_allowing(user, local, inner).walk(user, local, inner, visit, depth + 1);
-            offset -= skipped;
-            left -= inner.length;
-        }
+}
+
+u64 Mkey::page_size() const {
+    const u64 size = u64{1} << (*this)[MKC(log_page_size)];
+    require(size >= adapter_page_size, rule::key_access, "the key has pages of {} bytes", size);
+    return size;
+}
+
+void Mkey::walk_mtts(Bus& bus, Dma direction, MkeyRange range, const Visit& visit) const {
+    const u64 start = (*this)[MKC(start_addr)], page = page_size();
+    u64 offset = range.iova - start + start % page;
+    for (u64 left = range.length, part = 0; left > 0; left -= part, offset += part) {
+        const u64 mtt = get(translation(offset / page, sizeof(u64)), {0, 64});
+        part = std::min(left, page - offset % page);
+        visit(bus.dma((mtt & ~mtt_flags) + offset % page, part, direction));
+    }
+}
+
+void Mkey::walk_klms(const MkeyUser& user, Dma direction, MkeyRange range, const Visit& visit,
+                     unsigned depth) const {
+    require(depth < user.objects.vhca.capability(IFC(cmd_hca_cap, max_indirection)),
+            rule::key_access, "keys are nested too deeply");
+    // The window's own rights are checked already, so its MR need only allow local access.
+    const MkeyAccess local =
+        direction == Dma::read ? MkeyAccess::local_read : MkeyAccess::local_write;
+    const bool is_ksm = access_mode() == MLX5_MKC_ACCESS_MODE_KSM;
+    const u64 start = (*this)[MKC(start_addr)];
+    u64 offset = range.iova - start + (is_ksm ? start % page_size() : 0);
+    for (u64 index = 0, left = range.length; left > 0; ++index) {
+        const View entry = translation(index, klm::size);
+        const u64 length = is_ksm ? page_size() : get(entry, klm::byte_count);
+        const u64 skipped = std::min(offset, length);
+        const MkeyRange inner{static_cast<u32>(get(entry, klm::mkey)),
+                              get(entry, klm::address) + skipped, std::min(left, length - skipped)};
+        follow(user, local, inner, visit, depth + 1);
+        offset -= skipped;
+        left -= inner.length;
     }
 }
 

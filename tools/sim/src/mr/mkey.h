@@ -40,6 +40,10 @@ inline constexpr std::size_t octword_size = 16;
 // An mkey's low byte is its variant, which the driver chooses.
 inline u32 mkey_index(u32 mkey) { return mkey >> 8; }
 
+// Whether a UMR WQE carries MTTs or KLMs, as a registration does and an invalidation does not.
+// `segments` is what follows its control segment.
+bool umr_has_translations(View segments);
+
 class Mkey {
 public:
     using Visit = std::function<void(Span)>;
@@ -52,17 +56,22 @@ public:
     static void translate(const MkeyUser& user, MkeyAccess access, MkeyRange range,
                           const Visit& visit);
     static void invalidate(const MkeyUser& user, u32 mkey);
-    // `segments` is what follows the control segment of a UMR WQE.
     static void umr(const MkeyUser& user, UmrScope scope, u32 mkey, View segments);
 
 private:
     static Mkey& find_valid(const MkeyUser& user, u32 mkey);
     static const Mkey& find_allowing(const MkeyUser& user, MkeyAccess access, MkeyRange range);
 
+    static void follow(const MkeyUser& user, MkeyAccess access, MkeyRange range, const Visit& visit,
+                       unsigned depth);
+
     u64 operator[](Field field) const { return get(mkc_, field); }
     u64 access_mode() const;
-    void walk(const MkeyUser& user, MkeyAccess access, MkeyRange range, const Visit& visit,
-              unsigned depth) const;
+    bool is_indirect() const { return access_mode() >= MLX5_MKC_ACCESS_MODE_KLMS; }
+    u64 page_size() const;
+    void walk_mtts(Bus& bus, Dma direction, MkeyRange range, const Visit& visit) const;
+    void walk_klms(const MkeyUser& user, Dma direction, MkeyRange range, const Visit& visit,
+                   unsigned depth) const;
     View translation(u64 index, std::size_t size) const;
     void store_translations(u64 offset, View entries);
 

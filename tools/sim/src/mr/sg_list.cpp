@@ -74,6 +74,31 @@ Payload SgList::read(const MkeyUser& user, u64 offset, std::size_t size) const {
     return data;
 }
 
+SgList SgList::gathered(const MkeyUser& user) const {
+    SgList list;
+    list.size_ = size_;
+    list.sges_.push_back({{.length = size_}, std::move(read(user, 0, size_).own())});
+    return list;
+}
+
+void SgList::check_room(const MkeyUser& user, u64 size) const {
+    each_part(0, size,
+              [&](MkeyRange part, View) { Mkey::check(user, MkeyAccess::local_write, part); });
+}
+
+void SgList::pad(const MkeyUser& user, u64 end) const {
+    constexpr std::array<u8, 64> cache_line{};
+    for (const Sge& sge : sges_) {
+        if (end <= sge.range.length) {
+            const u64 iova = sge.range.iova + end;
+            const u64 size = end ? std::min(-iova % cache_line.size(), sge.range.length - end) : 0;
+            write_range(user, MkeyAccess::local_write, {sge.range.mkey, iova, size}, cache_line);
+            return;
+        }
+        end -= sge.range.length;
+    }
+}
+
 void SgList::write(const MkeyUser& user, u64 offset, View data) const {
     each_part(offset, data.size(), [&](MkeyRange part, View inline_data) {
         require(inline_data.empty(), rule::work_request, "inline data cannot be written to");

@@ -15,9 +15,14 @@ public:
 
     u64 size() const { return size_; }
     void check(const MkeyUser& user, MkeyAccess access) const;
-    // Both throw WqeError if the list is too short.
+    // Returns a list that holds the data itself, as the memory has it now.
+    SgList gathered(const MkeyUser& user) const;
+    // These three throw WqeError if the list is too short.
+    void check_room(const MkeyUser& user, u64 size) const;
     Payload read(const MkeyUser& user, u64 offset, std::size_t size) const;
     void write(const MkeyUser& user, u64 offset, View data) const;
+    // Writes zeros from `end` to the end of its cache line, as far as its SGE reaches.
+    void pad(const MkeyUser& user, u64 end) const;
 
 private:
     struct Sge {

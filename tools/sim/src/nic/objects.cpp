@@ -72,16 +72,19 @@ void delete_fte(NicObjects& objects, Command& command) {
 // Nearly all these commands have their object's number at the same offset.
 constexpr Field new_number = IFC(create_sq_out, sqn), number = IFC(destroy_sq_in, sqn);
 
+constexpr Handler<NicObjects> sq_handlers[] = {
+    {MLX5_CMD_OP_CREATE_SQ, create<&NicObjects::sqs, new_number>},
+    {MLX5_CMD_OP_MODIFY_SQ, modify_queue<&NicObjects::sqs>},
+    {MLX5_CMD_OP_QUERY_SQ, query_queue<&NicObjects::sqs>},
+    {MLX5_CMD_OP_DESTROY_SQ, destroy<&NicObjects::sqs, number>},
+};
+
 constexpr Handler<NicObjects> handlers[] = {
     {MLX5_CMD_OP_ALLOC_TRANSPORT_DOMAIN, allocate<&NicObjects::transport_domains, new_number>},
     {MLX5_CMD_OP_DEALLOC_TRANSPORT_DOMAIN, destroy<&NicObjects::transport_domains, number>},
     {MLX5_CMD_OP_CREATE_TIS, create<&NicObjects::tises, new_number>},
     {MLX5_CMD_OP_MODIFY_TIS, modify_tis},
     {MLX5_CMD_OP_DESTROY_TIS, destroy<&NicObjects::tises, number>},
-    {MLX5_CMD_OP_CREATE_SQ, create<&NicObjects::sqs, new_number>},
-    {MLX5_CMD_OP_MODIFY_SQ, modify_queue<&NicObjects::sqs>},
-    {MLX5_CMD_OP_QUERY_SQ, query_queue<&NicObjects::sqs>},
-    {MLX5_CMD_OP_DESTROY_SQ, destroy<&NicObjects::sqs, number>},
     {MLX5_CMD_OP_CREATE_RQ, create<&NicObjects::rqs, new_number>},
     {MLX5_CMD_OP_MODIFY_RQ, modify_queue<&NicObjects::rqs>},
     {MLX5_CMD_OP_QUERY_RQ, query_queue<&NicObjects::rqs>},
@@ -104,6 +107,8 @@ constexpr Handler<NicObjects> handlers[] = {
 };
 
 } // namespace
+
+Handlers<NicObjects> sq_commands() { return sq_handlers; }
 
 Handlers<NicObjects> nic_commands() { return handlers; }
 

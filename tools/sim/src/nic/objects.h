@@ -32,6 +32,8 @@ struct NicObjects {
     std::set<u32> flushing_rqns{};
 };
 
+// An InfiniBand function has only these. Without a TIS, its SQs run nothing but NOPs.
+Handlers<NicObjects> sq_commands();
 Handlers<NicObjects> nic_commands();
 
 } // namespace sim

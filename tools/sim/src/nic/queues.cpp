@@ -14,6 +14,16 @@ static_assert(IFC(create_rq_in, ctx.wq).offset == wq_and_pas.offset &&
               IFC(rqc, state).offset == IFC(sqc, state).offset &&
               IFC(modify_rq_in, rq_state).offset == IFC(modify_sq_in, sq_state).offset);
 
+Clock checked_clock(const Vhca& vhca, View context, bool is_send) {
+    const u64 ts_format = get(context, is_send ? IFC(sqc, ts_format) : IFC(rqc, ts_format));
+    const auto clock =
+        clock_for(ts_format, vhca.capability(is_send ? IFC(cmd_hca_cap, sq_ts_format)
+                                                     : IFC(cmd_hca_cap, rq_ts_format)));
+    if (!clock)
+        reject(rule::bad_field, "the adapter lacks ts_format {}", ts_format);
+    return *clock;
+}
+
 } // namespace
 
 Tis::Tis(u32, NicObjects& objects, const Command& create)
@@ -28,7 +38,8 @@ NicQueue::NicQueue(u32 number, NicObjects& objects, const Command& create, bool 
     : number_{number}, objects_{objects}, vhca_{objects.vhca},
       context_{owned(create.input(context_in))},
       cq_{objects.queue.cqs.at(get(context_, IFC(sqc, cqn)))},
-      work_queues_{number, vhca_, create.input_from(wq_and_pas), is_send} {
+      work_queues_{number, vhca_, create.input_from(wq_and_pas), is_send},
+      clock_{checked_clock(vhca_, context_, is_send)} {
     require(get(context_, IFC(sqc, state)) == MLX5_SQC_STATE_RST, rule::qp_transition,
             "a queue starts in RST");
     if (const u64 pd = get(context_, IFC(sqc, wq.pd)))
@@ -70,13 +81,13 @@ Cqe NicQueue::make_cqe(u8 opcode, u16 wqe_counter) const {
     set(entry, cqe::wqe_counter, wqe_counter);
     set(entry, cqe::user_index, get(context_, IFC(sqc, user_index)));
     if (opcode < cqe::req_err)
-        set(entry, cqe::timestamp, vhca_.clock());
+        set(entry, cqe::timestamp, timestamp(vhca_, clock_));
     return entry;
 }
 
 void NicQueue::complete_in_error(u8 opcode, u16 wqe_counter, u8 syndrome) {
     Cqe entry = make_cqe(opcode, wqe_counter);
-    set(entry, cqe::syndrome, syndrome);
+    set_syndrome(entry, syndrome);
     state_ = State::err;
     cq_->push(entry);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fabric/frame.h"
+#include "fw/timestamps.h"
 #include "mr/sg_list.h"
 #include "queue/cq.h"
 #include "queue/work_queues.h"
@@ -50,6 +51,7 @@ protected:
     std::shared_ptr<Cq> cq_;
     std::shared_ptr<Pd> pd_; // mlx5_core's drop RQ has none
     WorkQueues work_queues_;
+    Clock clock_;
     State state_ = State::rst;
 };
 
@@ -58,7 +60,7 @@ public:
     Sq(u32 sqn, NicObjects& objects, const Command& create);
 
     void modify(const Command& command);
-    void ring(const Uar& uar);
+    void ring(const SendDoorbell& doorbell);
 
 private:
     void run();
@@ -75,9 +77,6 @@ public:
     void modify(const Command& command);
     void receive(Bytes frame, u32 flow_tag, u32 rss_hash);
     void flush();
-
-private:
-    std::shared_ptr<QCounter> q_counter_;
 };
 
 } // namespace sim

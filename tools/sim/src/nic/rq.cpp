@@ -27,8 +27,7 @@ Rq::Rq(u32 rqn, NicObjects& objects, const Command& create)
     require(!get(context_, IFC(rqc, mem_rq_type)) && !get(context_, IFC(rqc, scatter_fcs)) &&
                 !get(context_, IFC(rqc, hairpin)),
             rule::unmodelled_feature, "shared and hairpin RQs, and scattering the FCS");
-    if (const u64 id = get(context_, IFC(rqc, counter_set_id)))
-        q_counter_ = objects.queue.q_counters.at(id);
+    objects.queue.checked_counter_set(get(context_, IFC(rqc, counter_set_id)));
 }
 
 void Rq::modify(const Command& command) {
@@ -36,9 +35,11 @@ void Rq::modify(const Command& command) {
     require(!(changes & ~u64{MLX5_MODIFY_RQ_IN_MODIFY_BITMASK_VSD |
                              MLX5_MODIFY_RQ_IN_MODIFY_BITMASK_RQ_COUNTER_SET_ID}),
             rule::unmodelled_feature, "modify_bitmask {:#x}", changes);
-    if (changes & MLX5_MODIFY_RQ_IN_MODIFY_BITMASK_RQ_COUNTER_SET_ID)
-        q_counter_ =
-            objects_.queue.q_counters.at(command.get(IFC(modify_rq_in, ctx.counter_set_id)));
+    const bool changes_counters = changes & MLX5_MODIFY_RQ_IN_MODIFY_BITMASK_RQ_COUNTER_SET_ID;
+    REQUIRE_CAPABILITY(vhca_, changes_counters, modify_rq_counter_set_id);
+    if (changes_counters)
+        set(context_, IFC(rqc, counter_set_id),
+            objects_.queue.checked_counter_set(command.get(IFC(modify_rq_in, ctx.counter_set_id))));
     // ibv_modify_wq names both states, and mlx5_ib passes them on unchecked.
     change_state(command, !cq_->is_kernel());
     if (changes & MLX5_MODIFY_RQ_IN_MODIFY_BITMASK_VSD)
@@ -50,8 +51,7 @@ void Rq::receive(Bytes frame, u32 flow_tag, u32 rss_hash) {
     std::optional<WorkQueues::Wqe> wqe;
     try {
         if (state_ != State::rdy || !(wqe = work_queues_.fetch_recv_wqe())) {
-            if (q_counter_)
-                q_counter_->count(Q_COUNTER(out_of_buffer));
+            objects_.queue.count(get(context_, IFC(rqc, counter_set_id)), Q_COUNTER(out_of_buffer));
             return;
         }
         // In an RQ the top bit of byte_count asks for padding, and does not mean inline data.
@@ -70,7 +70,12 @@ void Rq::receive(Bytes frame, u32 flow_tag, u32 rss_hash) {
         report_headers(frame, entry);
         set(entry, cqe::rss_hash_result, rss_hash);
         set(entry, cqe::flow_tag, flow_tag);
-        SgList{wqe->bytes}.write(mkey_user(), 0, frame);
+        const SgList buffers{wqe->bytes};
+        buffers.write(mkey_user(), 0, frame);
+        // mlx5_core asks for the padding on any adapter.
+        if (get(context_, IFC(rqc, wq.end_padding_mode)) &&
+            vhca_.capability(IFC(cmd_hca_cap, end_pad)))
+            buffers.pad(mkey_user(), frame.size());
         wqe.reset();
         cq_->push(entry);
     } catch (const WqeError& error) {

@@ -20,14 +20,26 @@ void Sq::modify(const Command& command) {
     require(!command.get(IFC(modify_sq_in, modify_bitmask)), rule::unmodelled_feature,
             "rate limits and queue groups");
     change_state(command, false);
-    if (state_ == State::err)
-        run();
+    if (state_ != State::err)
+        return;
+    try {
+        work_queues_.read_send_db_record();
+    } catch (const Violation& violation) {
+        vhca_.blame(uar_->is_kernel, violation);
+    }
+    run();
 }
 
-void Sq::ring(const Uar& uar) {
-    require(&uar == uar_.get() && state_ != State::rst, rule::doorbell,
-            "SQ {:#x} was rung in RST, or through another's UAR", number_);
-    run();
+void Sq::ring(const SendDoorbell& doorbell) {
+    require(&doorbell.uar == uar_.get() && !doorbell.is_fast_path && state_ != State::rst,
+            rule::doorbell, "SQ {:#x} was rung in RST, on the fast path, or through another's UAR",
+            number_);
+    work_queues_.ring(doorbell.blueflame);
+    // The SQ may be gone by then. Another of its number only runs what was rung for it.
+    objects_.queue.backlog.add([&sqs = objects_.sqs, sqn = number_] {
+        if (Sq* sq = sqs.find(sqn))
+            sq->run();
+    });
 }
 
 void Sq::run() {
@@ -35,10 +47,8 @@ void Sq::run() {
     const auto fail = [&](u8 syndrome) {
         complete_in_error(cqe::req_err, std::exchange(wqe, {})->index, syndrome);
     };
-    for (bool has_read_db_record = false;;) {
+    for (;;) {
         try {
-            if (!std::exchange(has_read_db_record, true))
-                work_queues_.read_send_db_record();
             if (!(wqe = work_queues_.fetch_send_wqe()))
                 return;
             vhca_.observer.eth_wqe(number_, wqe->index, wqe->bytes);

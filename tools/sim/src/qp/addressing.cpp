@@ -79,6 +79,13 @@ u16 Qp::pkey() const {
                               : objects_.vport.port.settings().pkey((*this)[PATH(pkey_index)]);
 }
 
+// QP1 belongs to every partition of its port.
+bool Qp::accepts_pkey(u16 other) const {
+    if (type_ == Type::qp1)
+        return objects_.vport.port.settings().pkey_matching(other).has_value();
+    return type_ == Type::qp0 || pkeys_match(pkey(), other);
+}
+
 Packet Qp::packet_to_peer() const {
     Packet packet = addressed_packet(objects_.vport, qpc_, in_qpc, roce_address_);
     packet.transport = transport();
@@ -92,7 +99,11 @@ Packet Qp::datagram_to(View av) const {
     packet.pkey = pkey();
     const u32 qkey = get(av, av::qkey);
     packet.qkey = qkey & controlled_qkey ? (*this)[IFC(qpc, q_key)] : qkey;
-    packet.src_qp = type_ == Type::qp0 ? smi_qpn : type_ == Type::qp1 ? gsi_qpn : qpn_;
+    const u32 deth_sqpn = (*this)[IFC(qpc, deth_sqpn)];
+    packet.src_qp = type_ == Type::qp0   ? smi_qpn
+                    : type_ == Type::qp1 ? gsi_qpn
+                    : deth_sqpn          ? deth_sqpn
+                                         : qpn_;
     return packet;
 }
 

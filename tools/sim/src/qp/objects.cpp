@@ -4,6 +4,13 @@
 namespace sim {
 namespace {
 
+void create_qp(QpObjects& objects, Command& command) {
+    command.put(IFC(create_qp_out, ece), 0); // a short output is refused before the QP exists
+    const u32 qpn = objects.qps.create(objects, command);
+    command.put(IFC(create_qp_out, qpn), qpn);
+    command.put(IFC(create_qp_out, ece), objects.qps.at(qpn)->ece());
+}
+
 // The commands for all transitions have the QPN at the same offset.
 void modify_qp(QpObjects& objects, Command& command) {
     objects.qps.at(command.get(IFC(rst2init_qp_in, qpn)))->modify(command);
@@ -40,20 +47,13 @@ void detach_from_mcg(QpObjects& objects, Command& command) {
 }
 
 constexpr Handler<QpObjects> handlers[] = {
-    {MLX5_CMD_OP_ATTACH_TO_MCG, attach_to_mcg},
-    {MLX5_CMD_OP_DETACH_FROM_MCG, detach_from_mcg},
-    {MLX5_CMD_OP_CREATE_QP, create<&QpObjects::qps, IFC(create_qp_out, qpn)>},
-    {MLX5_CMD_OP_DESTROY_QP, destroy_qp},
-    {MLX5_CMD_OP_QUERY_QP, query_qp},
-    {MLX5_CMD_OP_RST2INIT_QP, modify_qp},
-    {MLX5_CMD_OP_INIT2INIT_QP, modify_qp},
-    {MLX5_CMD_OP_INIT2RTR_QP, modify_qp},
-    {MLX5_CMD_OP_RTR2RTS_QP, modify_qp},
-    {MLX5_CMD_OP_RTS2RTS_QP, modify_qp},
-    {MLX5_CMD_OP_SQERR2RTS_QP, modify_qp},
-    {MLX5_CMD_OP_SQD_RTS_QP, modify_qp},
-    {MLX5_CMD_OP_2ERR_QP, modify_qp},
-    {MLX5_CMD_OP_2RST_QP, modify_qp},
+    {MLX5_CMD_OP_ATTACH_TO_MCG, attach_to_mcg}, {MLX5_CMD_OP_DETACH_FROM_MCG, detach_from_mcg},
+    {MLX5_CMD_OP_CREATE_QP, create_qp},         {MLX5_CMD_OP_DESTROY_QP, destroy_qp},
+    {MLX5_CMD_OP_QUERY_QP, query_qp},           {MLX5_CMD_OP_RST2INIT_QP, modify_qp},
+    {MLX5_CMD_OP_INIT2INIT_QP, modify_qp},      {MLX5_CMD_OP_INIT2RTR_QP, modify_qp},
+    {MLX5_CMD_OP_RTR2RTS_QP, modify_qp},        {MLX5_CMD_OP_RTS2RTS_QP, modify_qp},
+    {MLX5_CMD_OP_SQERR2RTS_QP, modify_qp},      {MLX5_CMD_OP_SQD_RTS_QP, modify_qp},
+    {MLX5_CMD_OP_2ERR_QP, modify_qp},           {MLX5_CMD_OP_2RST_QP, modify_qp},
 };
 
 Bytes mgid_of(const Packet& packet) { return owned(view(*packet.grh, grh::dgid)); }

@@ -12,7 +12,6 @@ Qp::Type checked_type(const Vhca& vhca, View qpc) {
     require(type <= xrc || type == qp0 || type == qp1 || type == reg_umr, rule::unmodelled_feature,
             "QPs of service type {}", static_cast<u8>(type));
     require(type != qp0 || !vhca.is_ethernet(), rule::no_smi, "Ethernet has no QP0");
-    require(!get(qpc, IFC(qpc, wq_signature)), rule::unmodelled_feature, "signed requests");
     const u64 rq_type = get(qpc, IFC(qpc, rq_type));
     require(rq_type == non_zero_rq || rq_type == srq_rq || rq_type == zero_len_rq,
             rule::unmodelled_feature, "rq_type {}", rq_type);
@@ -27,7 +26,9 @@ Qp::Qp(u32 qpn, QpObjects& objects, const Command& create)
       pd_{type_ == Type::reg_umr ? nullptr : objects.mr.pds.at((*this)[IFC(qpc, pd)])},
       send_cq_{objects.queue.cqs.at((*this)[IFC(qpc, cqn_snd)])},
       recv_cq_{objects.queue.cqs.at((*this)[IFC(qpc, cqn_rcv)])}, work_queues_{qpn, vhca_, create},
+      clock_{checked_clock()}, ece_{agreed_ece(create.get(IFC(create_qp_in, ece)))},
       epoch_{++vhca_.last_epoch} {
+    check_features();
     if (has_srq()) {
         srq_ = objects.queue.srqs.at((*this)[IFC(qpc, srqn_rmpn_xrqn)]);
         require(srq_->is_xrc() == (type_ == Type::xrc), rule::bad_field,
@@ -43,21 +44,25 @@ Qp::Qp(u32 qpn, QpObjects& objects, const Command& create)
 
 void Qp::query(Command& command) const {
     copy(command.output(IFC(query_qp_out, qpc)), qpc_);
+    command.put(IFC(query_qp_out, ece), ece_);
     command.put(IFC(query_qp_out, qpc.state), static_cast<u8>(state_));
 }
 
-void Qp::ring(const Uar& uar) {
-    require(&uar == uar_.get(), rule::doorbell, "QP {:#x} was rung through another's UAR", qpn_);
+void Qp::ring(const SendDoorbell& doorbell) {
+    require(&doorbell.uar == uar_.get(), rule::doorbell, "QP {:#x} was rung through another's UAR",
+            qpn_);
     require(state_ >= State::rts, rule::doorbell, "QP {:#x} was rung before it was ready to send",
             qpn_);
-    work_queues_.read_send_db_record();
-    requester_.run();
+    require(doorbell.is_fast_path == ((*this)[IFC(qpc, latency_sensitive)] != 0), rule::doorbell,
+            "QP {:#x} must be rung on the fast path exactly if it is latency_sensitive", qpn_);
+    work_queues_.ring(doorbell.blueflame);
+    requester_.schedule();
 }
 
 void Qp::receive(Port& port, const Packet& packet) {
     if (!is_receiving() || packet.transport != transport() || type_ == Type::reg_umr)
         return;
-    if (type_ != Type::qp0 && type_ != Type::qp1 && !pkeys_match(pkey(), packet.pkey))
+    if (!accepts_pkey(packet.pkey))
         port.settings->count_violation(port_info::p_key_violations, packet.count());
     else if (packet.is_response())
         requester_.receive(packet);
@@ -122,12 +127,17 @@ Cqe Qp::make_cqe(u8 opcode, u16 wqe_counter, u32 user_index) const {
     sim::set(entry, cqe::wqe_counter, wqe_counter);
     sim::set(entry, cqe::user_index, user_index == no_user_index ? 0 : user_index);
     if (opcode < cqe::req_err)
-        sim::set(entry, cqe::timestamp, vhca_.clock());
+        sim::set(entry, cqe::timestamp, timestamp(vhca_, clock_));
     return entry;
 }
 
-void Qp::complete_send(u16 wqe_counter, u8 wqe_opcode, u64 byte_cnt, u8 syndrome) {
+void Qp::complete_send(u16 wqe_counter, u8 wqe_opcode, u64 byte_cnt, u8 syndrome, View scattered) {
     constexpr std::pair<u8, Field> counted[] = {
+        {cqe::local_length_err, Q_COUNTER(req_local_length_error)},
+        {cqe::local_prot_err, Q_COUNTER(req_local_protection)},
+        {cqe::mw_bind_err, Q_COUNTER(req_mw_binding)},
+        {cqe::bad_resp_err, Q_COUNTER(req_bad_response)},
+        {cqe::remote_op_err, Q_COUNTER(req_remote_operation_errors)},
         {cqe::wr_flush_err, Q_COUNTER(req_cqe_flush_error)},
         {cqe::remote_inval_req_err, Q_COUNTER(req_remote_invalid_request)},
         {cqe::remote_access_err, Q_COUNTER(req_remote_access_errors)},
@@ -138,18 +148,18 @@ void Qp::complete_send(u16 wqe_counter, u8 wqe_opcode, u64 byte_cnt, u8 syndrome
     sim::set(entry, cqe::wqe_opcode, wqe_opcode);
     sim::set(entry, cqe::byte_cnt, byte_cnt);
     if (syndrome) {
-        sim::set(entry, cqe::syndrome, syndrome);
+        set_syndrome(entry, syndrome);
         count(Q_COUNTER(req_cqe_error));
     }
     for (const auto& [each, q_counter] : counted)
         if (each == syndrome)
             count(q_counter);
-    send_cq_->push(entry);
+    send_cq_->push(entry, scattered);
 }
 
 void Qp::count(Field q_counter, u32 amount) const {
-    if (q_counter_)
-        q_counter_->count(q_counter, amount);
+    if (state_ != State::rst)
+        objects_.queue.count((*this)[IFC(qpc, counter_set_id)], q_counter, amount);
 }
 
 void Qp::raise(u8 event_type) const { objects_.queue.raise(event_type, qpn_); }

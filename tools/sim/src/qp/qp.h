@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-// A QP: its context, and the objects that it refers to. qp_states.cpp has its transitions, and
-// addressing.cpp says where its packets go.
+// A QP: its context, and the objects that it refers to. qp_states.cpp has its transitions,
+// qp_features.cpp the options that need a capability, and addressing.cpp where its packets go.
 #pragma once
 
+#include "fw/timestamps.h"
 #include "qp/requester.h"
 #include "qp/responder.h"
 #include "queue/work_queues.h"
@@ -27,13 +28,14 @@ public:
 
     Qp(u32 qpn, QpObjects& objects, const Command& create);
 
-    void modify(const Command& command);
+    void modify(Command& command);
     void query(Command& command) const;
-    void ring(const Uar& uar);
+    void ring(const SendDoorbell& doorbell);
     void receive(Port& port, const Packet& packet);
     void flush_recv_wqes();
 
     u32 number() const { return qpn_; }
+    u32 ece() const { return ece_; }
     Type type() const { return type_; }
     State state() const { return state_; }
     bool is_receiving() const { return state_ >= State::rtr && state_ != State::err; }
@@ -57,6 +59,9 @@ public:
     const Xrcd* xrcd() const { return xrcd_.get(); }
     std::size_t mtu() const { return mtu_bytes((*this)[IFC(qpc, mtu)]); }
     u64 max_msg_size() const;
+    // The longest messages whose data goes to their CQE, and not to memory.
+    std::size_t max_scattered_to_send_cqe() const;
+    std::size_t max_scattered_to_recv_cqe(const Cq& cq) const;
     MkeyUser mkey_user() const { return mkey_user(*pd_); }
     // For a receive or an XRC request, whose PD is that of an SRQ.
     MkeyUser mkey_user(const Pd& pd) const;
@@ -65,7 +70,8 @@ public:
     u32 take_send_psns(u32 count);
     std::optional<RecvWqe> fetch_recv_wqe(std::shared_ptr<Srq> xrc_srq);
     Cqe make_cqe(u8 opcode, u16 wqe_counter, u32 user_index) const;
-    void complete_send(u16 wqe_counter, u8 wqe_opcode, u64 byte_cnt, u8 syndrome);
+    void complete_send(u16 wqe_counter, u8 wqe_opcode, u64 byte_cnt, u8 syndrome,
+                       View scattered = {});
     void count(Field q_counter, u32 amount = 1) const;
     void raise(u8 event_type) const;
     void blame(const Violation& violation) const;
@@ -81,10 +87,15 @@ private:
     void apply_rst2init(View from);
     void apply_init2rtr(View from);
     void check_limits(View from) const;
+    void check_atomic_mode(u64 mode) const;
     void check_special_qp_is_free(unsigned wanted_plane) const;
+    void check_features() const;
+    Clock checked_clock() const;
+    u32 agreed_ece(u32 wanted) const;
     // Only the kernel's QPs may use the reserved lkey.
     bool is_kernel() const { return (*this)[IFC(qpc, rlky)] != 0; }
     u16 pkey() const;
+    bool accepts_pkey(u16 other) const;
 
     u32 qpn_;
     QpObjects& objects_;
@@ -98,8 +109,10 @@ private:
     std::shared_ptr<Cq> recv_cq_;
     std::shared_ptr<Srq> srq_;
     std::shared_ptr<Xrcd> xrcd_;
-    std::shared_ptr<QCounter> q_counter_;
+    std::shared_ptr<QCounter> q_counter_; // held only while the QP could be moved to another
     WorkQueues work_queues_;
+    Clock clock_;
+    u32 ece_;
     Requester requester_{*this};
     Responder responder_{*this};
     State state_ = State::rst;

@@ -14,14 +14,20 @@ using State = Qp::State;
 namespace optpar {
 constexpr u32 alt_addr_path = 1U << 0, rre = 1U << 1, rae = 1U << 2, rwe = 1U << 3,
               pkey_index = 1U << 4, q_key = 1U << 5, rnr_timeout = 1U << 6, pm_state = 1U << 10,
-              pri_port = 1U << 16, counter_set_id = 1U << 25;
+              lag_tx_aff = 1U << 15, pri_port = 1U << 16, counter_set_id = 1U << 25;
 constexpr u32 common = rre | rae | rwe | q_key;
 } // namespace optpar
 
 constexpr std::pair<u32, Field> optional_fields[] = {
-    {optpar::rre, QPC(rre)},     {optpar::rae, QPC(rae)},
-    {optpar::rwe, QPC(rwe)},     {optpar::pkey_index, PATH(pkey_index)},
-    {optpar::q_key, QPC(q_key)}, {optpar::rnr_timeout, QPC(min_rnr_nak)}};
+    {optpar::rre, QPC(rre)},
+    {optpar::rae, QPC(rae)},
+    {optpar::rwe, QPC(rwe)},
+    {optpar::pkey_index, PATH(pkey_index)},
+    {optpar::q_key, QPC(q_key)},
+    {optpar::rnr_timeout, QPC(min_rnr_nak)},
+    {optpar::rae, QPC(atomic_mode)},
+    {optpar::counter_set_id, QPC(counter_set_id)},
+    {optpar::lag_tx_aff, QPC(lag_tx_port_affinity)}};
 
 struct Transition {
     u16 opcode;
@@ -33,12 +39,13 @@ struct Transition {
 constexpr Transition transitions[] = {
     {MLX5_CMD_OP_RST2INIT_QP, State::rst, State::init, 0},
     {MLX5_CMD_OP_INIT2INIT_QP, State::init, State::init,
-     optpar::common | optpar::pkey_index | optpar::pri_port},
-    {MLX5_CMD_OP_INIT2RTR_QP, State::init, State::rtr, optpar::common | optpar::pkey_index},
+     optpar::common | optpar::pkey_index | optpar::pri_port | optpar::lag_tx_aff},
+    {MLX5_CMD_OP_INIT2RTR_QP, State::init, State::rtr,
+     optpar::common | optpar::pkey_index | optpar::lag_tx_aff},
     {MLX5_CMD_OP_RTR2RTS_QP, State::rtr, State::rts,
      optpar::common | optpar::rnr_timeout | optpar::pm_state},
     {MLX5_CMD_OP_RTS2RTS_QP, State::rts, State::rts,
-     optpar::common | optpar::rnr_timeout | optpar::pm_state},
+     optpar::common | optpar::rnr_timeout | optpar::pm_state | optpar::counter_set_id},
     {MLX5_CMD_OP_SQERR2RTS_QP, State::sqer, State::rts, optpar::common | optpar::rnr_timeout},
     // This one always fails, because no QP here ever enters SQD.
     {MLX5_CMD_OP_SQD_RTS_QP, State::sqd, State::rts, 0},
@@ -51,7 +58,7 @@ const char* name(State state) {
 
 } // namespace
 
-void Qp::modify(const Command& command) {
+void Qp::modify(Command& command) {
     const u16 opcode = command.opcode();
     if (opcode == MLX5_CMD_OP_2RST_QP || opcode == MLX5_CMD_OP_2ERR_QP) {
         enter(opcode == MLX5_CMD_OP_2RST_QP ? State::rst : State::err);
@@ -67,10 +74,19 @@ void Qp::modify(const Command& command) {
             name(state_), name(step.from));
     // The commands for all these transitions share one layout.
     const View from = command.input(IFC(rst2init_qp_in, qpc));
-    check_limits(from);
+    const u32 opt_param_mask = command.get(IFC(rst2init_qp_in, opt_param_mask));
+    // To move a QP to another counter set, mlx5_ib fills in nothing else.
+    if (opt_param_mask != optpar::counter_set_id)
+        check_limits(from);
+    // Only the commands up to RTS2RTS_QP have the field ece.
+    if (step.from <= State::rts) {
+        if (const u32 wanted = command.get(IFC(rst2init_qp_in, ece)))
+            ece_ = agreed_ece(wanted);
+        command.put(IFC(rst2init_qp_out, ece), ece_);
+    }
     if (step.to == State::rtr)
         apply_init2rtr(from);
-    apply_opt_params(from, command.get(IFC(rst2init_qp_in, opt_param_mask)), step.allowed_optpars);
+    apply_opt_params(from, opt_param_mask, step.allowed_optpars);
     if (step.from == State::rst)
         apply_rst2init(from);
     else if (step.from == State::rtr)
@@ -94,8 +110,10 @@ void Qp::check_limits(View from) const {
     require(get(from, PATH(src_addr_index)) <
                 (vhca_.is_ethernet() ? limit::roce_address_table_size : PortSettings::guids),
             rule::bad_field, "there is no GID {}", get(from, PATH(src_addr_index)));
-    require(!get(from, QPC(rae)) || get(from, QPC(atomic_mode)) == MLX5_QPC_ATOMIC_MODE_IB_SPEC,
-            rule::bad_field, "atomics need atomic_mode 1");
+    require(get(from, QPC(deth_sqpn)) == (*this)[QPC(deth_sqpn)], rule::bad_field,
+            "each transition of QP {:#x} must repeat its deth_sqpn", qpn_);
+    if (get(from, QPC(rae)))
+        check_atomic_mode(get(from, QPC(atomic_mode)));
     vhca_.within(get(from, QPC(lag_tx_port_affinity)), IFC(cmd_hca_cap, num_lag_ports),
                  "lag_tx_port_affinity");
     vhca_.within(get(from, QPC(log_sra_max)), IFC(cmd_hca_cap, log_max_ra_req_qp), "log_sra_max");
@@ -107,10 +125,9 @@ void Qp::apply_rst2init(View from) {
     require(get(from, PATH(vhca_port_num)) == 1, rule::bad_field, "vhca_port_num must be 1");
     if (type_ == Type::reg_umr)
         pd_ = objects_.mr.pds.at(get(from, QPC(pd)));
-    if (const u64 id = get(from, QPC(counter_set_id)))
-        q_counter_ = objects_.queue.q_counters.at(id);
+    objects_.queue.checked_counter_set(get(from, QPC(counter_set_id)));
     copy_fields(from, {PATH(pkey_index), PATH(vhca_port_num), QPC(q_key), QPC(counter_set_id),
-                       QPC(rre), QPC(rwe), QPC(rae), QPC(lag_tx_port_affinity)});
+                       QPC(rre), QPC(rwe), QPC(rae), QPC(atomic_mode), QPC(lag_tx_port_affinity)});
 }
 
 void Qp::apply_init2rtr(View from) {
@@ -145,11 +162,15 @@ void Qp::check_special_qp_is_free(unsigned wanted_plane) const {
 }
 
 void Qp::apply_opt_params(View from, u32 opt_param_mask, u32 allowed) {
-    require(!(opt_param_mask & (optpar::alt_addr_path | optpar::counter_set_id)) &&
+    require(!(opt_param_mask & optpar::alt_addr_path) &&
                 get(from, QPC(pm_state)) != MLX5_QPC_PM_STATE_REARM,
-            rule::unmodelled_feature, "path migration, and changing a QP's counter set");
+            rule::unmodelled_feature, "path migration");
     require((opt_param_mask & ~allowed) == 0, rule::bad_field,
             "opt_param_mask {:#x} is not for this transition", opt_param_mask);
+    REQUIRE_CAPABILITY(vhca_, opt_param_mask & optpar::lag_tx_aff, init2_lag_tx_port_affinity);
+    REQUIRE_CAPABILITY(vhca_, opt_param_mask & optpar::counter_set_id, rts2rts_qp_counters_set_id);
+    if (opt_param_mask & optpar::counter_set_id)
+        objects_.queue.checked_counter_set(get(from, QPC(counter_set_id)));
     for (const auto& [bit, field] : optional_fields)
         if (opt_param_mask & bit)
             copy_fields(from, {field});
@@ -159,11 +180,16 @@ void Qp::enter(State state) {
     const State before = std::exchange(state_, state);
     if (state == State::rst || state > State::rts)
         epoch_ = ++vhca_.last_epoch;
+    // mlx5_ib frees a counter set under any QP that it cannot move to another.
+    const auto& sets = objects_.queue.q_counters;
+    const u64 set_id = (*this)[QPC(counter_set_id)];
+    const bool can_move =
+        state == State::rts && vhca_.capability(IFC(cmd_hca_cap, rts2rts_qp_counters_set_id));
+    q_counter_ = can_move && sets.find(set_id) ? sets.at(set_id) : nullptr;
     if (state == State::rst) {
         requester_.reset();
         responder_.reset();
         work_queues_.reset();
-        q_counter_.reset();
     } else if (state == State::err && before != State::err) {
         requester_.flush();
         responder_.flush();

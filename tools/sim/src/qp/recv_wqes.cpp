@@ -27,16 +27,35 @@ bool Responder::hold_recv_wqe(const Packet& packet) {
     return recv_wqe_.has_value();
 }
 
-void Responder::scatter(u64 offset, View data) {
+template <typename Use> void Responder::use_recv_buffers(Use use) {
     try {
-        SgList{recv_wqe_->data_segments}.write(qp_.mkey_user(*recv_wqe_->pd), offset, data);
+        use(SgList{recv_wqe_->data_segments}, qp_.mkey_user(*recv_wqe_->pd));
     } catch (const Violation& violation) {
         qp_.blame(violation);
         throw WqeError{syndrome_for(violation)};
     }
 }
 
+void Responder::scatter(u64 offset, View data) {
+    use_recv_buffers(
+        [&](const SgList& buffers, const MkeyUser& user) { buffers.write(user, offset, data); });
+}
+
+bool Responder::goes_to_cqe(const Packet& packet) const {
+    const std::size_t size = packet.payload.size();
+    return packet.operation == Operation::send && packet.first && packet.last && size > 0 &&
+           size <= qp_.max_scattered_to_recv_cqe(*recv_wqe_->cq);
+}
+
 void Responder::complete(const Packet& packet, u64 byte_cnt) {
+    const View scattered = goes_to_cqe(packet) ? View{packet.payload} : View{};
+    if (!scattered.empty())
+        use_recv_buffers([&](const SgList& buffers, const MkeyUser& user) {
+            buffers.check_room(user, byte_cnt);
+        });
+    else if (packet.operation == Operation::send && qp_[IFC(qpc, end_padding_mode)])
+        use_recv_buffers(
+            [&](const SgList& buffers, const MkeyUser& user) { buffers.pad(user, byte_cnt); });
     const u8 opcode = packet.operation == Operation::rdma_write ? cqe::resp_wr_imm
                       : packet.imm_data                         ? cqe::resp_send_imm
                       : packet.invalidate_rkey                  ? cqe::resp_send_inv
@@ -57,19 +76,21 @@ void Responder::complete(const Packet& packet, u64 byte_cnt) {
         set(entry, cqe::vlan_info, packet.roce->vlan_tci.value_or(0));
     }
     set(entry, cqe::solicited, packet.solicited);
-    done.cq->push(entry);
+    done.cq->push(entry, scattered);
 }
 
 void Responder::complete_in_error(u8 syndrome) {
     const RecvWqe failed = *std::exchange(recv_wqe_, std::nullopt);
     Cqe entry = qp_.make_cqe(cqe::resp_err, failed.index, failed.user_index);
-    set(entry, cqe::syndrome, syndrome);
+    set_syndrome(entry, syndrome);
     failed.cq->push(entry);
     qp_.count(Q_COUNTER(resp_cqe_error));
     if (syndrome == cqe::wr_flush_err)
         qp_.count(Q_COUNTER(resp_cqe_flush_error));
     if (syndrome == cqe::local_length_err)
         qp_.count(Q_COUNTER(resp_local_length_error));
+    if (syndrome == cqe::local_prot_err)
+        qp_.count(Q_COUNTER(resp_local_protection));
 }
 
 // The WQEs in an SRQ are not flushed, because other QPs can still use them.

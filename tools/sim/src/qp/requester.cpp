@@ -44,42 +44,83 @@ template <typename Action> void Requester::attempt(Action action) {
     }
 }
 
+void Requester::schedule() { qp_.objects().queue.backlog.add(later(&Requester::run)); }
+
 void Requester::run() {
     for (bool more = true; more && !request_ && qp_.state() >= Qp::State::rts;) {
         more = false;
         attempt([&] {
-            const auto next = qp_.work_queues().fetch_send_wqe();
-            if (!(more = next.has_value()))
+            if (fetched_.empty()) {
+                request_ = fetch();
+            } else {
+                request_ = std::move(fetched_.front());
+                fetched_.pop_front();
+            }
+            if (!(more = request_.has_value()))
                 return;
-            request_ = {next->index, static_cast<u8>(get(next->bytes, wqe::opcode))};
-            qp_.vhca().observer.send_wqe(qp_.number(), qp_.transport(), next->index, next->bytes);
             if (qp_.state() == Qp::State::rts)
-                start(next->bytes);
+                start();
             else
                 fail(cqe::wr_flush_err);
         });
     }
 }
 
-void Requester::start(View bytes) {
-    require(get(bytes, wqe::index) == request_->index && get(bytes, wqe::qpn) == qp_.number(),
-            rule::work_request, "request {} of QP {:#x} calls itself {} of {:#x}", request_->index,
+std::optional<Requester::Request> Requester::fetch() {
+    auto next = qp_.work_queues().fetch_send_wqe();
+    if (!next)
+        return std::nullopt;
+    qp_.vhca().observer.send_wqe(qp_.number(), qp_.transport(), next->index, next->bytes);
+    const u8 opcode = get(next->bytes, wqe::opcode);
+    return Request{next->index, opcode, std::move(next->bytes)};
+}
+
+// A request that is refused here stays unparsed.
+void Requester::parse(Request& request) const {
+    if (request.wqe)
+        return;
+    const View bytes = request.bytes;
+    require(get(bytes, wqe::index) == request.index && get(bytes, wqe::qpn) == qp_.number(),
+            rule::work_request, "request {} of QP {:#x} calls itself {} of {:#x}", request.index,
             qp_.number(), get(bytes, wqe::index), get(bytes, wqe::qpn));
-    const SendWqe& wqe = request_->wqe.emplace(bytes, qp_.transport());
+    require(!qp_.work_queues().is_signed() ||
+                std::ranges::fold_left(bytes, 0, std::bit_xor{}) == 0xff,
+            rule::work_request, "request {} has a wrong signature", request.index);
+    SendWqe wqe{bytes, qp_.transport()};
+    if (wqe.goes_on_the_wire()) {
+        require(qp_.type() != Qp::Type::reg_umr, rule::work_request, "a UMR QP cannot send");
+        REQUIRE_CAPABILITY(qp_.vhca(), wqe.is_atomic(), atomic);
+        const u64 size = (request.sg_list = SgList{wqe.rest}).size();
+        if (size > qp_.max_msg_size() || (wqe.is_atomic() && size < atomic_size))
+            throw WqeError{cqe::local_length_err};
+    }
+    request.wqe = std::move(wqe);
+}
+
+void Requester::run_umr(const SendWqe& wqe) const {
+    Mkey::umr(qp_.mkey_user(), qp_.umr_scope(), wqe.imm, wqe.rest);
+}
+
+void Requester::start() {
+    Request& request = *request_;
+    if (request.failure)
+        std::rethrow_exception(request.failure);
+    parse(request);
+    const SendWqe& wqe = *request.wqe;
+    const bool is_umr_to_run = wqe.opcode == wqe::umr && !request.has_overtaken;
+    if (is_umr_to_run || wqe.is_rd_atomic())
+        let_others_overtake();
+    if (is_umr_to_run)
+        run_umr(wqe);
     if (!wqe.goes_on_the_wire()) {
-        if (wqe.opcode == wqe::umr)
-            Mkey::umr(qp_.mkey_user(), qp_.umr_scope(), wqe.imm, wqe.rest);
         complete();
         return;
     }
-    require(qp_.type() != Qp::Type::reg_umr, rule::work_request, "a UMR QP cannot send");
-    const SgList& sg_list = request_->sg_list = SgList{wqe.rest};
-    if (sg_list.size() > qp_.max_msg_size() || (wqe.is_atomic() && sg_list.size() < atomic_size))
-        throw WqeError{cqe::local_length_err};
-    sg_list.check(qp_.mkey_user(),
-                  wqe.is_rd_atomic() ? MkeyAccess::local_write : MkeyAccess::local_read);
-    request_->packets = wqe.is_atomic() ? 1 : packets_in(sg_list.size(), qp_.mtu());
-    request_->first_psn = qp_.take_send_psns(request_->packets);
+    // The key of a read or an atomic is not needed, and so not checked, before the response comes.
+    if (!wqe.is_rd_atomic())
+        request.sg_list.check(qp_.mkey_user(), MkeyAccess::local_read);
+    request.packets = wqe.is_atomic() ? 1 : packets_in(request.sg_list.size(), qp_.mtu());
+    request.first_psn = qp_.take_send_psns(request.packets);
     send_burst();
 }
 
@@ -167,7 +208,10 @@ void Requester::after_burst() {
 
 void Requester::on_ack_timeout() {
     qp_.count(Q_COUNTER(local_ack_timeout_err));
-    if (request_->retries++ == qp_[IFC(qpc, retry_count)])
+    const bool gives_up = request_->retries++ == qp_[IFC(qpc, retry_count)];
+    if (qp_.vhca().is_ethernet() && qp_.vhca().capability(IFC(cmd_hca_cap, roce_accl)))
+        qp_.count(gives_up ? Q_COUNTER(roce_adp_retrans_to) : Q_COUNTER(roce_adp_retrans));
+    if (gives_up)
         throw WqeError{cqe::transport_retry_exc_err};
     send_burst();
 }
@@ -182,6 +226,8 @@ void Requester::receive(const Packet& response) {
         if (response.operation != Operation::acknowledge) {
             if (ahead == 0)
                 on_rd_atomic_response(response);
+            else if (response.last) // a response before this one was lost
+                qp_.count(Q_COUNTER(implied_nak_seq_err));
             return;
         }
         // An ACK covers its own PSN, and a NAK those before it. A read or an atomic needs its data.
@@ -200,11 +246,16 @@ void Requester::on_rd_atomic_response(const Packet& response) {
     if (!request_->wqe->is_rd_atomic() ||
         is_read != (response.operation == Operation::rdma_read_response))
         throw WqeError{cqe::bad_resp_err};
-    if (is_read)
-        request_->sg_list.write(qp_.mkey_user(), u64{request_->acked} * qp_.mtu(),
-                                response.payload);
-    else
-        request_->sg_list.write(qp_.mkey_user(), 0, qp_.vhca().atomic_bytes(response.atomic_data));
+    const Bytes original = is_read ? Bytes{} : qp_.vhca().atomic_bytes(response.atomic_data);
+    const View data = is_read ? View{response.payload} : original;
+    const SgList& sg_list = request_->sg_list;
+    if (request_->wqe->signaled && request_->packets == 1 &&
+        data.size() <= qp_.max_scattered_to_send_cqe()) {
+        sg_list.check_room(qp_.mkey_user(), data.size());
+        request_->scattered = owned(data);
+    } else {
+        sg_list.write(qp_.mkey_user(), u64{request_->acked} * qp_.mtu(), data);
+    }
     ++request_->acked;
     request_->retries = 0;
 }
@@ -229,7 +280,7 @@ void Requester::complete() {
     const Request done = *std::exchange(request_, std::nullopt);
     if (done.wqe->signaled)
         qp_.complete_send(done.index, done.opcode,
-                          done.wqe->is_rd_atomic() ? done.sg_list.size() : 0, 0);
+                          done.wqe->is_rd_atomic() ? done.sg_list.size() : 0, 0, done.scattered);
 }
 
 // If no WQE could be fetched, there is none to complete, and an event reports the error instead.
@@ -251,6 +302,9 @@ void Requester::flush() {
     run();
 }
 
-void Requester::reset() { request_.reset(); }
+void Requester::reset() {
+    request_.reset();
+    fetched_.clear();
+}
 
 } // namespace sim

@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 // The half of a QP that runs its send queue: one WQE at a time, a burst of packets at a time.
+// overlap.cpp lets the WQEs behind it do their local part early, where no fence forbids that.
 #pragma once
 
 #include "base/timers.h"
 #include "mr/sg_list.h"
 #include "qp/send_wqe.h"
+
+#include <exception>
+#include <list>
 
 namespace sim {
 
@@ -14,6 +18,8 @@ class Requester {
 public:
     explicit Requester(Qp& qp) : qp_{qp} {}
 
+    // Puts what was posted in the backlog.
+    void schedule();
     // Starts on what was posted, unless a WQE is under way.
     void run();
     void receive(const Packet& response);
@@ -21,12 +27,16 @@ public:
     void reset();
 
 private:
-    // The WQE that is under way. `packets`, `sent` and `acked` count from `first_psn`.
+    // A WQE that has been fetched. `packets`, `sent` and `acked` count from `first_psn`.
     struct Request {
         u16 index;
         u8 opcode;
+        Bytes bytes;
         std::optional<SendWqe> wqe{};
         SgList sg_list{};
+        bool has_overtaken = false; // its local part is done, or ended in `failure`
+        std::exception_ptr failure{};
+        Bytes scattered{}; // a response that goes to the CQE, and not to memory
         u32 first_psn = 0;
         u32 packets = 0;
         u32 sent = 0;
@@ -39,7 +49,13 @@ private:
 
     // Runs `action`, and completes the WQE in error if that throws.
     template <typename Action> void attempt(Action action);
-    void start(View bytes);
+    std::optional<Request> fetch();
+    void parse(Request& request) const;
+    void start();
+    void run_umr(const SendWqe& wqe) const;
+    void let_others_overtake();
+    bool may_overtake(const SendWqe& later) const;
+    bool overtake(Request& later) const;
     Packet common_headers() const;
     void fill(Packet& packet, u32 number) const;
     std::vector<Payload> full_payloads(u32 first, u32 end) const;
@@ -53,7 +69,8 @@ private:
     std::function<void()> later(Step step);
 
     Qp& qp_;
-    std::optional<Request> request_;
+    std::optional<Request> request_; // the one that is under way
+    std::list<Request> fetched_;     // those behind it that were fetched early
 };
 
 } // namespace sim

@@ -22,17 +22,33 @@ void Responder::receive(Port& port, const Packet& packet) {
     } catch (const Nak& nak) {
         send_nak(packet, nak.syndrome);
     } catch (const WqeError& error) { // our own receive WQE is at fault
-        complete_in_error(error.syndrome);
-        if (qp_.is_reliable()) {
-            Packet nak = response(Operation::acknowledge, packet.psn);
-            nak.syndrome = error.syndrome == cqe::local_length_err ? aeth::nak_invalid_request
-                                                                   : aeth::nak_remote_operation;
-            qp_.transmit(std::move(nak));
-        }
-        qp_.enter(Qp::State::err);
+        fail_recv_wqe(packet, error.syndrome,
+                      error.syndrome == cqe::local_length_err ? aeth::nak_invalid_request
+                                                              : aeth::nak_remote_operation);
     } catch (const Violation&) { // the peer's rkey is at fault, so our driver broke no rule
-        send_nak(packet, aeth::nak_remote_access);
+        deny_access(packet);
     }
+}
+
+// Immediate data takes a receive WQE, which then reports the error in the place of an event.
+void Responder::deny_access(const Packet& packet) {
+    if (!qp_.is_reliable() || packet.operation != Operation::rdma_write || !packet.imm_data ||
+        !hold_recv_wqe(packet)) {
+        send_nak(packet, aeth::nak_remote_access);
+        return;
+    }
+    qp_.count(Q_COUNTER(resp_remote_access_errors));
+    fail_recv_wqe(packet, cqe::local_access_err, aeth::nak_remote_access);
+}
+
+void Responder::fail_recv_wqe(const Packet& packet, u8 cqe_syndrome, u8 nak_syndrome) {
+    complete_in_error(cqe_syndrome);
+    if (qp_.is_reliable()) {
+        Packet nak = response(Operation::acknowledge, packet.psn);
+        nak.syndrome = nak_syndrome;
+        qp_.transmit(std::move(nak));
+    }
+    qp_.enter(Qp::State::err);
 }
 
 bool Responder::is_in_sequence(const Packet& packet) {
@@ -109,13 +125,15 @@ void Responder::execute_send_or_write(const Packet& packet) {
 void Responder::store(Message& message, const Packet& packet, View data) {
     const u64 offset = std::exchange(message.size, message.size + data.size());
     const MkeyRange& target = message.write_target;
-    if (packet.operation != Operation::rdma_write)
-        scatter(offset, data);
-    else if (packet.last ? message.size != target.length : message.size > target.length)
+    if (packet.operation != Operation::rdma_write) {
+        if (!goes_to_cqe(packet))
+            scatter(offset, data);
+        return;
+    }
+    if (packet.last ? message.size != target.length : message.size > target.length)
         throw Nak{aeth::nak_invalid_request};
-    else
-        write_range(rkey_user(packet, IFC(qpc, rwe)), MkeyAccess::remote_write,
-                    {target.mkey, target.iova + offset, data.size()}, data);
+    write_range(rkey_user(packet, IFC(qpc, rwe)), MkeyAccess::remote_write,
+                {target.mkey, target.iova + offset, data.size()}, data);
 }
 
 void Responder::execute_read(const Packet& packet) {

@@ -39,6 +39,8 @@ private:
     void store(Message& message, const Packet& packet, View data);
     void execute_read(const Packet& packet);
     void execute_atomic(const Packet& packet);
+    void deny_access(const Packet& packet);
+    void fail_recv_wqe(const Packet& packet, u8 cqe_syndrome, u8 nak_syndrome);
     void send_nak(const Packet& packet, u8 syndrome);
     Packet response(Operation operation, u32 psn) const;
     std::shared_ptr<Srq> xrc_srq(const Packet& packet) const;
@@ -47,7 +49,9 @@ private:
     // recv_wqes.cpp has these.
     void receive_datagram(Port& port, const Packet& packet);
     bool hold_recv_wqe(const Packet& packet);
+    template <typename Use> void use_recv_buffers(Use use);
     void scatter(u64 offset, View data);
+    bool goes_to_cqe(const Packet& packet) const;
     void complete(const Packet& packet, u64 byte_cnt);
     void complete_in_error(u8 syndrome);
 

@@ -2,7 +2,6 @@
 #include "qp/send_wqe.h"
 
 #include "base/rules.h"
-#include "fw/wqe.h"
 
 #include <utility>
 
@@ -33,6 +32,8 @@ Operation operation_of(u8 opcode, Transport transport) {
     const Service offered = transport == Transport::ud   ? Service::datagram
                             : transport == Transport::uc ? Service::connected
                                                          : Service::reliable;
+    require(opcode != wqe::atomic_masked_cs && opcode != wqe::atomic_masked_fa,
+            rule::unmodelled_feature, "masked atomics");
     const auto* traits = std::ranges::find(opcodes, opcode, &OpcodeTraits::opcode);
     require(traits != std::end(opcodes) && traits->needs <= offered, rule::work_request,
             "this QP cannot run opcode {:#x}", opcode);
@@ -42,12 +43,15 @@ Operation operation_of(u8 opcode, Transport transport) {
 } // namespace
 
 SendWqe::SendWqe(View bytes, Transport transport)
-    : opcode(get(bytes, wqe::opcode)), signaled(get(bytes, wqe::cq_update)),
-      solicited(get(bytes, wqe::solicited)), imm(get(bytes, wqe::imm)) {
+    : opcode(get(bytes, wqe::opcode)), fence{static_cast<wqe::Fence>(get(bytes, wqe::fence))},
+      signaled(get(bytes, wqe::cq_update)), solicited(get(bytes, wqe::solicited)),
+      imm(get(bytes, wqe::imm)) {
     const auto next_segment = [&](std::size_t size = wqe::ds_size) {
         require(size <= bytes.size(), rule::work_request, "opcode {:#x} lacks a segment", opcode);
         return std::exchange(bytes, bytes.subspan(size)).first(size);
     };
+    require(fence <= wqe::Fence::small_and_fence, rule::work_request, "there is no fence {}",
+            std::to_underlying(fence));
     next_segment(); // the control segment
     if (transport == Transport::xrc && opcode != wqe::nop)
         xrc_srqn = get(next_segment(), wqe::xrc_srqn);

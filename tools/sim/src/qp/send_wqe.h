@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fabric/packet.h"
+#include "fw/wqe.h"
 
 namespace sim {
 
@@ -16,6 +17,7 @@ struct SendWqe {
 
     u8 opcode;
     Operation operation = Operation::send;
+    wqe::Fence fence;
     bool signaled;
     bool solicited;
     u32 imm; // also the rkey to invalidate, or the mkey of a UMR

@@ -12,14 +12,12 @@ void dealloc_uar(QueueObjects& objects, Command& command) {
     objects.uars.destroy(uar->number);
 }
 
-// Moderation needs no model: it only allows an event to be late, and here none is.
 void modify_cq(QueueObjects& objects, Command& command) {
     Cq& cq = *objects.cqs.at(command.get(IFC(modify_cq_in, cqn)));
     if (command.op_mod() == MLX5_MODIFY_CQ_IN_OP_MOD_RESIZE_CQ)
         cq.resize(command);
     else
-        require(objects.vhca.capability(IFC(cmd_hca_cap, cq_moderation)), rule::unknown_opcode,
-                "the adapter lacks cq_moderation");
+        cq.moderate(command);
 }
 
 // The commands for RMPs and for XRC SRQs all have the queue's number at the same offset.
@@ -50,7 +48,15 @@ void arm_xrc_srq(QueueObjects& objects, Command& command) {
     named_srq<true>(objects, command).arm(command.get(IFC(arm_xrc_srq_in, lwm)));
 }
 
+void alloc_q_counter(QueueObjects& objects, Command& command) {
+    if (objects.q_counters.size() >= objects.vhca.capability(IFC(cmd_hca_cap, max_qp_cnt)))
+        throw Refusal{Status::limit_exceeded};
+    allocate<&QueueObjects::q_counters, IFC(alloc_q_counter_out, counter_set_id)>(objects, command);
+}
+
 void query_q_counter(QueueObjects& objects, Command& command) {
+    require(!command.get(IFC(query_q_counter_in, other_vport)), rule::unmodelled_feature,
+            "the counters of other vports");
     QCounter& counter =
         *objects.q_counters.at(command.get(IFC(query_q_counter_in, counter_set_id)));
     copy(command.output({0, 8 * counter.counts.size()}), counter.counts);
@@ -63,8 +69,7 @@ constexpr Handler<QueueObjects> handlers[] = {
     {MLX5_CMD_OP_DEALLOC_UAR, dealloc_uar},
     {MLX5_CMD_OP_ALLOC_XRCD, allocate<&QueueObjects::xrcds, IFC(alloc_xrcd_out, xrcd)>},
     {MLX5_CMD_OP_DEALLOC_XRCD, destroy<&QueueObjects::xrcds, IFC(dealloc_xrcd_in, xrcd)>},
-    {MLX5_CMD_OP_ALLOC_Q_COUNTER,
-     allocate<&QueueObjects::q_counters, IFC(alloc_q_counter_out, counter_set_id)>},
+    {MLX5_CMD_OP_ALLOC_Q_COUNTER, alloc_q_counter},
     {MLX5_CMD_OP_DEALLOC_Q_COUNTER,
      destroy<&QueueObjects::q_counters, IFC(dealloc_q_counter_in, counter_set_id)>},
     {MLX5_CMD_OP_QUERY_Q_COUNTER, query_q_counter},
@@ -84,6 +89,15 @@ constexpr Handler<QueueObjects> handlers[] = {
 };
 
 } // namespace
+
+void QueueObjects::count(u64 counter_set_id, Field q_counter, u32 amount) const {
+    if (QCounter* counters = q_counters.find(counter_set_id))
+        counters->count(q_counter, amount);
+}
+
+u64 QueueObjects::checked_counter_set(u64 counter_set_id) const {
+    return counter_set_id ? q_counters.at(counter_set_id)->number : 0;
+}
 
 void QueueObjects::raise(const Eqe& event) const {
     for (const auto& [eqn, eq] : eqs)

@@ -2,6 +2,7 @@
 // A function's EQs, CQs and SRQs, and the small objects that queues refer to.
 #pragma once
 
+#include "base/backlog.h"
 #include "mr/objects.h"
 #include "queue/srq.h"
 
@@ -14,6 +15,7 @@ struct QueueObjects {
 
     Vhca& vhca;
     MrObjects& mr;
+    Backlog& backlog;
 
     ObjectTable<Uar> uars{"uar", first_uar, PciFunction::bar_size / adapter_page_size};
     ObjectTable<Xrcd> xrcds{"xrcd", 0x21, limit::max_objects};
@@ -24,6 +26,10 @@ struct QueueObjects {
     // QPs and SQs both draw on this, because a doorbell has only the number to tell them apart.
     std::shared_ptr<NumberPool> qpns = std::make_shared<NumberPool>(first_qpn, limit::max_objects);
 
+    // Counts in the set that has this number now. Drivers free a set that a queue still names.
+    void count(u64 counter_set_id, Field q_counter, u32 amount = 1) const;
+    // Breaks the rule unknown-object unless there is such a set. Set 0 stands for none.
+    u64 checked_counter_set(u64 counter_set_id) const;
     // Both give an asynchronous event to each EQ whose event_bitmask has its type.
     void raise(const Eqe& event) const;
     void raise(u8 type, u32 qp_srq_n, eqe::QueueType queue_type = eqe::QueueType::qp) const;

@@ -63,6 +63,13 @@ inline u32 read_db_record(Bus& bus, u64 address) {
     return std::byteswap(std::atomic_ref{*word}.load(std::memory_order_acquire));
 }
 
+// A program asks for signed WQEs, and mlx5_ib passes that on without a look at the capability.
+inline bool checked_wq_signature(const Vhca& vhca, bool is_wanted) {
+    if (is_wanted && !vhca.capability(IFC(cmd_hca_cap, wq_signature)))
+        throw Refusal{Status::bad_parameter};
+    return is_wanted;
+}
+
 inline u64 checked_db_record(Bus& bus, u64 address) {
     require(address != 0 && address % 8 == 0, rule::bad_field, "the doorbell record is at {:#x}",
             address);

@@ -21,6 +21,14 @@ struct Uar {
     bool is_kernel = false;
 };
 
+// What a driver wrote to a bfreg.
+struct SendDoorbell {
+    const Uar& uar;
+    u32 qpn;
+    bool is_fast_path;
+    View blueflame; // the copy of the WQE, if one came whole and in time
+};
+
 struct QCounter {
     u32 number;
     Bytes counts = Bytes(IFC_BYTES(query_q_counter_out));

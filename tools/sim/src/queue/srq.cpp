@@ -11,7 +11,7 @@ namespace sim {
 struct Srq::Attributes {
     View context, pas;
     u64 pd, log_size, log_stride, log_page_size, page_offset, dbr_addr, lwm;
-    bool is_unsigned_linked_list;
+    bool is_linked_list, is_signed;
 };
 
 Srq::Attributes Srq::attributes_of(const Command& create) {
@@ -26,8 +26,8 @@ Srq::Attributes Srq::attributes_of(const Command& create) {
                 get(rmpc, RMP(page_offset)),
                 get(rmpc, RMP(dbr_addr)),
                 get(rmpc, RMP(lwm)),
-                get(rmpc, RMP(wq_type)) == MLX5_WQ_TYPE_LINKED_LIST &&
-                    !get(rmpc, RMP(wq_signature))};
+                get(rmpc, RMP(wq_type)) == MLX5_WQ_TYPE_LINKED_LIST,
+                get(rmpc, RMP(wq_signature)) != 0};
     }
     const View srqc = create.input(IFC(create_xrc_srq_in, xrc_srq_context_entry));
     return {srqc,
@@ -39,7 +39,8 @@ Srq::Attributes Srq::attributes_of(const Command& create) {
             get(srqc, XRC(page_offset)),
             get(srqc, {XRC(db_record_addr_h).offset, 64}),
             get(srqc, XRC(lwm)),
-            !get(srqc, XRC(wq_signature))};
+            true,
+            get(srqc, XRC(wq_signature)) != 0};
 }
 
 Srq::Srq(u32 srqn, QueueObjects& objects, const Command& create)
@@ -56,8 +57,8 @@ Srq::Srq(u32 srqn, QueueObjects& objects, const Command& create, const Attribute
       buffer_{objects.vhca.bus,   Dma::read,        attr.pas,
               attr.log_page_size, attr.page_offset, wqe_count_ * stride_},
       lwm_(attr.lwm) {
-    require(attr.is_unsigned_linked_list, rule::unmodelled_feature,
-            "cyclic and signed shared queues");
+    require(attr.is_linked_list, rule::unmodelled_feature, "cyclic shared queues");
+    checked_wq_signature(objects.vhca, attr.is_signed);
     require(stride_ >= wqe::ds_size, rule::bad_field, "the stride is {}", stride_);
     if (create.opcode() == MLX5_CMD_OP_CREATE_XRC_SRQ) {
         xrcd_ = objects.xrcds.at(get(context_, XRC(xrcd)));

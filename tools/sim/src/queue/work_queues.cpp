@@ -9,6 +9,8 @@ constexpr unsigned rcv_dbr = 0, snd_dbr = 1;
 
 View qpc_of(const Command& create_qp) { return create_qp.input(IFC(create_qp_in, qpc)); }
 
+std::size_t bbs_in(std::size_t size) { return (size + wqe::bb_size - 1) / wqe::bb_size; }
+
 } // namespace
 
 WorkQueues::Wq WorkQueues::rq_of_qp(const Vhca& vhca, View qpc) {
@@ -41,7 +43,8 @@ WorkQueues::WorkQueues(u32 qpn, Vhca& vhca, const Command& create_qp)
               create_qp.input_from(IFC(create_qp_in, pas)),
               create_qp.get(IFC(create_qp_in, qpc.log_page_size)),
               create_qp.get(IFC(create_qp_in, qpc.page_offset)),
-              size()} {}
+              size()},
+      is_signed_{checked_wq_signature(vhca, create_qp.get(IFC(create_qp_in, qpc.wq_signature)))} {}
 
 WorkQueues::Wq WorkQueues::cyclic_wq(const Vhca& vhca, View wq, bool is_send) {
     require(get(wq, IFC(wq, wq_type)) == MLX5_WQ_TYPE_CYCLIC, rule::unmodelled_feature,
@@ -63,7 +66,8 @@ WorkQueues::WorkQueues(u32 number, Vhca& vhca, View wq, bool is_send)
               wq.subspan(IFC_BYTES(wq)),
               get(wq, IFC(wq, log_wq_pg_sz)),
               get(wq, IFC(wq, page_offset)),
-              size()} {}
+              size()},
+      is_signed_{checked_wq_signature(vhca, get(wq, IFC(wq, wq_signature)))} {}
 
 std::size_t WorkQueues::size() const {
     return rq_.wqe_count * rq_.stride + sq_.wqe_count * sq_.stride;
@@ -80,34 +84,74 @@ u16 WorkQueues::posted(const Wq& wq, unsigned dbr) const {
 
 void WorkQueues::read_send_db_record() { posted_bbs_ = posted(sq_, snd_dbr); }
 
+void WorkQueues::ring(View blueflame) {
+    if (blueflame.empty()) {
+        read_send_db_record();
+        return;
+    }
+    const u16 index = get(blueflame, wqe::index), all = posted(sq_, snd_dbr);
+    const auto ahead = static_cast<std::int16_t>(index - sq_.wqe_counter);
+    if (ahead < 0) // an earlier doorbell found this WQE in memory
+        return;
+    const std::size_t end = ahead + bbs_in(blueflame.size());
+    if (end <= all)
+        blueflame_copies_[index] = owned(blueflame);
+    posted_bbs_ = std::max<u16>(posted_bbs_, std::min<std::size_t>(end, all));
+}
+
+// A counter is that of a basic block which has been posted and not yet fetched.
+View WorkQueues::send_bb(u16 counter) const {
+    const auto copy = blueflame_copies_.find(sq_.wqe_counter);
+    if (copy != blueflame_copies_.end())
+        return slice(View{copy->second}, static_cast<u16>(counter - copy->first) * wqe::bb_size,
+                     wqe::bb_size);
+    return buffer_.at(rq_.wqe_count * rq_.stride + counter % sq_.wqe_count * wqe::bb_size,
+                      wqe::bb_size);
+}
+
+std::size_t WorkQueues::next_send_size() const {
+    return get(send_bb(sq_.wqe_counter), wqe::ds) * wqe::ds_size;
+}
+
+bool WorkQueues::has_send_wqe() const {
+    return posted_bbs_ > 0 && next_send_size() > 0 && bbs_in(next_send_size()) <= posted_bbs_;
+}
+
 std::optional<WorkQueues::Wqe> WorkQueues::fetch_send_wqe() {
-    if (posted_bbs_ == 0)
+    if (posted_bbs_ == 0) {
+        blueflame_copies_.clear();
         return std::nullopt;
-    const auto bb_at = [&](u16 counter) {
-        return buffer_.at(rq_.wqe_count * rq_.stride + counter % sq_.wqe_count * wqe::bb_size,
-                          wqe::bb_size);
-    };
+    }
     const u16 index = sq_.wqe_counter;
-    Bytes bytes(get(bb_at(index), wqe::ds) * wqe::ds_size);
-    const std::size_t bbs = (bytes.size() + wqe::bb_size - 1) / wqe::bb_size;
+    Bytes bytes(next_send_size());
+    const std::size_t bbs = bbs_in(bytes.size());
     // The count stays at 0 if the check below fails, so a malformed WQE stalls the queue.
     const u16 available = std::exchange(posted_bbs_, 0);
     require(bbs > 0 && bbs <= available, rule::work_request,
             "request {} of QP {:#x} has {} bytes, which is not what was posted", index, number_,
             bytes.size());
     for (std::size_t i = 0; i < bbs; ++i)
-        copy(Span{bytes}.subspan(i * wqe::bb_size), bb_at(sq_.wqe_counter++));
+        copy(Span{bytes}.subspan(i * wqe::bb_size), send_bb(index + i));
+    blueflame_copies_.erase(index);
+    sq_.wqe_counter += bbs;
     posted_bbs_ = available - bbs;
     return Wqe{index, std::move(bytes)};
 }
 
+// A signed WQE starts with a segment for its signature. That is not checked, because libmlx5 gets
+// it wrong for all but the first WQE of a chain.
 std::optional<WorkQueues::Wqe> WorkQueues::fetch_recv_wqe() {
     if (posted(rq_, rcv_dbr) == 0)
         return std::nullopt;
     const u16 index = rq_.wqe_counter++;
-    return Wqe{index, buffer_.read(index % rq_.wqe_count * rq_.stride, rq_.stride)};
+    const std::size_t skipped = is_signed_ ? wqe::ds_size : 0;
+    return Wqe{index,
+               buffer_.read(index % rq_.wqe_count * rq_.stride + skipped, rq_.stride - skipped)};
 }
 
-void WorkQueues::reset() { rq_.wqe_counter = sq_.wqe_counter = posted_bbs_ = 0; }
+void WorkQueues::reset() {
+    rq_.wqe_counter = sq_.wqe_counter = posted_bbs_ = 0;
+    blueflame_copies_.clear();
+}
 
 } // namespace sim

@@ -6,6 +6,8 @@
 #include "fw/wqe.h"
 #include "queue/queue_buffer.h"
 
+#include <map>
+
 namespace sim {
 
 // The values of a QP context's rq_type. The kernel has them in qp.h.
@@ -28,8 +30,13 @@ public:
     // Reads how many sends are posted. Later ones wait for the next doorbell, so the work that
     // one doorbell starts is bounded.
     void read_send_db_record();
+    // A BlueFlame copy stands in for its WQE in memory, and offers none of those behind it.
+    void ring(View blueflame);
+    // Whether `fetch_send_wqe` would give a WQE, and break no rule.
+    bool has_send_wqe() const;
     std::optional<Wqe> fetch_send_wqe();
     std::optional<Wqe> fetch_recv_wqe();
+    bool is_signed() const { return is_signed_; }
     void reset();
 
 private:
@@ -43,6 +50,8 @@ private:
     static Wq sq_of_qp(const Vhca& vhca, View qpc);
     static Wq cyclic_wq(const Vhca& vhca, View wq, bool is_send);
     std::size_t size() const;
+    View send_bb(u16 counter) const;
+    std::size_t next_send_size() const;
     u16 posted(const Wq& wq, unsigned dbr) const;
 
     u32 number_;
@@ -51,7 +60,9 @@ private:
     Wq sq_;
     u64 db_record_;
     QueueBuffer buffer_; // holds the receive queue, then the send queue
+    bool is_signed_;
     u16 posted_bbs_ = 0;
+    std::map<u16, Bytes> blueflame_copies_; // by the index of their WQE
 };
 
 } // namespace sim
