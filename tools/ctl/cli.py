@@ -108,13 +108,17 @@ def _parser() -> argparse.ArgumentParser:
         each.set_defaults(handler=handler)
         if name == "use":
             each.add_argument("driver", choices=DRIVERS)
-        each.add_argument("device", metavar="DEVICE", nargs=None if switches or name == "capture" else "?")
+        each.add_argument(
+            "device", metavar="DEVICE", nargs=None if switches or name == "capture" else "?"
+        )
         if switches:
             each.add_argument("--force", action="store_true", help="even if it is in use")
         return each
 
     add("check", _check, "name what stands in Planar's way; changes nothing")
-    each = add("status", _status, "each adapter's driver and QP types, and its planes' links and errors")
+    each = add(
+        "status", _status, "each adapter's driver and QP types, and its planes' links and errors"
+    )
     each.add_argument("--json", action="store_true")
     add("capture", _capture, "print a hardware file for the adapter's twin; changes nothing")
     add("use", _use, "switch one adapter's driver, until the next reboot", switches=True)

@@ -42,7 +42,7 @@ static bool is_selected(struct device *adev)
 static const struct ib_device_ops *const verbs[] = {
 	&pmlx_sysfs_ops, &pmlx_ucontext_ops, &pmlx_uar_ops, &pmlx_pd_ops, &pmlx_mr_ops,
 	&pmlx_cq_ops, &pmlx_srq_ops, &pmlx_qp_ops, &pmlx_ah_ops, &pmlx_wr_ops, &pmlx_gid_ops,
-	&pmlx_flow_ops, NULL,
+	&pmlx_flow_ops, &pmlx_counter_ops, NULL,
 };
 
 /*

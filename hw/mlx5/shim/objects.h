@@ -68,6 +68,7 @@ extern const struct ib_device_ops pmlx_mr_ops;
 extern const struct ib_device_ops pmlx_cq_ops;
 extern const struct ib_device_ops pmlx_srq_ops;
 extern const struct ib_device_ops pmlx_qp_ops;
+extern const struct ib_device_ops pmlx_counter_ops;
 extern const struct ib_device_ops pmlx_ah_ops;
 extern const struct ib_device_ops pmlx_wr_ops;
 extern const struct ib_device_ops pmlx_gid_ops;

@@ -44,8 +44,10 @@ TEST_F(Completions, EntryOf128BytesTakes64InItsFirstHalf) {
     connect({{QPC(cqn_rcv), own_cq(1)}, {QPC(cs_res), 2}});
     send_letters(64);
     send_letters(5);
-    EXPECT_EQ(text_at(entries, 64) + text_at(entries + 192, 5), std::string{letters.substr(0, 64)} + "abcde");
-    EXPECT_THAT((std::array{memory[entries + 127], memory[entries + 255]}), ElementsAre(0x28, 0x24));
+    EXPECT_EQ(text_at(entries, 64) + text_at(entries + 192, 5),
+              std::string{letters.substr(0, 64)} + "abcde");
+    EXPECT_THAT((std::array{memory[entries + 127], memory[entries + 255]}),
+                ElementsAre(0x28, 0x24));
     TestQp{*this, rc, {{QPC(cs_res), 2}}};
     EXPECT_EQ(broken(), "bad-field");
 }
@@ -128,7 +130,8 @@ TEST_F(Completions, ModeratedEventWaitsForItsCountOrItsPeriod) {
 }
 
 TEST_F(Completions, PeriodCanStartAgainAtEachCqe) {
-    const u32 cqn = own_cq(0, {{CQC(cq_period), 100}, {CQC(cq_max_count), 9}, {CQC(cq_period_mode), 1}});
+    const u32 cqn =
+        own_cq(0, {{CQC(cq_period), 100}, {CQC(cq_max_count), 9}, {CQC(cq_period_mode), 1}});
     connect({{QPC(cqn_snd), cqn}});
     arm(cqn);
     for (int count = 0; count < 3; ++count) {

@@ -224,8 +224,117 @@ TEST_F(Row, SetClearsOnlyTheSelectedCounters) {
     ports[0]->counters[Counter::link_downed] = 3;
     Bytes reset = request(mad::class_perf_mgmt, mad::set_method, 0x12);
     set(reset, {512, 32}, 0x00010004);
-    answer_perf_mad(*ports[0], reset);
+    answer_gmp(*ports[0], reset);
     EXPECT_EQ(get(reset, {512 + 32, 32}), 0xffff0000);
+}
+
+TEST_F(Row, ExtendedErrorCountersAreExactAndClearedOneByOne) {
+    ports[0]->counters[Counter::symbol_error] = 70'000;
+    ports[0]->counters[Counter::link_downed] = 3;
+    ports[0]->counters[Counter::xmit_wait] = 5'000'000'000;
+    Bytes reset = request(mad::class_perf_mgmt, mad::set_method, 0x1d);
+    set(reset, {512, 64}, 0x0001'0000'0000'0004);
+    answer_gmp(*ports[0], reset);
+    EXPECT_EQ(get(reset, {512 + 576, 64}), 70'000);
+    EXPECT_EQ(get(reset, {512 + 704, 64}), 0);
+    EXPECT_EQ(get(reset, {512 + 1344, 64}), 5'000'000'000);
+}
+
+TEST_F(Row, DetailsTellWhyAPacketWasLost) {
+    const auto details = [](Port& port, u16 attribute) {
+        Bytes query = request(mad::class_perf_mgmt, mad::get_method, attribute);
+        set(query, {520, 8}, port.number);
+        answer_gmp(port, query);
+        return hex(view(query, {544, 64}));
+    };
+    send(0, {.dlid = 77, .dest_qp = 9});
+    EXPECT_EQ(details(hubs[0]->ports[1], 0x15), "0000000000000001");
+    fabric.set_plugged(*ports[1], false);
+    send(0, {.dlid = 2, .dest_qp = 9});
+    EXPECT_EQ(details(hubs[1]->ports[1], 0x16), "0001000000000000");
+}
+
+TEST_F(Row, SwitchRefusesAClassThatItLacks) {
+    set(hubs[0]->ports[0].settings->info, port_info::lid, 9);
+    send(0, {.slid = 1,
+             .dlid = 9,
+             .dest_qp = 1,
+             .qkey = gsi_qkey,
+             .src_qp = 1,
+             .payload = request(0x21, mad::get_method, 0x11)});
+    ASSERT_EQ(hosts[0].packets.size(), 1);
+    EXPECT_EQ(get(hosts[0].packets[0].payload, {24, 24}), 0x81'000c);
+}
+
+TEST_F(Row, LinkTrainsToTheWidestThatBothEndsEnable) {
+    const auto enable = [&](Port& port, u8 mask) {
+        Bytes smp = request(mad::class_subn_lid_routed, mad::set_method, smp::port_info, 1);
+        set(edit(smp, smp::data), port_info::width_enabled, mask);
+        answer_smp(fabric, port, smp);
+        return get(smp, mad::status);
+    };
+    const auto lanes_after_a_reset = [&] {
+        fabric.retrain(*ports[0]);
+        return ports[0]->link_up() ? ports[0]->rate().width->lanes : 0;
+    };
+    EXPECT_EQ(enable(*ports[0], 0x04), 0x1c) << "8X";
+    EXPECT_EQ(enable(hubs[0]->ports[1], 0x11), 0);
+    EXPECT_EQ(ports[0]->rate().width->lanes, 4);
+    EXPECT_EQ(lanes_after_a_reset(), 2);
+    enable(*ports[0], 0x02);
+    EXPECT_EQ(lanes_after_a_reset(), 0);
+    enable(hubs[0]->ports[1], 0xff);
+    EXPECT_EQ(lanes_after_a_reset(), 4);
+}
+
+struct MKeys : Row {
+    static constexpr u64 secret = 0x5ec2e7;
+
+    void protect(u8 level, u16 lease = 0) {
+        set(target.info, port_info::m_key, secret);
+        set(target.info, port_info::m_key_protection, level);
+        set(target.info, port_info::m_key_lease, lease);
+    }
+    // Returns the M_Key in the reply's PortInfo. A Set changes nothing.
+    std::optional<u64> ask(u8 method, u64 m_key) {
+        Bytes smp = request(mad::class_subn_lid_routed, method, smp::port_info);
+        set(smp, smp::m_key, m_key);
+        copy(edit(smp, smp::data), target.info);
+        send(0, {.slid = 1, .dlid = 2, .payload = smp});
+        const std::vector<Packet> replies = std::exchange(hosts[0].packets, {});
+        if (replies.empty())
+            return std::nullopt;
+        return get(view(replies[0].payload, smp::data), port_info::m_key);
+    }
+
+    PortSettings& target = *ports[1]->settings;
+};
+
+TEST_F(MKeys, EachLevelProtectsMore) {
+    const std::optional<u64> gets[] = {secret, 0, std::nullopt, std::nullopt};
+    for (u8 level = 0; level < 4; ++level) {
+        protect(level);
+        EXPECT_EQ(ask(mad::get_method, 1), gets[level]);
+        EXPECT_EQ(ask(mad::set_method, 1), std::nullopt);
+        EXPECT_EQ(ask(mad::get_method, secret), secret);
+        EXPECT_EQ(ask(mad::set_method, secret), secret);
+    }
+    EXPECT_EQ(target[port_info::m_key_violations], 6);
+}
+
+TEST_F(MKeys, ManagerHearsOfAViolationAndKeepsItsLeaseOnlyByAnswering) {
+    using namespace std::chrono_literals;
+    protect(2, 10);
+    set(target.info, port_info::sm_lid, 3);
+    EXPECT_EQ(ask(mad::get_method, 7), std::nullopt);
+    ASSERT_EQ(hosts[2].packets.size(), 1);
+    EXPECT_EQ(hex(view(hosts[2].packets[0].payload, {512, 256})),
+              "8200000101000002000000000001000001000015000000000000000000000007");
+    ask(mad::get_method, secret);
+    fabric.timers().advance_to(11s);
+    EXPECT_EQ(ask(mad::get_method, 7), std::nullopt);
+    fabric.timers().advance_to(22s);
+    EXPECT_EQ(ask(mad::get_method, 7), secret);
 }
 
 } // namespace sim::test

@@ -33,13 +33,27 @@ struct Loopback : Rig {
                                   {MKC(free), 1},
                                   {MKC(umr_en), 1},
                                   {MKC(log_page_size), 12},
-                                  {MKC(translations_octword_size), mtts / 2}} + more);
+                                  {MKC(translations_octword_size), mtts / 2}} +
+                           more);
     }
     // A UMR that maps `length` bytes at `local`, through 8 MTTs inline or `mtts` at `list`.
     Words registration(u64 length, u64 mask = mask_registration, u64 list = 0, u64 mtts = 8) const {
-        Words words{u64{list ? 0x20U : 0xa0U} << 56 | mtts / 2 << 16, mask, 0, 0, 0, 0,
-                    0x0c00ffffff00, 0, local, length, 0, 0, 0, 12};
-        const Words rest = list ? Words{8 * mtts << 32 | mkey, list} : Words{local, 0, 0, 0, 0, 0, 0, 0};
+        Words words{u64{list ? 0x20U : 0xa0U} << 56 | mtts / 2 << 16,
+                    mask,
+                    0,
+                    0,
+                    0,
+                    0,
+                    0x0c00ffffff00,
+                    0,
+                    local,
+                    length,
+                    0,
+                    0,
+                    0,
+                    12};
+        const Words rest =
+            list ? Words{8 * mtts << 32 | mkey, list} : Words{local, 0, 0, 0, 0, 0, 0, 0};
         words.insert(words.end(), rest.begin(), rest.end());
         return words;
     }

@@ -11,7 +11,8 @@ struct Mkeys : Loopback {
     u64 special(Field name) { return get(run(MLX5_CMD_OP_QUERY_SPECIAL_CONTEXTS), name); }
     std::string register_with(u64 mask, const Values& created) {
         connect();
-        from->post_send(umr, registration(page_size, mask_registration | mask), free_mkey(8, created));
+        from->post_send(umr, registration(page_size, mask_registration | mask),
+                        free_mkey(8, created));
         return outcomes() + broken();
     }
 };

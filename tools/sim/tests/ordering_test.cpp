@@ -42,7 +42,8 @@ struct Ordering : Loopback {
         return under_each_seed([&] {
             const u32 key = free_mkey(8);
             from->post_send(umr, registration(page_size), key);
-            from->post_send(opcode, opcode == umr ? invalidation() : rdma(8, key), key, signaled | flags);
+            from->post_send(opcode, opcode == umr ? invalidation() : rdma(8, key), key,
+                            signaled | flags);
             from->post_send(rdma_write, rdma(8, key), 0, signaled | strong_ordering);
             return finish();
         });
@@ -107,7 +108,8 @@ TEST_F(Ordering, QueuesRunInAnyOrderAndEachInItsOwn) {
         function->run_backlog(true);
         std::string order;
         for (const Bytes& entry : cqes)
-            order += std::format("{}{} ", get(entry, {456, 24}) == from->number ? 'a' : 'b', entry[61]);
+            order +=
+                std::format("{}{} ", get(entry, {456, 24}) == from->number ? 'a' : 'b', entry[61]);
         outcomes();
         return order;
     };

@@ -12,7 +12,9 @@ struct QCounters : Loopback {
     }
 
     u64 count(u32 set, Field name) {
-        return get(run(MLX5_CMD_OP_QUERY_Q_COUNTER, {{IFC(query_q_counter_in, counter_set_id), set}}), name);
+        return get(
+            run(MLX5_CMD_OP_QUERY_Q_COUNTER, {{IFC(query_q_counter_in, counter_set_id), set}}),
+            name);
     }
     // As mlx5_ib does, this fills in nothing but the set.
     void move(const TestQp& qp, u32 set) {

@@ -61,7 +61,8 @@ u32 Rig::create_cq(u64 page, const Values& more) {
                          {IFC(create_cq_in, cq_context.c_eqn_or_apu_element), eq},
                          {IFC(create_cq_in, cq_context.log_cq_size), 6},
                          {IFC(create_cq_in, cq_context.dbr_addr), cq_db_record},
-                         {IFC(create_cq_in, pas[0]), page}} + more);
+                         {IFC(create_cq_in, pas[0]), page}} +
+                      more);
 }
 
 u32 Rig::create_mkey(const Values& more) {
@@ -69,7 +70,9 @@ u32 Rig::create_mkey(const Values& more) {
                   Values{{IFC(create_mkey_in, memory_key_mkey_entry.pd), pd},
                          {IFC(create_mkey_in, memory_key_mkey_entry.qpn), 0xffffff},
                          {IFC(create_mkey_in, memory_key_mkey_entry.lr), 1},
-                         {IFC(create_mkey_in, memory_key_mkey_entry.lw), 1}} + more) << 8;
+                         {IFC(create_mkey_in, memory_key_mkey_entry.lw), 1}} +
+                      more)
+           << 8;
 }
 
 u32 Rig::create_nic_queue(u16 opcode, const Values& more) {
@@ -168,7 +171,8 @@ void TestQp::connect(const TestQp& peer, const Values& more) {
                  {QPC(rre), 1},
                  {QPC(rwe), 1},
                  {QPC(rae), 1},
-                 {QPC(atomic_mode), MLX5_QPC_ATOMIC_MODE_IB_SPEC}} + more);
+                 {QPC(atomic_mode), MLX5_QPC_ATOMIC_MODE_IB_SPEC}} +
+          more);
 }
 
 Words TestQp::write_send(u8 opcode, const Words& segments, u32 imm, u8 flags) {
@@ -187,8 +191,9 @@ void TestQp::post_send(u8 opcode, const Words& segments, u32 imm, u8 flags) {
 }
 
 Words TestQp::datagram_to(u32 qpn, u64 address, u32 size, u32 lkey, u32 qkey) {
-    return {u64{qkey} << 32, u64{1U << 31 | qpn} << 32 | Rig::lid, 0, 0, 0, 0,
-            u64{size} << 32 | lkey, address};
+    return {
+        u64{qkey} << 32, u64{1U << 31 | qpn} << 32 | Rig::lid, 0, 0, 0, 0, u64{size} << 32 | lkey,
+        address};
 }
 
 } // namespace sim::test

@@ -58,12 +58,14 @@ TEST_F(TransportFeatures, OfCqs) {
         {CAP(cqe_compression_128), {{CQC(cqe_comp_en), 1}, {CQC(cqe_sz), 1}}},
         {CAP(cq_period_start_from_cqe), {{CQC(cq_period_mode), 1}}}};
     for (const auto& [capability, values] : cases)
-        expect_to_need(capability, [&] { create_cq(local, values + Values{{CQC(log_cq_size), 4}}); });
+        expect_to_need(capability,
+                       [&] { create_cq(local, values + Values{{CQC(log_cq_size), 4}}); });
 }
 
 TEST_F(TransportFeatures, OfMkeys) {
     expect_to_need(CAP(fixed_buffer_size), [&] { create_mkey({{MKC(access_mode_1_0), 3}}); });
-    expect_to_need(CAP(relaxed_ordering_write), [&] { create_mkey({{MKC(relaxed_ordering_write), 1}}); });
+    expect_to_need(CAP(relaxed_ordering_write),
+                   [&] { create_mkey({{MKC(relaxed_ordering_write), 1}}); });
     set_capability(CAP(relaxed_ordering_read), 0);
     expect_to_need(CAP(relaxed_ordering_read_pci_enabled),
                    [&] { create_mkey({{MKC(relaxed_ordering_read), 1}}); });
@@ -72,7 +74,8 @@ TEST_F(TransportFeatures, OfMkeys) {
 TEST_F(TransportFeatures, EceIsAgreedInItsFirstVersionWithoutOptions) {
     TestQp qp{*this, rc};
     const auto agreed = [&](u16 opcode, u32 wanted) {
-        return get(qp.modify(opcode, {{IFC(init2rtr_qp_in, ece), wanted}}), IFC(init2rtr_qp_out, ece));
+        return get(qp.modify(opcode, {{IFC(init2rtr_qp_in, ece), wanted}}),
+                   IFC(init2rtr_qp_out, ece));
     };
     EXPECT_EQ(agreed(MLX5_CMD_OP_RST2INIT_QP, 0), 0);
     EXPECT_EQ(agreed(MLX5_CMD_OP_INIT2RTR_QP, 0x30000003), 0x10000000);
@@ -83,7 +86,8 @@ TEST_F(TransportFeatures, AtomicModeMustFitTheAtomicCapabilities) {
     const auto modes = [&] {
         std::string accepted;
         for (u64 mode = 0; mode <= 8; ++mode) {
-            TestQp{*this, rc}.modify(MLX5_CMD_OP_RST2INIT_QP, {{QPC(rae), 1}, {QPC(atomic_mode), mode}});
+            TestQp{*this, rc}.modify(MLX5_CMD_OP_RST2INIT_QP,
+                                     {{QPC(rae), 1}, {QPC(atomic_mode), mode}});
             accepted += broken().empty() ? std::to_string(mode) : "";
         }
         return accepted;

@@ -10,7 +10,7 @@ Function& Card::add_port(const AdapterSpec& spec, Node& node, Bus& bus, Observer
     for (Port& link : port.links()) {
         link.host = &uplink;
         if (!link.peer)
-            link.rate = spec.rate;
+            link.best_rate = spec.rate.of_each(port.links().size());
     }
     return manager;
 }

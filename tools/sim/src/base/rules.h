@@ -19,6 +19,7 @@ enum class Status : u8 {
     resource_busy = 0x06,
     limit_exceeded = 0x08,
     bad_qp_state = 0x10,
+    bad_packet = 0x30,
     bad_input_length = 0x50,
     bad_output_length = 0x51,
 };

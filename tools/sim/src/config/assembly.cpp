@@ -12,10 +12,32 @@ std::vector<Node*> add_switches(Fabric& fabric, const Hardware& hardware) {
         Node& node = *switches.emplace_back(&fabric.add(spec.node));
         if (spec.mirrors) {
             node.switching->original = switches[*spec.mirrors];
-            switches[*spec.mirrors]->switching->mirrors.push_back(&node);
+            node.switching->mirror_lid = first_multicast_lid - switches.size();
         }
     }
     return switches;
+}
+
+void mirror_by_number(Node& mirror) {
+    for (Port& port : mirror.ports)
+        if (Port* original = mirror.switching->original->port(port.number))
+            original->mirrors.push_back(&port);
+}
+
+// A topology takes plane 1 away from the mirror's original. So each of its ports follows the one
+// at the far end of its adapter's plane 1, and the switch itself follows the first of those.
+void mirror_by_cable(Node& mirror) {
+    bool follows_a_switch = false;
+    for (Port& port : mirror.ports) {
+        Port* original = port.peer ? port.peer->node->ports[1].peer : nullptr;
+        if (!original || !original->node->switching)
+            continue;
+        original->mirrors.push_back(&port);
+        if (!std::exchange(follows_a_switch, true)) {
+            original->end_port().mirrors.push_back(&port.end_port());
+            mirror.switching->original = original->node;
+        }
+    }
 }
 
 // A node of the topology. An emulated adapter's host is on port 1, so the first cable moves
@@ -94,9 +116,13 @@ std::vector<Node*> assemble(Fabric& fabric, const Hardware& hardware, const Topo
         Node& node = *adapters[index++];
         for (std::size_t plane = topology ? 1 : 0; plane < spec.cables.size(); ++plane) {
             const auto [to_switch, port] = spec.cables[plane];
-            fabric.connect(node.ports[plane + 1], switches[to_switch]->ports[port], spec.rate);
+            fabric.connect(node.ports[plane + 1], switches[to_switch]->ports[port],
+                           spec.rate.of_each(spec.cables.size()));
         }
     }
+    for (Node* node : switches)
+        if (node->switching->original)
+            (topology ? mirror_by_cable : mirror_by_number)(*node);
     return adapters;
 }
 

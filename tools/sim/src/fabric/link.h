@@ -50,11 +50,33 @@ inline const Width* find_width(u64 lanes) {
     return found == widths.end() ? nullptr : found;
 }
 
+// Returns null if PortInfo's mask of widths is empty.
+inline const Width* widest(u8 mask) {
+    const Width* found = nullptr;
+    for (const Width& width : widths)
+        if (mask & width.port_info)
+            found = &width;
+    return found;
+}
+
+// As PortInfo's mask.
+inline u8 widths_up_to(unsigned lanes) {
+    u8 mask = 0;
+    for (const Width& width : widths)
+        if (width.lanes <= lanes)
+            mask |= width.port_info;
+    return mask;
+}
+
 struct Rate {
     const Speed* speed = find_speed("NDR");
     const Width* width = find_width(4);
 
     bool operator==(const Rate&) const = default;
+    // The planes divide their port's lanes, but each has at least one.
+    Rate of_each(unsigned planes) const {
+        return {speed, widest(widths_up_to(std::max(width->lanes / planes, 1U)))};
+    }
 };
 
 } // namespace sim

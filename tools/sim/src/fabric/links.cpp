@@ -14,6 +14,11 @@ bool any_plane_up(const Port& port) {
     });
 }
 
+bool is_cabled(const Port& port) {
+    const Port* peer = port.peer;
+    return peer && port.plugged && peer->plugged && !port.disabled && !peer->disabled;
+}
+
 // No subnet manager sees a mirror, so its link rejoins in the state of the port that it serves.
 PortState state_when_trained(const Port& port) {
     const bool is_mirror = port.node->switching && port.node->switching->original;
@@ -26,7 +31,7 @@ void Fabric::connect(Port& one, Port& other, Rate rate) {
     change_link(one, [&] {
         one.peer = &other;
         other.peer = &one;
-        one.rate = other.rate = rate;
+        one.best_rate = other.best_rate = rate;
     });
 }
 
@@ -44,8 +49,13 @@ void Fabric::retrain(Port& port) {
 }
 
 void Fabric::change_link(Port& port, const std::function<void()>& change) {
-    const bool was_up = port.link_up();
+    const bool was_up = port.link_up(), was_cabled = is_cabled(port);
     change();
+    if (is_cabled(port) == was_cabled)
+        return;
+    // If its ends have no width in common, a link goes on polling.
+    port.trained = port.peer->trained =
+        was_cabled ? nullptr : widest(port.widths_enabled() & port.peer->widths_enabled());
     if (port.link_up() == was_up)
         return;
     for (Port* end : {&port, port.peer}) {

@@ -33,6 +33,11 @@ inline bool is_get_or_set(View mad) {
     return get(mad, method) == get_method || get(mad, method) == set_method;
 }
 
+inline void respond(Span mad, Status result) {
+    set(mad, method, get_response_method);
+    set(mad, status, static_cast<u16>(result));
+}
+
 // Turns a request into its reply. `answer` runs only if the header is acceptable.
 template <typename Answer> void reply(Span mad, Answer answer) {
     Status result = Status::unsupported_method;
@@ -40,16 +45,15 @@ template <typename Answer> void reply(Span mad, Answer answer) {
         result = Status::bad_version;
     else if (is_get_or_set(mad))
         result = answer(get(mad, method) == set_method);
-    set(mad, method, get_response_method);
-    set(mad, status, static_cast<u16>(result));
+    respond(mad, result);
 }
 
 } // namespace sim::mad
 
 namespace sim::smp {
 
-inline constexpr Field direction{32, 1}, hop_pointer{48, 8}, hop_count{56, 8}, dr_slid{256, 16},
-    dr_dlid{272, 16}, data{512, 512};
+inline constexpr Field direction{32, 1}, hop_pointer{48, 8}, hop_count{56, 8}, m_key{192, 64},
+    dr_slid{256, 16}, dr_dlid{272, 16}, data{512, 512};
 inline constexpr std::size_t max_hops = 63;
 constexpr Field initial_path(std::size_t hop) { return {1024 + 8 * hop, 8}; }
 constexpr Field return_path(std::size_t hop) { return {1536 + 8 * hop, 8}; }
@@ -67,6 +71,7 @@ enum Attribute : u16 {
     linear_forwarding_table = 0x19,
     multicast_forwarding_table = 0x1b,
     sm_info = 0x20,
+    port_info_extended = 0x33,
     mellanox_extended_port_info = 0xff90,
 };
 
@@ -90,18 +95,23 @@ inline constexpr Field m_key{0, 64}, gid_prefix{64, 64}, lid{128, 16}, sm_lid{14
     vl_arbitration_low_cap{320, 8}, init_type_reply{328, 4}, mtu_cap{332, 4},
     vl_stall_and_hoq_life{336, 8}, operational_vls{344, 4}, enforce_inbound{348, 1},
     enforce_outbound{349, 1}, m_key_violations{352, 16}, p_key_violations{368, 16},
-    q_key_violations{384, 16}, guid_cap{400, 8}, client_reregister{408, 1}, subnet_timeout{411, 5},
-    response_time{419, 5}, error_thresholds{424, 8}, speed_ext2_active{449, 2},
-    speed_ext2_supported{451, 2}, speed_ext2_enabled{453, 3}, capability_mask2{480, 16},
-    speed_ext_active{496, 4}, speed_ext_supported{500, 4}, speed_ext_enabled{507, 5};
+    q_key_violations{384, 16}, guid_cap{400, 8}, client_reregister{408, 1},
+    multicast_pkey_trap_suppression{409, 2}, subnet_timeout{411, 5}, response_time{419, 5},
+    error_thresholds{424, 8}, speed_ext2_active{449, 2}, speed_ext2_supported{451, 2},
+    speed_ext2_enabled{453, 3}, capability_mask2{480, 16}, speed_ext_active{496, 4},
+    speed_ext_supported{500, 4}, speed_ext_enabled{507, 5};
 
 inline constexpr u32 is_sm = 1U << 1, is_trap_supported = 1U << 3,
                      is_sl_mapping_supported = 1U << 6, is_system_image_guid_supported = 1U << 11,
-                     is_extended_speeds_supported = 1U << 14,
+                     is_cable_info_supported = 1U << 13, is_extended_speeds_supported = 1U << 14,
                      is_capability_mask2_supported = 1U << 15, is_cm_supported = 1U << 16,
                      is_device_management_supported = 1U << 19,
                      is_vendor_class_supported = 1U << 20,
                      is_capability_mask_notice_supported = 1U << 22,
-                     is_client_reregistration_supported = 1U << 25;
+                     is_link_round_trip_latency_supported = 1U << 24,
+                     is_client_reregistration_supported = 1U << 25,
+                     is_other_local_changes_notice_supported = 1U << 26,
+                     is_multicast_pkey_trap_suppression_supported = 1U << 29,
+                     is_hierarchy_info_supported = 1U << 31;
 
 } // namespace sim::port_info

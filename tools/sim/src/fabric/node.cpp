@@ -9,17 +9,20 @@ constexpr u8 mtu_4096 = 5, four_data_vls = 3, vl_arbitration_entries = 8, resp_t
              inbound_and_outbound = 3;
 constexpr u16 full_member = 0x8000;
 constexpr u16 multicast_lids = 1024;
-// These bits announce 2X links, HDR, NDR, LinkSpeedExt2 and XDR.
-constexpr u16 capability_mask2 = 1U << 4 | 1U << 5 | 1U << 10 | 1U << 11 | 1U << 12;
+// These bits announce PortInfoExtended, 2X links, HDR, NDR, LinkSpeedExt2 and XDR.
+constexpr u16 capability_mask2 = 1U << 1 | 1U << 4 | 1U << 5 | 1U << 10 | 1U << 11 | 1U << 12;
 
 u32 capabilities(bool is_switch) {
     using namespace port_info;
     const u32 common = is_trap_supported | is_sl_mapping_supported |
                        is_system_image_guid_supported | is_extended_speeds_supported |
                        is_capability_mask2_supported;
-    return is_switch ? common
-                     : common | is_cm_supported | is_capability_mask_notice_supported |
-                           is_client_reregistration_supported;
+    return is_switch
+               ? common
+               : common | is_cable_info_supported | is_cm_supported | is_vendor_class_supported |
+                     is_capability_mask_notice_supported | is_link_round_trip_latency_supported |
+                     is_client_reregistration_supported | is_other_local_changes_notice_supported |
+                     is_multicast_pkey_trap_suppression_supported | is_hierarchy_info_supported;
 }
 
 std::shared_ptr<PortSettings> power_on(bool is_switch, bool is_end_port, u64 guid) {
@@ -67,12 +70,6 @@ bool PortSettings::covers(u16 packet_pkey) const {
     return (packet_pkey & ~full_member) != 0 && std::ranges::any_of(pkeys, [&](u16 own) {
                return own == packet_pkey || own == (packet_pkey | full_member);
            });
-}
-
-bool Port::link_up() const {
-    if (number == 0)
-        return true;
-    return peer && plugged && peer->plugged && !disabled && !peer->disabled;
 }
 
 PhysicalState Port::physical_state() const {

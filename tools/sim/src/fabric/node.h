@@ -2,6 +2,7 @@
 // Switches, adapters and their ports: the state that management agents read and write.
 #pragma once
 
+#include "base/timers.h"
 #include "fabric/counters.h"
 #include "fabric/frame.h"
 #include "fabric/link.h"
@@ -34,6 +35,7 @@ struct PortSettings {
     PortState state = PortState::down;
     std::vector<u16> pkeys{default_pkey}; // those past the end are zero
     std::array<u64, guids> guid{};
+    std::optional<Timers::Duration> m_key_lease_end; // a violation starts the lease
 
     u64 operator[](Field field) const { return get(info, field); }
     u16 lid() const { return get(info, port_info::lid); }
@@ -67,24 +69,34 @@ struct Port {
     std::shared_ptr<PortSettings> settings;
     Port* peer = nullptr;
     Host* host = nullptr;
-    Rate rate;
+    Rate best_rate;
+    u8 widths_disabled = 0;         // as PortInfo's mask; it counts when the link next trains
+    const Width* trained = nullptr; // null while the link is down
     bool plugged = true;
     bool disabled = false;
     Counters counters;
+    std::vector<Port*> mirrors; // the switch ports in other planes that follow this one
 
-    bool link_up() const;
+    u8 widths_supported() const { return widths_up_to(best_rate.width->lanes); }
+    u8 widths_enabled() const { return widths_supported() & ~widths_disabled; }
+    Rate rate() const { return {best_rate.speed, trained ? trained : best_rate.width}; }
+    bool link_up() const { return number == 0 || trained; }
     PhysicalState physical_state() const;
+    // A plane without a link is down, whatever state its port shares with the others.
+    PortState state() const { return link_up() ? settings->state : PortState::down; }
     // The port whose LID and GUID stand for this one: on a switch, port 0.
     Port& end_port();
 };
 
 struct SwitchState {
+    static constexpr u8 no_route = 0xff;
+
     Block info{};                // SwitchInfo
     std::vector<u8> lft;         // the linear forwarding table
     std::map<u16, PortMask> mft; // the multicast forwarding table
-    // The same switch in the other planes, which follow what is set on this one.
-    std::vector<Node*> mirrors;
+    // Only a mirror has these: the switch that it follows, and a LID that no manager gives out.
     Node* original = nullptr;
+    u16 mirror_lid = 0;
     std::map<std::pair<u16, u64>, Port*> fdb; // what an Ethernet switch has learnt, by VLAN and MAC
 };
 

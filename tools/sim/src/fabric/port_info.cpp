@@ -17,6 +17,7 @@ constexpr std::array end_port_fields{m_key,
                                      lmc,
                                      sm_sl,
                                      init_type_reply,
+                                     multicast_pkey_trap_suppression,
                                      subnet_timeout,
                                      m_key_violations,
                                      p_key_violations,
@@ -25,21 +26,23 @@ constexpr std::array link_fields{vl_high_limit, vl_stall_and_hoq_life, enforce_i
                                  enforce_outbound, error_thresholds};
 constexpr std::array fields_kept_on_zero{neighbor_mtu, operational_vls, link_down_default};
 
+constexpr u8 all_supported_widths = 0xff;
+
 // A port supports its own speed and every slower one.
 u8 up_to(u8 bit) { return bit ? 2 * bit - 1 : 0; }
 
 void read_port_info(const Port& port, const Port& arrival, Span data) {
-    const Speed& speed = *port.rate.speed;
+    const Speed& speed = *port.rate().speed;
     copy(data, port.settings->info);
     set(data, local_port, arrival.number);
-    set(data, state, static_cast<u8>(port.settings->state));
+    set(data, state, static_cast<u8>(port.state()));
     set(data, physical_state, static_cast<u8>(port.physical_state()));
-    set(data, width_active, port.rate.width->port_info);
+    set(data, width_active, port.rate().width->port_info);
     set(data, speed_active, speed.base);
     set(data, speed_ext_active, speed.extended);
     set(data, speed_ext2_active, speed.extended2);
-    for (const Field field : {width_supported, width_enabled})
-        set(data, field, port.rate.width->port_info | 1);
+    set(data, width_supported, port.widths_supported());
+    set(data, width_enabled, port.widths_enabled());
     for (const Field field : {speed_supported, speed_enabled})
         set(data, field, up_to(speed.base));
     for (const Field field : {speed_ext_supported, speed_ext_enabled})
@@ -51,11 +54,13 @@ void read_port_info(const Port& port, const Port& arrival, Span data) {
 bool is_valid(const Port& port, View data) {
     const u64 wanted = get(data, state);
     const u64 physical = get(data, physical_state);
-    const PortState now = port.settings->state;
+    const u64 lanes = get(data, width_enabled);
+    const PortState now = port.state();
     const bool can_move = wanted <= static_cast<u8>(PortState::down) ||
                           (wanted == static_cast<u8>(PortState::armed) && now == PortState::init) ||
                           (wanted == static_cast<u8>(PortState::active) && now >= PortState::armed);
-    return can_move && physical <= static_cast<u8>(PhysicalState::disabled) &&
+    const bool has_lanes = lanes == all_supported_widths || !(lanes & ~port.widths_supported());
+    return can_move && has_lanes && physical <= static_cast<u8>(PhysicalState::disabled) &&
            get(data, lid) < first_multicast_lid && get(data, sm_lid) < first_multicast_lid &&
            get(data, neighbor_mtu) <= (*port.settings)[mtu_cap];
 }
@@ -70,6 +75,8 @@ void write_port_info(Port& port, View data) {
     for (const Field field : fields_kept_on_zero)
         if (get(data, field) != 0)
             set(info, field, get(data, field));
+    if (const u8 lanes = get(data, width_enabled); lanes != 0)
+        port.widths_disabled = ~lanes;
     if (get(data, state) >= static_cast<u8>(PortState::armed))
         port.settings->state = static_cast<PortState>(get(data, state));
 }
@@ -112,6 +119,8 @@ Status answer_port_info(const SmpRequest& request) {
         schedule_link_change(request.fabric, *port, request.data);
     }
     read_port_info(*port, request.arrival, request.data);
+    if (request.hides_m_key)
+        set(request.data, m_key, 0);
     return refused ? Status::invalid_value : Status::ok;
 }
 

@@ -45,6 +45,20 @@ bool is_for_pma(const Port& port, const Packet& packet) {
            !get(packet.payload, mad::is_response) && !(port.host && port.host->has_pma());
 }
 
+// A node without a host has no agent for any other class.
+bool is_for_no_agent(const Port& port, const Packet& packet) {
+    return !port.host && !packet.is_smp() && packet.qkey == gsi_qkey &&
+           mad::is_get_or_set(packet.payload);
+}
+
+// An SMP never leaves its plane, so there the LID of a mirror's original can only mean the mirror.
+bool is_addressed_to(Port& port, const Packet& packet) {
+    const Node* original = port.node->switching ? port.node->switching->original : nullptr;
+    return port.end_port().settings->has_lid(packet.dlid) ||
+           (packet.is_smp() && (packet.dlid == permissive_lid ||
+                                (original && original->ports[0].settings->has_lid(packet.dlid))));
+}
+
 // Notes the last hop of a directed request that the node answers itself.
 void finish_directed_route(const Port& port, Span smp) {
     const u64 count = get(smp, smp::hop_count);
@@ -94,9 +108,11 @@ void Fabric::run() {
 }
 
 void Fabric::transmit(Port& from, Packet&& packet, unsigned hops) {
-    const bool carries_data = from.link_up() && from.settings->state == PortState::active;
+    const bool carries_data = from.state() == PortState::active;
     if (!(packet.is_smp() ? from.link_up() : carries_data) || !from.peer || hops >= max_hops) {
         from.counters[Counter::xmit_discards] += packet.count();
+        from.counters[hops >= max_hops ? Counter::sw_lifetime_limit_discards
+                                       : Counter::inactive_discards] += packet.count();
         return;
     }
     if (fails_outbound_enforcement(from, packet)) {
@@ -118,8 +134,7 @@ void Fabric::transmit(Port& from, Packet&& packet, unsigned hops) {
 void Fabric::arrive(Arrival&& arrival) {
     Port& port = *arrival.port;
     const Packet& packet = arrival.packet;
-    const bool addressed_here = (packet.dlid == permissive_lid && packet.is_smp()) ||
-                                port.end_port().settings->has_lid(packet.dlid);
+    const bool addressed_here = is_addressed_to(port, packet);
     if (!port.node->switching) {
         if (addressed_here || packet.is_multicast())
             deliver(port, std::move(arrival.packet));
@@ -147,10 +162,12 @@ void Fabric::forward(Arrival&& arrival) {
     const bool known =
         dlid < tables.lft.size() && dlid <= get(tables.info, switch_info::linear_fdb_top);
     Port* out = known ? node.port(tables.lft[dlid]) : nullptr;
-    if (out && out->number != 0)
+    if (out && out->number != 0) {
         transmit(*out, std::move(arrival.packet), arrival.hops);
-    else
-        arrival.port->counters[Counter::rcv_switch_relay_errors] += arrival.packet.count();
+        return;
+    }
+    for (const Counter each : {Counter::rcv_switch_relay_errors, Counter::dlid_mapping_errors})
+        arrival.port->counters[each] += arrival.packet.count();
 }
 
 // A route may begin and end with a part that is routed by LID.
@@ -200,10 +217,10 @@ void Fabric::deliver(Port& port, Packet&& packet) {
     } else if (is_mad(packet) && is_for_sma(packet)) {
         if (is_directed(packet))
             finish_directed_route(port, packet.payload.own());
-        answer_smp(*this, port, packet.payload.own());
-        send_reply(port, std::move(packet));
-    } else if (is_mad(packet) && is_for_pma(port, packet)) {
-        answer_perf_mad(port, packet.payload.own());
+        if (answer_smp(*this, port, packet.payload.own(), MKey::check, packet.slid))
+            send_reply(port, std::move(packet));
+    } else if (is_mad(packet) && (is_for_pma(port, packet) || is_for_no_agent(port, packet))) {
+        answer_gmp(port, packet.payload.own());
         packet.pkey = *own_pkey;
         send_reply(port, std::move(packet));
     } else if (port.host) {

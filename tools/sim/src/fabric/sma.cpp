@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "fabric/sma.h"
 
+#include "fabric/mirrors.h"
+#include "fabric/traps.h"
+
 namespace sim {
 namespace {
 
@@ -113,8 +116,15 @@ Status answer_mellanox_port_info(const SmpRequest& request) {
         return Status::invalid_value;
     std::ranges::fill(request.data, 0);
     for (const Field field : {supported, enabled, active})
-        set(request.data, field, port->rate.speed->name == "FDR10");
+        set(request.data, field, port->rate().speed->name == "FDR10");
     return Status::ok;
+}
+
+// All zeros say that the port has no choice of FEC modes.
+Status answer_port_info_extended(const SmpRequest& request) {
+    if (request.is_set)
+        return Status::unsupported_attribute;
+    return addressed_port(request, request.attr_mod) ? Status::ok : Status::invalid_value;
 }
 
 Status dispatch(const SmpRequest& request, u16 attribute) {
@@ -128,6 +138,8 @@ Status dispatch(const SmpRequest& request, u16 attribute) {
         return answer_guid_info(request);
     case smp::port_info:
         return answer_port_info(request);
+    case smp::port_info_extended:
+        return answer_port_info_extended(request);
     case smp::pkey_table:
         return answer_pkey_table(request);
     case smp::sl_to_vl_table:
@@ -146,19 +158,29 @@ Status dispatch(const SmpRequest& request, u16 attribute) {
     }
 }
 
-// A mirror takes the same settings, but its cables are its own.
-void repeat_on_mirrors(const SmpRequest& request, u16 attribute) {
-    for (Node* mirror : request.node().switching->mirrors) {
-        Block data{};
-        copy(data, request.data);
-        if (attribute == smp::port_info) {
-            set(data, port_info::physical_state, 0);
-            const Port* port = mirror->port(request.attr_mod & 0xff);
-            if (port && get(data, port_info::state) <= static_cast<u8>(port->settings->state))
-                set(data, port_info::state, 0);
-        }
-        dispatch({request.fabric, mirror->ports[0], true, request.attr_mod, data}, attribute);
+enum class Access : u8 { full, without_m_key, denied };
+
+// A manager that stays silent for the lease after a violation loses its protection against Gets.
+Access check_m_key(Fabric& fabric, Port& port, View smp, u16 slid) {
+    using namespace port_info;
+    constexpr u64 hidden = 1, unreadable = 2; // the levels of protection
+    PortSettings& settings = *port.settings;
+    const Timers::Duration now = fabric.timers().now();
+    if (settings.m_key_lease_end && *settings.m_key_lease_end <= now) {
+        set(settings.info, m_key_protection, 0);
+        settings.m_key_lease_end.reset();
     }
+    if (settings[m_key] == 0 || settings[m_key] == get(smp, smp::m_key)) {
+        settings.m_key_lease_end.reset();
+        return Access::full;
+    }
+    if (get(smp, mad::method) == mad::get_method && settings[m_key_protection] < unreadable)
+        return settings[m_key_protection] == hidden ? Access::without_m_key : Access::full;
+    settings.count_violation(m_key_violations);
+    if (settings[m_key_lease] != 0 && !settings.m_key_lease_end)
+        settings.m_key_lease_end = now + std::chrono::seconds{settings[m_key_lease]};
+    trap_bad_m_key(fabric, port, smp, slid);
+    return Access::denied;
 }
 
 } // namespace
@@ -168,17 +190,26 @@ Port* addressed_port(const SmpRequest& request, u8 number) {
                                                     : request.node().port(number);
 }
 
-void answer_smp(Fabric& fabric, Port& port, Span smp) {
+bool answer_smp(Fabric& fabric, Port& port, Span smp, MKey m_key, u16 slid) {
+    const Access access =
+        m_key == MKey::check ? check_m_key(fabric, port.end_port(), smp, slid) : Access::full;
+    if (access == Access::denied)
+        return false;
     mad::reply(smp, [&](bool is_set) {
-        const SmpRequest request{fabric, port, is_set, static_cast<u32>(get(smp, mad::attr_mod)),
-                                 edit(smp, smp::data)};
-        const u16 attribute = get(smp, mad::attr_id);
+        const SmpRequest request{fabric,
+                                 port,
+                                 is_set,
+                                 static_cast<u32>(get(smp, mad::attr_mod)),
+                                 edit(smp, smp::data),
+                                 access == Access::without_m_key};
         if (!is_set)
             std::ranges::fill(request.data, 0);
-        else if (port.node->switching)
-            repeat_on_mirrors(request, attribute);
-        return dispatch(request, attribute);
+        const Status status = dispatch(request, get(smp, mad::attr_id));
+        if (is_set)
+            update_mirrors(*port.node);
+        return status;
     });
+    return true;
 }
 
 } // namespace sim

@@ -6,8 +6,12 @@
 
 namespace sim {
 
-// Turns a request that came in through `port` into its reply.
-void answer_smp(Fabric& fabric, Port& port, Span smp);
+enum class MKey : u8 { check, ignore };
+
+// Turns a request that came in through `port` into its reply. One that fails the M_Key check gets
+// none, and the result is false.
+bool answer_smp(Fabric& fabric, Port& port, Span smp, MKey m_key = MKey::check,
+                u16 slid = permissive_lid);
 
 // One attribute of a request. A handler applies `data` if `is_set`, then overwrites it.
 struct SmpRequest {
@@ -16,6 +20,7 @@ struct SmpRequest {
     bool is_set;
     u32 attr_mod;
     Span data;
+    bool hides_m_key;
 
     Node& node() const { return *arrival.node; }
 };

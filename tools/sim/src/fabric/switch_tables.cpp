@@ -22,7 +22,7 @@ Status answer_switch_info(const SmpRequest& request) {
 }
 
 Status answer_lft(const SmpRequest& request) {
-    constexpr u8 no_route = 0xff;
+    constexpr u8 no_route = SwitchState::no_route;
     SwitchState& tables = *request.node().switching;
     const std::size_t first = request.attr_mod * request.data.size();
     if (first >= get(tables.info, switch_info::linear_fdb_cap))

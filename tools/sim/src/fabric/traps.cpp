@@ -9,13 +9,17 @@ constexpr Field is_generic{0, 1}, type{1, 7}, producer{8, 24}, number{32, 16}, i
 constexpr Field switch_lid{80, 16};
 constexpr Field port_lid{96, 16}, other_changes{127, 1}, capability_mask{128, 32},
     description_changed{175, 1};
-constexpr u8 urgent = 1, informational = 4;
-constexpr u16 link_state_change = 128, local_change = 144;
+constexpr Field offender_lid{96, 16}, method{128, 8}, attr_id{144, 16}, attr_mod{160, 32},
+    m_key{192, 64};
+constexpr u8 urgent = 1, security = 2, informational = 4;
+constexpr u16 link_state_change = 128, local_change = 144, bad_m_key = 256;
 } // namespace notice
 
 void send_trap(Fabric& fabric, Port& from, u16 number, u8 type, Block details) {
     const PortSettings& settings = *from.settings;
-    if (settings.lid() == 0 || settings[port_info::sm_lid] == 0)
+    const bool is_mirror = from.node->switching && from.node->switching->original;
+    // A mirror has no path to the subnet manager.
+    if (is_mirror || settings.lid() == 0 || settings[port_info::sm_lid] == 0)
         return;
     set(details, notice::is_generic, 1);
     set(details, notice::type, type);
@@ -38,12 +42,20 @@ void send_trap(Fabric& fabric, Port& from, u16 number, u8 type, Block details) {
 } // namespace
 
 void trap_link_change(Fabric& fabric, Node& switch_node) {
-    if (switch_node.switching->original)
-        return; // a mirror has no path to the subnet manager
     Port& port = switch_node.ports[0];
     Block details{};
     set(details, notice::switch_lid, port.settings->lid());
     send_trap(fabric, port, notice::link_state_change, notice::urgent, details);
+}
+
+void trap_bad_m_key(Fabric& fabric, Port& port, View smp, u16 slid) {
+    Block details{};
+    set(details, notice::offender_lid, slid);
+    set(details, notice::method, get(smp, mad::method));
+    set(details, notice::attr_id, get(smp, mad::attr_id));
+    set(details, notice::attr_mod, get(smp, mad::attr_mod));
+    set(details, notice::m_key, get(smp, smp::m_key));
+    send_trap(fabric, port, notice::bad_m_key, notice::security, details);
 }
 
 void trap_local_change(Fabric& fabric, Port& port, LocalChange change) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fw/command.h"
+#include "pci/bus.h"
 
 #include <functional>
 #include <memory>

@@ -152,6 +152,7 @@ void query_cong_statistics(Vport& vport, Command& command) {
 }
 
 void mad_ifc(Vport& vport, Command& command) {
+    constexpr u16 ignore_m_key = 1;
     require(!vport.vhca.is_ethernet(), rule::unknown_opcode, "Ethernet has no management agent");
     const u64 port_number = command.get(IFC(mad_ifc_in, port));
     require(port_number == 1, rule::bad_field, "there is no port {}", port_number);
@@ -162,11 +163,11 @@ void mad_ifc(Vport& vport, Command& command) {
     if (mad::is_smp(mad)) {
         require(vport.vhca.allows_smps() && (plane > 0 || !vport.vhca.is_multi_plane()),
                 rule::no_smi, "an SMP came through a port without SMI");
-        answer_smp(vport.port.fabric, port, mad);
-    } else if (get(mad, mad::mgmt_class) == mad::class_perf_mgmt) {
-        answer_perf_mad(port, mad);
+        const MKey m_key = command.op_mod() & ignore_m_key ? MKey::ignore : MKey::check;
+        if (!answer_smp(vport.port.fabric, port, mad, m_key))
+            throw Refusal{Status::bad_packet};
     } else {
-        mad::reply(mad, [](bool) { return mad::Status::unsupported_attribute; });
+        answer_gmp(port, mad, plane == 0);
     }
 }
 

@@ -18,6 +18,13 @@ Port& PhysicalPort::data_link() const {
     return plane(0);
 }
 
+Port& PhysicalPort::link_to(u16 dlid) const {
+    for (Port& link : links())
+        if (link.link_up() && link.peer->end_port().settings->has_lid(dlid))
+            return link;
+    return data_link();
+}
+
 Counters PhysicalPort::counters(u64 plane_index) const {
     Counters total = plane(plane_index).counters;
     for (unsigned index = 2; plane_index == 0 && index <= planes; ++index)

@@ -11,7 +11,10 @@ void ptys(Vport& vport, Span data, bool is_write) {
     check_port_read(data, IFC(ptys_reg, local_port), is_write);
     require(get(data, IFC(ptys_reg, proto_mask)) == ptys_ib, rule::bad_field,
             "proto_mask must name InfiniBand");
-    const Rate rate = vport.port.plane(get(data, IFC(ptys_reg, plane_ind))).rate;
+    const u64 plane = get(data, IFC(ptys_reg, plane_ind));
+    Rate rate = vport.port.plane(plane).rate();
+    if (plane == 0 && vport.port.planes > 1)
+        rate.width = vport.vhca.spec.rate.width;
     for (const Field field : {IFC(ptys_reg, ib_proto_capability), IFC(ptys_reg, ib_proto_admin),
                               IFC(ptys_reg, ib_proto_oper)})
         set(data, field, rate.speed->ptys);

@@ -123,11 +123,11 @@ void Qp::transmit(Packet&& packet) const {
             objects.deliver_to_mcg(port.data_link(), packet, blocked);
         });
     }
+    Port& link = type_ == Type::qp0 ? port.plane(plane_index()) : port.link_to(packet.dlid);
     if (packet.roce)
         objects_.vport.send_roce(std::move(packet), (*this)[IFC(qpc, lag_tx_port_affinity)]);
     else if (!vhca_.is_ethernet())
-        vhca_.fabric.send(type_ == Type::qp0 ? port.plane(plane_index()) : port.data_link(),
-                          std::move(packet));
+        vhca_.fabric.send(link, std::move(packet));
 }
 
 } // namespace sim
