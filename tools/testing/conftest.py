@@ -15,11 +15,14 @@ from testing.programs import PROBE  # noqa: E402
 
 # Files that share guests run on one worker, one after the other. Any other is a group by itself.
 GROUPS = {
-    "infiniband": "counters fabric plane_links port_events qp_counters refusals sub_devices",
+    "infiniband": """counters fabric plane_links port_events qp_counters real_adapter refusals
+        sub_devices""",
     "ethernet": "bonding consumers ethernet",
     # Some of these build edited sources, which would outdate what lab_run has prepared.
     "checkouts": "installing lab_resident lab_run manual planarctl",
 }
+
+SEEDS = {"xdr": 1, "ndr": 2}
 
 # The one file that `make test` also runs under mlx5_ib.
 REFEREED = "test_sub_devices"
@@ -104,10 +107,10 @@ def planar(shared_guest):
 
 @pytest.fixture
 def verbs_guest(shared_guest):
-    """With opensm, and with UCX, which is too large for everyone's root."""
+    """With opensm, and with UCX, which is too large for everyone's root. Each has its own seed."""
     options = (*FOR_POLLING, "--sm", "--package", "ucx-utils")
     return lambda hardware, driver: shared_guest(
-        f"verbs-{hardware}", driver, "--hardware", hardware, *options
+        f"verbs-{hardware}", driver, "--hardware", hardware, "--seed", SEEDS[hardware], *options
     )
 
 

@@ -108,6 +108,34 @@ def test_perfquery_and_ibqueryerrors(fabric):
     assert fields(fabric.sh(f"{query} -R; {query}"))["SymbolErrorCounter"] == "0"
 
 
+def test_extended_counters_stay_exact_where_narrow_ones_stop(fabric):
+    fabric.sh(
+        f"simctl counter mlx5_1 symbol_error 70000; simctl counter mlx5_1 port_xmit_wait {2**33}"
+    )
+    query = f"perfquery -C mlx5_0 -x {fabric.lid('mlx5_1')} 1"
+    wide = fields(fabric.sh(query))
+    assert (wide["SymbolErrorCounter"], wide["PortXmitWait"]) == ("70000", str(2**33))
+    cleared = fields(fabric.sh(f"{query} -R; {query}"))
+    assert (cleared["SymbolErrorCounter"], cleared["PortXmitWait"]) == ("0", "0")
+
+
+def test_error_details(fabric):
+    names = "port_xmit_discards port_inactive_discards port_rcv_errors port_malformed_packet_errors"
+    fabric.sh(f"for name in {names}; do simctl counter mlx5_1 $name 5; done")
+    report = fabric.attempt("ibqueryerrors -C mlx5_1 --details --clear-errors 2>&1").stdout
+    assert "[PortInactiveDiscards == 5]" in report and "[PortMalformedPktErrors == 5]" in report
+    assert "fail" not in report.lower()
+
+
+def test_perfquery_reads_and_clears_one_plane(fabric):
+    fabric.sh("for n in 1 2 3 4; do simctl counter mlx5_0 --plane $n symbol_error ${n}0; done")
+    query = f"perfquery -C mlx5_1 {fabric.lid('mlx5_0')}"
+    assert fields(fabric.sh(f"{query} 1 -r"))["SymbolErrorCounter"] == "10"
+    assert fields(fabric.sh(f"{query} 3"))["SymbolErrorCounter"] == "30"
+    assert fabric.read("mlx5_0/ports/1/counters/symbol_error") == ["90"]
+    fabric.sh("simctl counter mlx5_0 symbol_error 0")
+
+
 def test_node_exporter_reads_every_port(fabric):
     metrics = fabric.sh(
         """prometheus-node-exporter --collector.disable-defaults --collector.infiniband \

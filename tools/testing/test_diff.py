@@ -6,24 +6,31 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import DRIVERS, GUEST, lab, ok
+from harness import DRIVERS, GUEST, PROJECT, lab, ok
 from lab import diff, differences
-
-SCENARIOS = {"scenario.sh": ["--sm"], "ethernet_scenario.sh": ["--hardware", "roce-off"]}
 
 
 @pytest.mark.full
 def test_no_new_difference_and_no_idle_excuse(tmp_path):
+    older = tmp_path / "6dx.toml"
+    text = (PROJECT / "tools/lab/hardware/roce-off.toml").read_text()
+    older.write_text(text.replace("[[adapter]]", '[[adapter]]\nmodel = "connectx-6dx"'))
+    scenarios = {
+        "xdr": ("--sm", "--", "sh", GUEST / "scenario.sh"),
+        "roce": ("--hardware", "roce-off", "--", "sh", GUEST / "ethernet_scenario.sh"),
+        "6dx": ("--hardware", older, "--", "sh", GUEST / "ethernet_scenario.sh"),
+    }
+
     def compare(name):
-        trace = tmp_path / name.removesuffix(".sh")
-        done = lab("diff", *SCENARIOS[name], "--trace", trace, "--", "sh", GUEST / name)
+        trace = tmp_path / name
+        done = lab("diff", "--trace", trace, *scenarios[name])
         assert "output is the same; firmware commands: 0 new differences" in ok(done)
         assert "exited with status" not in done.stderr
         sides = [differences.read_trace(open(f"{trace}.{side}")) for side in DRIVERS]
         return list(differences.compare(*sides))
 
-    with ThreadPoolExecutor() as pool:
-        found = sum(pool.map(compare, SCENARIOS), [])
+    with ThreadPoolExecutor(2) as pool:
+        found = sum(pool.map(compare, scenarios), [])
     accepted = differences.read_accepted(diff.ACCEPTED)
     assert [entry for entry in accepted if not any(map(entry.covers, found))] == []
 

@@ -36,7 +36,7 @@ def test_netdev_comes_up_at_its_speed(roce):
         """ip link set eth1 down; ip link set eth1 up; within is mlx5_1 ACTIVE
         cat /sys/class/net/eth1/speed $sysfs/mlx5_1/ports/1/rate"""
     )
-    assert output == "100000\n100 Gb/sec (4X EDR)\n"
+    assert output == "400000\n400 Gb/sec (4X NDR)\n"
 
 
 def stream_over_tcp(guest):

@@ -73,6 +73,10 @@ def test_ndr(driver):
         assert guest.sh(f"smpquery -C mlx5_0 nodedesc {guest.lid('mlx5_1')}").endswith(
             "lab mlx5_1\n"
         )
+        control = "ibportstate -C mlx5_1 -D 0,1 1"
+        guest.sh(f"{control} width 1; {control} reset")
+        eventually(lambda: guest.read("mlx5_0/ports/1/rate") == ["100 Gb/sec (1X NDR)"])
+        assert fields(guest.sh(f"{control} query"))["LinkWidthActive"] == "1X"
 
 
 @pytest.mark.full
@@ -139,7 +143,7 @@ def test_ibstat(fabric):
     port = fields(fabric.sh("ibstat mlx5_0"))
     expected = {
         "CA type": "MT4131",
-        "Firmware version": "40.44.1000",
+        "Firmware version": "40.47.3576",
         "State": "Active",
         "Rate": "800",
         "Base lid": str(fabric.lid("mlx5_0")),
@@ -159,6 +163,35 @@ def test_smpquery_by_lid_stays_in_its_plane(fabric):
     assert fabric.sh(f"smpquery -C mlx5_1 -c nodedesc {lid} 0,1").endswith("lab mlx5_0\n")
 
 
+def test_each_planes_switch_counts_its_own_packets(fabric):
+    lid = fields(fabric.sh("smpquery -C smi1 -P 3 -D portinfo 0,3 0"))["Lid"]
+    assert int(lid) not in (0, switch_lid(fabric))
+
+    def received_after(plane):
+        ask = f"smpquery -C smi1 -P {plane} -D nodedesc 0,{plane} >/dev/null"
+        return int(fields(fabric.sh(f"{ask}; perfquery -C mlx5_0 {lid} 1"))["PortRcvPkts"])
+
+    first, idle, used = map(received_after, (1, 1, 3))
+    assert used - idle == idle - first + 2  # smpquery asks for NodeInfo first
+
+
+def test_m_key_guards_the_port_from_all_but_its_own_driver(xdr):
+    control, ask = "ibportstate -C mlx5_1 -D 0 1", "smpquery -C mlx5_1 -t 100 -D portinfo 0"
+    xdr.sh(f"{control} mkey 0x1234 mkeyprot 2")
+    try:
+        xdr.refusal(ask)
+        assert int(fields(xdr.sh(f"{ask} -y 0x1234"))["MkeyViolations"]) > 0
+        assert xdr.read("mlx5_1/ports/1/phys_state") == ["5: LinkUp"]
+    finally:
+        xdr.sh(f"{control} -y 0x1234 mkey 0 mkeyprot 0")
+    assert fields(xdr.sh(ask))["ProtectBits"] == "0"
+
+
+def test_switch_says_at_once_that_it_lacks_a_class(fabric):
+    refusal = fabric.refusal(f"vendstat -C mlx5_1 -e -N {switch_lid(fabric)}")
+    assert "error status 0xc" in refusal
+
+
 def test_sminfo(fabric):
     answer = fabric.sh("sminfo -C smi1 -P 1")
     assert (
@@ -172,12 +205,12 @@ def test_ibnetdiscover(fabric, plane):
     dump = fabric.sh(f"ibnetdiscover -C smi1 -P {plane}")
     assert re.findall(r'^Switch.*# "(.*?)"', dump, re.M) == [f"plane {plane}"]
     assert len(re.findall(r"^Ca", dump, re.M)) == (2 if plane == 1 else 1)
-    assert re.search(rf'^\[1\]\t"H-{PARENT_GUID}"\[{plane}\].* 4xXDR$', dump, re.M)
+    assert re.search(rf'^\[1\]\t"H-{PARENT_GUID}"\[{plane}\].* 1xXDR$', dump, re.M)
 
 
 def test_iblinkinfo(fabric):
     links = fabric.sh("iblinkinfo -C mlx5_1 --switches-only")
-    assert re.search(r'1\[  \] ==\( 4X +212.5 Gbps Active/  LinkUp\).*"lab mlx5_0"', links)
+    assert re.search(r'1\[  \] ==\( 1X +212.5 Gbps Active/  LinkUp\).*"lab mlx5_0"', links)
     assert re.search(r'2\[  \] ==\( 4X +106.25 Gbps Active/  LinkUp\).*"lab mlx5_1"', links)
     assert links.count("Down/ Polling") == 6
 

@@ -25,6 +25,7 @@ from lab import cache, report
         ("run --timeout nan -- true", "positive number"),
         ("run --memory 1K -- true", "at least 256M"),
         ("run --cpus 0 -- true", "from 1 to 64"),
+        ("run --seed 4294967296 -- true", "from 0 to 4294967295"),
         ("run --env NAME -- true", "KEY=VALUE"),
         ("run --dir /usr -- true", "would hide"),
         ("run --package a;b -- true", "package's name"),

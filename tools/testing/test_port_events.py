@@ -40,7 +40,7 @@ def test_state_is_never_stale(fabric):
     assert on_every_port(fabric, "state") == ["1: DOWN"] * 5
     assert on_every_port(fabric, "phys_state") == ["2: Polling"] * 5
     assert all(value.isdigit() for value in fabric.read("*/ports/*/counters/*"))
-    assert on_every_port(fabric, "rate") == ["800 Gb/sec (4X XDR)"] * 5
+    assert on_every_port(fabric, "rate") == ["800 Gb/sec (4X XDR)"] + ["200 Gb/sec (1X XDR)"] * 4
     fabric.sh("simctl link mlx5_0 up")
     fabric.wait_until_active()
     eventually(lambda: fabric.attempt("saquery -C mlx5_0 -t 200 NR").returncode == 0)

@@ -28,7 +28,7 @@ def test_child_has_a_port_for_each_plane(smi):
     assert [line.strip() for line in smi.sh("rdma link | grep smi1").splitlines()] == [
         f"link smi1/{plane} state INIT physical_state LINK_UP" for plane in range(1, 5)
     ]
-    assert smi.read("smi1/ports/*/rate") == ["800 Gb/sec (4X XDR)"] * 4
+    assert smi.read("smi1/ports/*/rate") == ["200 Gb/sec (1X XDR)"] * 4
     assert smi.sh(f"readlink -f {SYSFS}/smi1/device").endswith("0000:00:08.0\n")
 
 

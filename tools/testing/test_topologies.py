@@ -4,7 +4,7 @@
 import re
 
 import pytest
-from harness import NO_MKEY_CACHE, SAMPLES, booted, eventually, lab, ok, one_line
+from harness import NO_MKEY_CACHE, SAMPLES, booted, eventually, fields, lab, ok, one_line
 
 SAMPLE_COUNTS = {
     "ufm-lab-small.topo": "2 switches, 13 adapters, 16 cables",
@@ -78,6 +78,9 @@ def test_opensm_and_ibnetdiscover_on_a_large_fabric(driver, large, tmp_path):
         far_lid = re.findall(r"# lid (\d+) lmc", dump)[0]
         assert "PortXmitData" in guest.sh(f"perfquery -C mlx5_0 {far_lid} 1")
         log = guest.sh(read_log)
+        ask_plane_2 = "smpquery -C smi1 -P 2 -D portinfo 0,2"
+        assert fields(guest.sh(f"{ask_plane_2} 0"))["Lid"] != "0"
+        assert fields(guest.sh(f"{ask_plane_2} 1"))["LinkState"] == "Active"
     assert [line for line in log.splitlines() if " ERR " in line] == []
     lids = [int(lid) for lid in re.findall(r" lid (\d+) lmc", dump)]
     assert 0 not in lids and len(set(lids)) == len(lids) >= 40 + 582

@@ -109,6 +109,7 @@ TEST_F(TransportFeatures, TimestampFormatOfAnInfinibandQpFollowsThatOfSqs) {
 
 TEST_F(EthernetFeatures, EachKindOfQueueHasItsOwnTimestampFormats) {
     set_capability(CAP(sq_ts_format), 1);
+    set_capability(CAP(rq_ts_format), 0);
     set_capability(IFC(roce_cap, qp_ts_format), 2, cap_roce);
     const auto queue_formats = [&](u16 opcode, Field field) {
         return formats([&](u64 format) { create_nic_queue(opcode, {{field, format}}); });

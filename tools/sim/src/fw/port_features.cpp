@@ -16,7 +16,8 @@ constexpr Override on_ethernet[] = {
     {CAP(disable_local_lb_mc), 1},
 };
 
-constexpr Override lag_affinity[] = {{CAP(num_lag_ports), 2}, {CAP(lag_tx_port_affinity), 1}};
+constexpr Override lag_affinity[] = {
+    {CAP(num_lag_ports), 2}, {CAP(lag_tx_port_affinity), 1}, {CAP(init2_lag_tx_port_affinity), 1}};
 constexpr Override lag_owner[] = {{CAP(vport_group_manager), 1}, {CAP(lag_master), 1}};
 
 } // namespace

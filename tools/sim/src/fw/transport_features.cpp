@@ -61,6 +61,11 @@ constexpr Override later_mkeys[] = {
     {CAP(relaxed_ordering_read_umr), 1},
 };
 
+// Likewise, only a ConnectX-8 has the real-time clock beside the free-running one.
+constexpr u8 both_clocks = MLX5_TIMESTAMP_FORMAT_CAP_FREE_RUNNING_AND_REAL_TIME;
+constexpr Override clocks[] = {{CAP(sq_ts_format), both_clocks}, {CAP(rq_ts_format), both_clocks}};
+constexpr Override roce_clocks[] = {{IFC(roce_cap, qp_ts_format), both_clocks}};
+
 // mlx5_core tests write combining on an SQ, and without one it offers no BlueFlame.
 constexpr Override infiniband_sqs[] = {
     {CAP(log_max_sq), limit::log_max_objects},
@@ -83,8 +88,12 @@ void offer_transport_features(const AdapterSpec& spec, const Offer& offer) {
     offer(cap_general, cqs);
     offer(cap_general, mkeys);
     offer(cap_atomic, atomics);
-    if (spec.model->device != connectx6dx.device)
+    if (spec.model->device != connectx6dx.device) {
         offer(cap_general, later_mkeys);
+        offer(cap_general, clocks);
+        if (spec.node.is_ethernet)
+            offer(cap_roce, roce_clocks);
+    }
     if (spec.node.is_ethernet)
         offer(cap_general, ethernet_queues);
     else
