@@ -121,9 +121,13 @@ def listed_in_the_manual():
     return set(re.findall(r"`([^`]+)`", " ".join(re.findall(r"^\|[^|]*", section, re.M))))
 
 
-def test_ibv_devinfo(fabric):
+@pytest.mark.full
+def test_ibv_devinfo(driver):
+    """Shared guests have the profile without a key cache, in which mlx5_core lowers max_qp."""
+    with booted("real", driver, "--sm") as guest:
+        output = guest.sh("ibv_devinfo -v -d mlx5_0")
     # Of a list below its title, this takes the first entry.
-    shown = fields(re.sub(r":\n\s+([A-Z])", r": \1", fabric.sh("ibv_devinfo -v -d mlx5_0")))
+    shown = fields(re.sub(r":\n\s+([A-Z])", r": \1", output))
     differing = {name: shown.get(name) for name in DEVINFO if shown.get(name) != DEVINFO[name]}
     assert set(differing) == listed_in_the_manual() - {"has_smi"}, differing
     lacking = int(DEVINFO["device_cap_flags"], 16) ^ int(shown["device_cap_flags"], 16)

@@ -230,7 +230,6 @@ Result<> TransportQp::set_attributes(Qpc qpc, const pmlx_qp_attr& attr,
             qpc.set(field, value);
     };
     qpc.set(IFC(qpc, log_ack_req_freq), log_ack_req_freq);
-    qpc.set(IFC(qpc, deth_sqpn), traits_.sends_as_qp1);
     if (traits_.fixed_mtu) {
         qpc.set(IFC(qpc, mtu), traits_.fixed_mtu);
         qpc.set(IFC(qpc, log_msg_max), log_mtu_bytes(traits_.fixed_mtu));

@@ -81,6 +81,7 @@ void TransportQp::set_common_fields(Qpc qpc) const {
     qpc.set(IFC(qpc, st), traits_.st);
     qpc.set(IFC(qpc, pm_state), MLX5_QPC_PM_STATE_MIGRATED);
     qpc.set(IFC(qpc, pd), pd_->number());
+    qpc.set(IFC(qpc, deth_sqpn), traits_.sends_as_qp1);
     if (traits_.has_sq)
         qpc.set(IFC(qpc, cqn_snd), send_cq_->cqn());
     if (traits_.has_rq)

@@ -51,7 +51,7 @@ struct Loopback : Rig {
                     0,
                     0,
                     0,
-                    12};
+                    u64{12} << 32};
         const Words rest =
             list ? Words{8 * mtts << 32 | mkey, list} : Words{local, 0, 0, 0, 0, 0, 0, 0};
         words.insert(words.end(), rest.begin(), rest.end());
