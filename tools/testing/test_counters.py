@@ -102,7 +102,7 @@ def test_perfquery_and_ibqueryerrors(fabric):
     assert 2**34 < int(wide["PortRcvData"]) < 2**34 + 100_000
     report = fabric.attempt("ibqueryerrors -C mlx5_1").stdout
     assert (
-        re.search(r'"lab mlx5_1"\n.*\[SymbolErrorCounter == 12\]', report)
+        re.search(r'"lab mlx5_1"\n.*\[SymbolErrorCounter == 12 ', report)
         and "3 nodes checked" in report
     )
     assert fields(fabric.sh(f"{query} -R; {query}"))["SymbolErrorCounter"] == "0"
@@ -122,9 +122,14 @@ def test_extended_counters_stay_exact_where_narrow_ones_stop(fabric):
 def test_error_details(fabric):
     names = "port_xmit_discards port_inactive_discards port_rcv_errors port_malformed_packet_errors"
     fabric.sh(f"for name in {names}; do simctl counter mlx5_1 $name 5; done")
+    query = f"perfquery -C mlx5_0 {fabric.lid('mlx5_1')} 1"
+    details = fields(fabric.sh(f"{query} --xmtdisc; {query} --rcverr"))
+    assert {name for name, value in details.items() if value == "5"} == {
+        "PortInactiveDiscards",
+        "PortMalformedPktErrors",
+    }
     report = fabric.attempt("ibqueryerrors -C mlx5_1 --details --clear-errors 2>&1").stdout
-    assert "[PortInactiveDiscards == 5]" in report and "[PortMalformedPktErrors == 5]" in report
-    assert "fail" not in report.lower()
+    assert "[PortRcvErrors == 5 " in report and "fail" not in report.lower()
 
 
 def test_perfquery_reads_and_clears_one_plane(fabric):

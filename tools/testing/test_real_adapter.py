@@ -8,7 +8,7 @@ import json
 import re
 
 import pytest
-from harness import NO_MKEY_CACHE, PROJECT, SYSFS, booted, fields
+from harness import DRIVERS, PROJECT, SYSFS, booted, fields
 
 DEVINFO = {
     "fw_ver": "40.47.3576",
@@ -121,11 +121,16 @@ def listed_in_the_manual():
     return set(re.findall(r"`([^`]+)`", " ".join(re.findall(r"^\|[^|]*", section, re.M))))
 
 
-@pytest.mark.full
-def test_ibv_devinfo(driver):
-    """Shared guests have the profile without a key cache, in which mlx5_core lowers max_qp."""
-    with booted("real", driver, "--sm") as guest:
-        output = guest.sh("ibv_devinfo -v -d mlx5_0")
+@pytest.fixture(scope="module", params=DRIVERS)
+def guest(request):
+    """The shared ones have the profile without a key cache, in which mlx5_core lowers max_qp."""
+    with booted("real", request.param, "--sm", "--smi") as own:
+        own.sh("modprobe ib_cm")
+        yield own
+
+
+def test_ibv_devinfo(guest):
+    output = guest.sh("ibv_devinfo -v -d mlx5_0")
     # Of a list below its title, this takes the first entry.
     shown = fields(re.sub(r":\n\s+([A-Z])", r": \1", output))
     differing = {name: shown.get(name) for name in DEVINFO if shown.get(name) != DEVINFO[name]}
@@ -135,8 +140,8 @@ def test_ibv_devinfo(driver):
 
 
 @DEVICES
-def test_ibstat(fabric, device, ports, rate, width, cap_mask):
-    head, *shown = map(fields, re.split(r"Port \d:", fabric.sh(f"ibstat {device}")))
+def test_ibstat(guest, device, ports, rate, width, cap_mask):
+    head, *shown = map(fields, re.split(r"Port \d:", guest.sh(f"ibstat {device}")))
     assert head.items() >= {
         ("CA type", "MT4131"),
         ("Number of ports", str(ports)),
@@ -156,15 +161,15 @@ def test_ibstat(fabric, device, ports, rate, width, cap_mask):
 
 
 @DEVICES
-def test_sysfs(fabric, device, ports, rate, width, cap_mask):
+def test_sysfs(guest, device, ports, rate, width, cap_mask):
     of_a_port = PORT_FILES | {"rate": f"{rate} Gb/sec ({width} XDR)", "cap_mask": cap_mask}
     expected = DEVICE_FILES | {
         f"ports/{n + 1}/{name}": value for n in range(ports) for name, value in of_a_port.items()
     }
-    assert dict(zip(expected, fabric.read(*(f"{device}/{name}" for name in expected)))) == expected
+    assert dict(zip(expected, guest.read(*(f"{device}/{name}" for name in expected)))) == expected
 
     def entries(directory):
-        return set(fabric.sh(f"ls {SYSFS}/{device}/ports/{ports}/{directory}").split())
+        return set(guest.sh(f"ls {SYSFS}/{device}/ports/{ports}/{directory}").split())
 
     real = set(PORT_ENTRIES + PARENT_ENTRIES if ports == 1 else PORT_ENTRIES)
     assert entries("") - {"planar"} == real - listed_in_the_manual()
@@ -172,13 +177,13 @@ def test_sysfs(fabric, device, ports, rate, width, cap_mask):
     assert ports > 1 or entries("hw_counters") == set(HW_COUNTERS)
 
 
-def test_devlink_has_the_firmwares_version(fabric):
-    [info] = json.loads(fabric.sh("devlink -j dev info pci/0000:00:08.0"))["info"].values()
+def test_devlink_has_the_firmwares_version(guest):
+    [info] = json.loads(guest.sh("devlink -j dev info pci/0000:00:08.0"))["info"].values()
     assert info["versions"]["running"]["fw.version"] == "40.47.3576"
 
 
 @pytest.mark.full
 def test_mstflint_refuses_with_a_message():
-    with booted("mstflint", "none", *NO_MKEY_CACHE, "--package", "mstflint") as guest:
-        done = guest.attempt("mstflint -d 00:08.0 query")
+    with booted("mstflint", "none", "--package", "mstflint") as own:
+        done = own.attempt("mstflint -d 00:08.0 query")
     assert 0 < done.returncode < 128 and "-E- " in done.stdout + done.stderr

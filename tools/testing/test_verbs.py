@@ -64,8 +64,9 @@ def test_perftest_on_the_fast_paths(hosts, program):
     assert re.search(r"^ \d+ +(50|100) +\d", output, re.M), output
 
 
-def test_signed_requests(hosts):
-    output = hosts.sh(f"MLX5_QP_SIGNATURE=1 {PAIR} ibv_rc_pingpong -c -n 30")
+@pytest.mark.parametrize("program", ["ibv_rc_pingpong", "ibv_srq_pingpong"])
+def test_signed_requests(hosts, program):
+    output = hosts.sh(f"MLX5_QP_SIGNATURE=1 MLX5_SRQ_SIGNATURE=1 {PAIR} {program} -c -n 30")
     assert output.count("30 iters in") == 2 and "invalid data" not in output
 
 
@@ -128,7 +129,7 @@ def test_ports_list_their_planes_protocols_and_qp_types(verbs_guest):
         cat mlx5_?/ports/1/planar/* smi1/ports/4/planar/*; rdma dev del smi1"""
     )
     offer = "ib\nRC UC UD XRC_INI XRC_TGT\n"
-    assert files == f"4\n{offer}0\n{offer}0\n\n\n"
+    assert files == f"up\n4\n{offer}up\n0\n{offer}up\n0\n\n\n"
 
 
 def test_umr_qp_is_listed_only_with_driver_details(verbs_guest, driver):

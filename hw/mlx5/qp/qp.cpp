@@ -32,8 +32,8 @@ Result<Box<Qp>> Qp::create(const QpResources& resources, const pmlx_qp_init_attr
 }
 
 Result<mlx5_ib_create_qp> Qp::read_create_ucmd(const pmlx_udata& udata) {
-    constexpr u32 known_flags =
-        MLX5_QP_FLAG_SCATTER_CQE | MLX5_QP_FLAG_ALLOW_SCATTER_CQE | MLX5_QP_FLAG_UAR_PAGE_INDEX;
+    constexpr u32 known_flags = MLX5_QP_FLAG_SIGNATURE | MLX5_QP_FLAG_SCATTER_CQE |
+                                MLX5_QP_FLAG_ALLOW_SCATTER_CQE | MLX5_QP_FLAG_UAR_PAGE_INDEX;
     const auto ucmd =
         TRY(read_ucmd<mlx5_ib_create_qp>(udata, offsetof(mlx5_ib_create_qp, sq_buf_addr)));
     if (ucmd.flags & ~known_flags)

@@ -23,6 +23,8 @@ Result<> RawQp::init(const pmlx_qp_init_attr& attr) {
     const pmlx_udata& udata = *attr.udata;
     Ucontext& ucontext = Ucontext::of(udata);
     const auto ucmd = TRY(read_create_ucmd(udata));
+    if (ucmd.flags & MLX5_QP_FLAG_SIGNATURE)
+        return REFUSE(Error::unsupported, "a raw QP cannot have signed WQEs");
     const u32 user_index = TRY(ucontext.user_index(ucmd.uidx));
     sizes_ = TRY(WqSizes::for_user(fw_, attr.cap, ucmd));
     // A CQE has the number of the SQ or the RQ, so only the user index can lead to the QP.

@@ -128,12 +128,13 @@ Result<> TransportQp::create_in_firmware(const pmlx_qp_init_attr& attr, const Ua
         qpc.set(IFC(qpc, pd), 0);
     qpc.set(IFC(qpc, latency_sensitive), is_latency_sensitive());
     set_scatter_to_cqe(qpc, uar.ucmd_flags);
+    qpc.set(IFC(qpc, wq_signature), (uar.ucmd_flags & MLX5_QP_FLAG_SIGNATURE) != 0);
     qpc.set(IFC(qpc, rq_type), attr.srq          ? MLX5_SRQ_RQ
                                : cap.max_recv_wr ? MLX5_NON_ZERO_RQ
                                                  : MLX5_ZERO_LEN_RQ);
     if (cap.max_recv_wr) {
         qpc.set(IFC(qpc, log_rq_size), std::countr_zero(cap.max_recv_wr));
-        qpc.set(IFC(qpc, log_rq_stride), std::countr_zero(cap.max_recv_sge));
+        qpc.set(IFC(qpc, log_rq_stride), std::countr_zero(sizes_.rq_stride / MLX5_SEND_WQE_DS));
     }
     if (attr.srq)
         qpc.set(IFC(qpc, srqn_rmpn_xrqn), to_srq(attr.srq)->srqn());

@@ -61,10 +61,11 @@ Result<u32> Srq::alloc_kernel_memory() {
 Result<u32> Srq::pin_user_memory(const pmlx_udata& udata) {
     const auto ucmd =
         TRY(read_ucmd<mlx5_ib_create_srq>(udata, offsetof(mlx5_ib_create_srq, reserved0)));
-    if (ucmd.flags)
+    if (ucmd.flags & ~MLX5_SRQ_FLAG_SIGNATURE)
         return REFUSE(Error::unsupported, "an SRQ's udata has the flags %#x", ucmd.flags);
     if (ucmd.reserved0 || ucmd.reserved1)
         return REFUSE(Error::invalid, "a reserved field of an SRQ's udata is not zero");
+    is_signed_ = ucmd.flags & MLX5_SRQ_FLAG_SIGNATURE;
     memory_ =
         TRY(QueueMemory::pin(udata, ucmd.buf_addr, size_t{wqe_count_} * stride_, ucmd.db_addr));
     return is_xrc_ ? Ucontext::of(udata).user_index(ucmd.uidx) : default_uidx;
@@ -74,6 +75,7 @@ Result<> Srq::create_rmp(const pmlx_srq_init_attr& attr) {
     COMMAND(create_rmp, CREATE_RMP) command{memory_.pas_size()};
     command.in().set(IFC(create_rmp_in, ctx.state), MLX5_RMPC_STATE_RDY);
     const auto wq = command.in().at(IFC(create_rmp_in, ctx.wq));
+    wq.set(IFC(wq, wq_signature), is_signed_);
     wq.set(IFC(wq, log_wq_sz), std::countr_zero(wqe_count_));
     wq.set(IFC(wq, log_wq_stride), std::countr_zero(stride_));
     wq.set(IFC(wq, log_wq_pg_sz), memory_.log_page_size());
@@ -87,6 +89,7 @@ Result<> Srq::create_rmp(const pmlx_srq_init_attr& attr) {
 Result<> Srq::create_xrc_srq(const pmlx_srq_init_attr& attr, u32 user_index) {
     COMMAND(create_xrc_srq, CREATE_XRC_SRQ) command{memory_.pas_size()};
     const auto srqc = command.in().at(IFC(create_xrc_srq_in, xrc_srq_context_entry));
+    srqc.set(IFC(xrc_srqc, wq_signature), is_signed_);
     srqc.set(IFC(xrc_srqc, log_xrc_srq_size), std::countr_zero(wqe_count_));
     srqc.set(IFC(xrc_srqc, log_rq_stride), std::countr_zero(stride_ / MLX5_SEND_WQE_DS));
     srqc.set(IFC(xrc_srqc, log_page_size), memory_.log_page_size());

@@ -57,6 +57,7 @@ private:
 
     const Firmware& fw_;
     bool is_xrc_;
+    bool is_signed_ = false;
     u32 wqe_count_;
     u32 stride_;
     QueueMemory memory_;

@@ -102,6 +102,9 @@ Result<WqSizes> WqSizes::for_user(const Firmware& fw, const pmlx_qp_cap& wanted,
         return REFUSE(Error::invalid, "an RQ of %u WQEs of %u bytes is too small",
                       ucmd.rq_wqe_count, sizes.rq_stride);
     TRY(check_at_most("max_recv_sge", sizes.cap.max_recv_sge, max_cap(fw).max_recv_sge));
+    // A signature takes the place of the first SGE.
+    if (ucmd.flags & MLX5_QP_FLAG_SIGNATURE)
+        --sizes.cap.max_recv_sge;
     return sizes;
 }
 
