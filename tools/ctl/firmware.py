@@ -102,7 +102,7 @@ def opened(adapter: Adapter) -> Iterator[Firmware]:
     if not os.path.ismount(DEBUGFS):
         raise Failure(f"this needs debugfs; run: mount -t debugfs none {DEBUGFS}")
     try:
-        lock = open(files / "out_len", "r+b")
+        lock = open(files / "out_len", "wb", buffering=0)
     except OSError as error:
         if error.errno == errno.EPERM:
             raise Failure(

@@ -6,7 +6,7 @@ import random
 import re
 
 import pytest
-from harness import booted
+from harness import GUEST, booted
 
 BOND = ["UNREGISTER mlx5_0", "UNREGISTER mlx5_1", "REGISTER mlx5_bond_0", "ATTACH mlx5_bond_0 eth0"]
 EVENT = re.compile(r"\[(?:NETDEV_)?(\w+)\]\tdev (\d+) (\S+)(?: port 1)?(?: netdev (\d+) (\S+))?")
@@ -128,8 +128,8 @@ def test_two_processes_on_one_port_need_and_get_local_loopback(roce):
 
 
 def test_ethtool_reads_the_ports_statistics(roce):
-    output = roce.sh("ip link set eth1 up; simctl counter mlx5_1 symbol_error 41; ethtool -S eth1")
-    assert "rx_symbol_err_phy: 41\n" in output
+    roce.sh("ip link set eth1 up; simctl counter mlx5_1 symbol_error 41")
+    assert roce.sh(f"python3 -S {GUEST}/netdev.py eth1 rx_symbol_err_phy") == "41\n"
 
 
 def test_each_link_change_is_one_port_event(roce):

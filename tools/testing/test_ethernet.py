@@ -125,7 +125,7 @@ def test_roce_off_and_on_again(roce, probe):
 
 @pytest.mark.full
 def test_quiet_start_counters_and_capture(driver, tmp_path):
-    """mlx5_2 reports as a virtual function here."""
+    """mlx5_2 reports as a virtual function here, so firmware refuses it the port's errors."""
     hardware = tmp_path / "vf.toml"
     text = (PROJECT / "tools/lab/hardware/roce.toml").read_text()
     hardware.write_text(text + 'function = "virtual"\n')
@@ -134,12 +134,13 @@ def test_quiet_start_counters_and_capture(driver, tmp_path):
         for version in 1 2; do across mlx5_0 $version ib_write_bw -n 10 -s 1024 -F -x >&2; done
         for device in mlx5_0 mlx5_2; do simctl counter $device symbol_error 7; done
         cat mlx5_0/ports/1/counters/port_xmit_data mlx5_2/ports/1/counters/port_rcv_data
-        cat mlx5_[02]/ports/1/counters/symbol_error; cat mlx5_?/ports/1/counters/* | wc -l"""
+        cat mlx5_0/ports/1/counters/symbol_error; cat mlx5_[01]/ports/1/counters/* | wc -l
+        cat mlx5_2/ports/1/counters/symbol_error 2>&1 | grep -c 'Invalid argument'"""
     options = ["--hardware", hardware, "--driver", driver, "--pcap", tmp_path / "pcap"]
     output = ok(lab("run", *options, *NO_MKEY_CACHE, "--", "sh", "-ec", script))
     transport = 12 + 16 + 1024 + 4
     words = 10 * (14 + 40 + transport + 14 + 20 + 8 + transport) // 4
-    assert list(map(int, output.split())) == [words, words, 7, 0, 63]
+    assert list(map(int, output.split())) == [words, words, 7, 42, 1]
 
     columns = ["eth.type", "udp.dstport", "infiniband.bth.opcode", "infiniband.reth.dmalen"]
     argv = ["tshark", "-r", tmp_path / "pcap", "-Y", "infiniband || _ws.malformed", "-T", "fields"]

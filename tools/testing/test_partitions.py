@@ -68,7 +68,8 @@ def test_table_is_rewritten_under_traffic(members):
         rewrite(members, 0x11, int(str(number), 16))
         assert members.sh(f"{TENANT}; join {number}; rping_in {number} 2").count("ping data") == 2
     members.sh("touch /tmp/stop; until grep -q end /tmp/rounds; do sleep 0.2; done")
-    assert set(members.sh("grep -xE 'ok|lost' /tmp/rounds").split()) == {"ok"}
+    rounds = members.sh("cat /tmp/rounds")
+    assert "ok\n" in rounds and "lost" not in rounds, rounds
     assert members.sh(f"cat {SYSFS}/mlx5_0/ports/1/state") == "4: ACTIVE\n"
 
 

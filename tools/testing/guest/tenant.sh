@@ -17,7 +17,8 @@ join() {
 	ip -n far address add "10.$1.0.2/24" dev "t$1.1"
 	ip link set "t$1.0" up
 	ip -n far link set "t$1.1" up
-	ping -c 1 -w 60 "10.$1.0.2" >/dev/null
+	# ping gives up when ARP does, which may be before both ends have joined their group.
+	timeout 60 sh -c "until ping -c 1 -w 5 10.$1.0.2; do sleep 0.2; done" >/dev/null
 }
 
 # rping_in NN COUNT
