@@ -15,7 +15,7 @@
 
 static_assert(sizeof(struct planar_lock) >= sizeof(struct mutex));
 static_assert(sizeof(struct planar_lock) >= sizeof(spinlock_t));
-static_assert(sizeof(struct planar_lock_class) >= sizeof(struct lock_class_key));
+static_assert(sizeof_field(struct planar_lock_class, opaque) >= sizeof(struct lock_class_key));
 static_assert(sizeof_field(struct planar_work, opaque) >= sizeof(struct delayed_work));
 static_assert(sizeof(struct planar_xarray) >= sizeof(struct xarray));
 static_assert(sizeof(struct planar_refcount) == sizeof(refcount_t));
@@ -38,9 +38,15 @@ void planar_abandon(void *memory)
 }
 EXPORT_SYMBOL_GPL(planar_abandon);
 
+/* Lockdep compares names by address, and each file that makes a lock has its own copy of one. */
+static const char *class_name(struct planar_lock_class *key, const char *name)
+{
+	return IS_ENABLED(CONFIG_LOCKDEP) ? cmpxchg(&key->name, NULL, name) ?: name : name;
+}
+
 void planar_mutex_init(struct planar_lock *lock, const char *name, struct planar_lock_class *key)
 {
-	__mutex_init((struct mutex *)lock, name, (struct lock_class_key *)key);
+	__mutex_init((struct mutex *)lock, class_name(key, name), (struct lock_class_key *)key);
 }
 EXPORT_SYMBOL_GPL(planar_mutex_init);
 
@@ -59,6 +65,7 @@ EXPORT_SYMBOL_GPL(planar_mutex_unlock);
 void planar_spin_init(struct planar_lock *lock, const char *name, struct planar_lock_class *key)
 {
 	spin_lock_init((spinlock_t *)lock);
+	name = class_name(key, name);
 	lockdep_set_class_and_name((spinlock_t *)lock, (struct lock_class_key *)key, name);
 }
 EXPORT_SYMBOL_GPL(planar_spin_init);

@@ -35,6 +35,7 @@ struct planar_lock {
 
 struct planar_lock_class {
 	u64 opaque[2];
+	const char *name;
 };
 
 void planar_mutex_init(struct planar_lock *lock, const char *name, struct planar_lock_class *key);

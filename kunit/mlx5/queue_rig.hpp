@@ -48,7 +48,7 @@ struct Rig {
 
     Result<Box<Qp>> make_qp(pmlx_qp_cap sizes, Srq* srq = nullptr, ib_qp* ibqp = nullptr) const {
         return Qp::create(adapter->qp_resources(), {.qp_type = type,
-                                                    .path = {1, 3},
+                                                    .path = {1, type == IB_QPT_RC ? u8{0} : u8{3}},
                                                     .pd = pd.get(),
                                                     .send_cq = cq.get(),
                                                     .recv_cq = cq.get(),
