@@ -81,7 +81,8 @@ Result<> Adapter::init_port(u8 port_num) {
         port.facts.withheld_qp_types = qp_types(IB_QPT_XRC_INI, IB_QPT_XRC_TGT);
     if (!fw_.is_ethernet())
         port.max_vl_num = TRY(needed(log, "read PVLC", query_max_vl_num(fw_, port_num)));
-    port.q_counter = TRY(needed(log, "allocate a queue counter", QCounter::create(fw_)));
+    port.q_counter = TRY(needed(log, "allocate a queue counter",
+                                QCounter::create(fw_, fw_.cap(CAP_GEN(log_max_uctx)) != 0)));
     return {};
 }
 

@@ -22,7 +22,8 @@ public:
 
     const Firmware& fw() const { return fw_; }
     QpResources qp_resources() {
-        return {fw_, *bfreg_, *fp_bfreg_, ports_.span(), queue_events_, xrc_, tx_affinity_counter_};
+        return {fw_,           *bfreg_,       *fp_bfreg_,          ports_.span(),
+                queue_events_, placeholders_, tx_affinity_counter_};
     }
     QueueEvents& queue_events() { return queue_events_; }
     QpCounters& qp_counters() { return qp_counters_; }
@@ -87,7 +88,7 @@ private:
     QueueEvents queue_events_;
     QpCounters qp_counters_;
     LocalLoopback local_loopback_{fw_};
-    XrcResources xrc_;
+    Placeholders placeholders_;
     Registrar registrar_;
     FlowTables flow_tables_;
     Box<EthernetPort> ethernet_;

@@ -112,6 +112,7 @@ mlx5_core_dev::mlx5_core_dev() {
     set_cap(CAP_GEN(log_max_klm_list_size), 16);
     set_cap(CAP_GEN(cqe_version), 1);
     set_cap(CAP_GEN(imaicl), 1);
+    set_cap(CAP_GEN(xrc), 1);
     set_cap(CAP_GEN(cq_resize), 1);
     set_cap(CAP_GEN(max_wqe_sz_sq), 256);
     set_cap(CAP_GEN(max_wqe_sz_rq), 128);

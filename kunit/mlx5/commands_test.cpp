@@ -104,3 +104,17 @@ TEST(mlx5_commands, path_has_each_part_of_its_route_in_its_place) {
     EXPECT(back.dlid == 1 && back.sl == 2 && back.src_path_bits == 3 && back.sgid_index == 4);
     EXPECT(back.hop_limit == 5 && back.traffic_class == 6 && back.flow_label == 7);
 }
+
+TEST(mlx5_commands, qp_without_an_srq_names_the_placeholders) {
+    for (const bool has_xrc : {false, true}) {
+        const auto mdev = MUST(make_box<mlx5_core_dev>());
+        mdev->set_cap(CAP_GEN(xrc), has_xrc);
+        const auto session = MUST(Session::open(*mdev));
+        const auto cq = MUST(session->make_cq());
+        mdev->awaited_opcode = MLX5_CMD_OP_CREATE_QP;
+        const auto qp = MUST(session->make_qp(IB_QPT_UD, *cq));
+        const auto qpc = AWAITED(create_qp_in).at(IFC(create_qp_in, qpc));
+        EXPECT(qpc.get(IFC(qpc, srqn_rmpn_xrqn)) != 0);
+        EXPECT_EQ(qpc.get(IFC(qpc, xrcd)) != 0, has_xrc);
+    }
+}

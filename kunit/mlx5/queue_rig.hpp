@@ -34,6 +34,10 @@ struct Rig {
     static Result<Rig> create(u32 type, Box<mlx5_core_dev> mdev) {
         Rig rig{.mdev = std::move(mdev), .type = type};
         rig.adapter = TRY(Adapter::create(rig.mdev.get()));
+        // `words` numbers the queues from the rig's own.
+        TRY(rig.adapter->qp_resources().placeholders.get(rig.adapter->fw(),
+                                                         rig.adapter->queue_events()));
+        rig.mdev->queue_count = 0;
         rig.pd = TRY(Pd::create(rig.adapter->fw()));
         rig.cq = TRY(Cq::create(rig.adapter->fw(), {.cqe = cq_slots - 1, .comp_vector = 1}));
         rig.qp_number = rig.mdev->next_number;

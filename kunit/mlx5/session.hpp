@@ -14,6 +14,8 @@ struct Session : Pinned {
     static Result<Box<Session>> open(mlx5_core_dev& mdev) {
         auto session = TRY(make_box<Session>());
         session->adapter = TRY(Adapter::create(&mdev));
+        TRY(session->adapter->qp_resources().placeholders.get(session->fw(),
+                                                              session->adapter->queue_events()));
         session->process = TRY(make_box<ib_device>(mdev, *session->adapter));
         session->ucontext = TRY(session->alloc_ucontext());
         session->process->ucontext = session->ucontext.get();

@@ -147,7 +147,11 @@ def main(argv: list[str]) -> int:
     except Failure as failure:
         say(str(failure))
     except OSError as error:
-        say(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+        say(
+            f"{error.filename}: {error.strerror}"
+            if error.filename
+            else error.strerror or str(error)
+        )
     except KeyboardInterrupt:
         return 130
     return TRY_FAILED if given.action == "try" else 1

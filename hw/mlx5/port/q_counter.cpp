@@ -57,10 +57,11 @@ template <typename Visit> size_t for_each_supported(const Firmware& fw, Visit vi
 
 } // namespace
 
-Result<QCounter> QCounter::create(const Firmware& fw) {
+Result<QCounter> QCounter::create(const Firmware& fw, bool is_shared) {
     QCounter counter;
     if (fw.cap(CAP_GEN(max_qp_cnt))) {
         COMMAND(alloc_q_counter, ALLOC_Q_COUNTER) command;
+        command.in().set(IFC(alloc_q_counter_in, uid), is_shared ? MLX5_SHARED_RESOURCE_UID : 0);
         TRY(counter.id_.create(fw, command, IFC(alloc_q_counter_out, counter_set_id)));
     }
     return counter;

@@ -10,8 +10,9 @@ namespace planar::mlx5 {
 
 class QCounter {
 public:
-    // Without the capability it makes an empty one, whose id is 0.
-    static Result<QCounter> create(const Firmware& fw);
+    // Without the capability it makes an empty one, whose id is 0. A shared one belongs to no
+    // user context of firmware's. We share those that mlx5_ib does.
+    static Result<QCounter> create(const Firmware& fw, bool is_shared);
     // These tell which counters this firmware has in a set, under mlx5_ib's names.
     static size_t count(const Firmware& fw);
     static void list(const Firmware& fw, std::span<const char*> names);

@@ -7,8 +7,8 @@
 
 #include "../port/lag.hpp"
 #include "../queue/wq_sizes.hpp"
+#include "placeholders.hpp"
 #include "qp_counters.hpp"
-#include "xrc_resources.hpp"
 
 #include <planar/provider.hpp>
 
@@ -29,7 +29,7 @@ struct QpResources {
     pmlx_bfreg& fp_bfreg;
     std::span<const PortResources> ports;
     QueueEvents& events;
-    XrcResources& xrc;
+    Placeholders& placeholders;
     Published<u32>& tx_affinity_counter;
 
     // QPs take a bond's ports in turn, unless one is `chosen`, and firmware moves them off one that

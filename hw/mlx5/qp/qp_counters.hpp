@@ -43,7 +43,7 @@ public:
         if (QCounter::count(fw) == 0)
             return REFUSE(Error::unsupported, "firmware has no queue counters");
         QpCounter::Ref counter{TRY(make_box<QpCounter>()).release()};
-        counter->set = TRY(QCounter::create(fw));
+        counter->set = TRY(QCounter::create(fw, true));
         TRY(by_id_.store(counter->set.id(), *counter));
         return counter.release()->set.id();
     }

@@ -11,8 +11,8 @@ Result<> TransportQp::init(const pmlx_qp_init_attr& given) {
     TRY(check_create_flags(fw_.cap(CAP_GEN(block_lb_mc)) ? IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK
                                                          : 0));
     pmlx_qp_init_attr attr = given;
-    if (traits_.is_xrc)
-        TRY(add_xrc_resources(attr));
+    placeholders_ = TRY(resources_.placeholders.get(fw_, resources_.events));
+    add_placeholders(attr);
     if (attr.srq)
         attr.cap.max_recv_wr = attr.cap.max_recv_sge = 0;
     TRY(check_has_cqs(attr));
@@ -30,17 +30,18 @@ Result<> TransportQp::init(const pmlx_qp_init_attr& given) {
     return kernel_ ? attach_to_cqs(attr.ibqp) : Result<>{};
 }
 
-Result<> TransportQp::add_xrc_resources(pmlx_qp_init_attr& attr) {
-    const auto& other_half = *TRY(resources_.xrc.get(fw_, resources_.events));
-    attr.srq = other_half.srq.get();
-    attr.recv_cq = other_half.cq.get();
-    if (traits_.has_sq) {
-        attr.xrcd = other_half.xrcd.get();
-    } else {
-        attr.pd = other_half.pd.get();
-        attr.send_cq = other_half.cq.get();
+void TransportQp::add_placeholders(pmlx_qp_init_attr& attr) const {
+    if (traits_.has_sq)
+        attr.xrcd =
+            (attr.srq ? placeholders_->xrcd_with_srq : placeholders_->xrcd_without_srq).get();
+    if (!traits_.is_xrc)
+        return;
+    attr.srq = placeholders_->xrc_srq.get();
+    attr.recv_cq = placeholders_->cq.get();
+    if (!traits_.has_sq) {
+        attr.pd = placeholders_->pd.get();
+        attr.send_cq = placeholders_->cq.get();
     }
-    return {};
 }
 
 bool TransportQp::is_latency_sensitive() const {
@@ -136,8 +137,7 @@ Result<> TransportQp::create_in_firmware(const pmlx_qp_init_attr& attr, const Ua
         qpc.set(IFC(qpc, log_rq_size), std::countr_zero(cap.max_recv_wr));
         qpc.set(IFC(qpc, log_rq_stride), std::countr_zero(sizes_.rq_stride / MLX5_SEND_WQE_DS));
     }
-    if (attr.srq)
-        qpc.set(IFC(qpc, srqn_rmpn_xrqn), to_srq(attr.srq)->srqn());
+    qpc.set(IFC(qpc, srqn_rmpn_xrqn), (to_srq(attr.srq) ?: placeholders_->srq.get())->srqn());
     if (attr.xrcd)
         qpc.set(IFC(qpc, xrcd), to_xrcd(attr.xrcd)->number());
     qpc.set(IFC(qpc, no_sq), sizes_.sq_wqebbs == 0);

@@ -64,7 +64,7 @@ private:
     u32 qpn() const { return qpn_.number(); }
 
     Result<> init(const pmlx_qp_init_attr& attr) override;
-    Result<> add_xrc_resources(pmlx_qp_init_attr& attr);
+    void add_placeholders(pmlx_qp_init_attr& attr) const;
     Result<UarInfo> alloc_kernel_queues(const pmlx_qp_init_attr& attr);
     Result<UarInfo> pin_user_queues(const pmlx_qp_init_attr& attr);
     Result<u8> ts_format() const;
@@ -90,6 +90,7 @@ private:
     planar_path path_;
     bool is_user_ = false;
     bool lacks_smi_ = false;
+    const Placeholders::Objects* placeholders_ = nullptr;
     const Pd* pd_ = nullptr;
     Cq* send_cq_ = nullptr;
     Cq* recv_cq_ = nullptr;

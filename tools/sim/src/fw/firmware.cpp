@@ -81,7 +81,11 @@ void Firmware::dispatch(Command& command) {
     }
     require(vhca_.phase >= handler->second.earliest, rule::hca_state, "{} must come first",
             vhca_.phase == Phase::disabled ? "ENABLE_HCA" : "INIT_HCA");
-    require(command.get(IFC(alloc_pd_in, uid)) == 0, rule::unmodelled_feature, "user contexts");
+    // This uid names no context. It only lets the object serve them all.
+    const u64 uid = command.get(IFC(alloc_pd_in, uid));
+    require(uid == 0 || (uid == MLX5_SHARED_RESOURCE_UID &&
+                         command.opcode() == MLX5_CMD_OP_ALLOC_Q_COUNTER),
+            rule::unmodelled_feature, "user contexts");
     handler->second.run(command);
 }
 
