@@ -28,6 +28,7 @@ OPAQUE = {
     "cqn_snd",
     "cqn_rcv",
     "qpn",
+    "remote_qpn",
     "xrcd",
     "srqn_rmpn_xrqn",
     "c_eqn_or_apu_element",
