@@ -42,9 +42,9 @@ typedef struct ib_mr *compat_reg_mr_dmah(struct ib_pd *, u64, u64, u64, int, str
 #endif
 
 #ifdef HAVE_COUNTER_PORT
-#define COMPAT_COUNTER_PORT , u32 port
+#define AND_PORT(qp) qp, u32 port
 #else
-#define COMPAT_COUNTER_PORT
+#define AND_PORT(qp) qp
 #endif
 
 #ifdef HAVE_RESIZE_USER_CQ

@@ -61,6 +61,7 @@ IGNORED = {"db_record_addr_h", "mkey_7_0", "intr", "mad"}
 IGNORED |= {"allowed_list_size", "current_uc_mac_address"}
 QP_TYPES = {0: "RC", 1: "UC", 2: "UD", 3: "XRC", 7: "QP0", 8: "QP1", 12: "REG_UMR"}
 NO_RQ = 3
+DRIVERS_OWN_QUERY = 3  # Only a MAD that has no sender is exempt from both key checks.
 WHOLE = "(command)"
 MAX_VALUES_SHOWN = 12
 
@@ -120,6 +121,8 @@ class _Subjects:
         if opcode == "ACCESS_REG":
             register = fields.get("register_id", 0)
             return None if fields.get("op_mod") else f"{opcode} write {register:#x}"
+        if opcode == "MAD_IFC" and fields.get("op_mod") == DRIVERS_OWN_QUERY:
+            return None
         if opcode == "DESTROY_CQ":
             self._user_cqs.discard(fields.get("cqn", 0))
         if opcode == "CREATE_FLOW_TABLE" and self._user_cqs:

@@ -2,7 +2,7 @@
 /* The counters of `rdma statistic qp`. */
 #include "objects.h"
 
-static int shim_counter_bind_qp(struct rdma_counter *counter, struct ib_qp *qp COMPAT_COUNTER_PORT)
+static int shim_counter_bind_qp(struct rdma_counter *counter, AND_PORT(struct ib_qp *qp))
 {
 	int err = pmlx_counter_bind_qp(provider_of(qp), to_pmlx(qp, qp), &counter->id);
 
@@ -11,7 +11,7 @@ static int shim_counter_bind_qp(struct rdma_counter *counter, struct ib_qp *qp C
 	return err;
 }
 
-static int shim_counter_unbind_qp(struct ib_qp *qp COMPAT_COUNTER_PORT)
+static int shim_counter_unbind_qp(AND_PORT(struct ib_qp *qp))
 {
 	pmlx_counter_unbind_qp(to_pmlx(qp, qp));
 	qp->counter = NULL;
