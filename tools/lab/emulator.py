@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from . import processes
-from .report import LabError
+from .report import LabError, say
 from .root import Root
 from .workbench import Workbench
 
@@ -30,6 +30,7 @@ class Adapter:
     planes: int
     port_guid: int
     cabled: bool
+    withheld: list[str]  # what its capture has, and the emulator lacks
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,11 @@ def serve(bench: Workbench) -> Iterator[tuple[Emulator, list[Adapter]]]:
     words = ["serve", *(f"--allow={rule}" for rule in options.allow)]
     words += [] if options.seed is None else [f"--seed={options.seed}"]
     with _launch(bench.root, bench.path, words, files) as emulator:
-        yield emulator, [Adapter(**adapter) for adapter in emulator.answer()["ready"]]
+        adapters = [Adapter(**adapter) for adapter in emulator.answer()["ready"]]
+        for each in adapters:
+            if each.withheld:
+                say(f"{each.name}: of its capture, the twin lacks {', '.join(each.withheld)}")
+        yield emulator, adapters
 
 
 def count_topology(root: Root, directory: Path, path: Path) -> str:

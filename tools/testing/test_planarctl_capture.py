@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 from ctl import firmware
-from harness import NO_MKEY_CACHE, SYSFS, booted
+from harness import NO_MKEY_CACHE, SYSFS, booted, lab, ok
 from lab import kernels, root
 
 CAPTURE = "planarctl capture"
@@ -97,9 +97,11 @@ def test_twin_of_an_adapter_that_can_do_everything_works(xdr, tmp_path):
     everything[firmware.FIELDS["cmd_hca_cap.port_type"][0] // 8] = 0xFC
     path = saved(tmp_path / "all.toml", captured.replace(general["current"], everything.hex(), 1))
     options = (*NO_MKEY_CACHE, "--cpus", 1, "--hardware", path, "--sm", "--smi")
-    with booted("all", xdr.driver, *options) as twin:
-        assert twin.sh("smpquery -C smi1 -P 3 -D nodedesc 0,3").endswith("plane 3\n")
-        assert re.search(r"max_qp:\s+4096\n", twin.sh("ibv_devinfo -v -d mlx5_0"))
+    script = "smpquery -C smi1 -P 3 -D nodedesc 0,3; ibv_devinfo -v -d mlx5_0"
+    done = lab("run", "--driver", xdr.driver, *options, "--", "sh", "-ec", script)
+    assert "plane 3\n" in ok(done) and re.search(r"max_cq:\s+16777216\n", done.stdout)
+    [lacking] = re.findall("mlx5_.: of its capture, the twin lacks (.*)", done.stderr)
+    assert {"dct", "apm", "log_max_cq=31 (the twin has 24)"} <= set(lacking.split(", "))
 
 
 @pytest.mark.full

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each plane's own link. mlx5_ib shows a dead plane as healthy."""
 
+import json
+
 import pytest
 from harness import eventually
 
@@ -26,6 +28,18 @@ def test_link_is_that_of_the_planes_own_cable(planes):
     assert planes.read("mlx5_0/ports/1/planar/link") == ["up"]
     planes.sh("simctl link mlx5_0 down")
     assert planes.read("mlx5_0/ports/1/planar/link", "smi1/ports/*/planar/link") == ["down"] * 5
+
+
+def test_planarctl_status_has_each_planes_link_and_errors(planes):
+    planes.sh("simctl link mlx5_0 down --plane 3; simctl counter mlx5_0 --plane 2 VL15_dropped 6")
+    [adapter] = json.loads(planes.sh("planarctl status --json mlx5_0"))
+    shown = [(each["link"], each["errors"]["VL15_dropped"]) for each in adapter["plane_ports"]]
+    assert shown == [("up", 0), ("up", 6), ("down", 0), ("up", 0)]
+    rows = {
+        row[0]: row[1:] for row in map(str.split, planes.sh("planarctl status").splitlines()) if row
+    }
+    assert rows["smi1/3"][0] == "down" and "VL15_dropped=6" in rows["smi1/2"]
+    planes.sh("simctl counter mlx5_0 VL15_dropped 0")
 
 
 def test_each_change_is_logged_once_although_nobody_asks(planes):

@@ -96,7 +96,7 @@ Result<> Cq::choose_cqe_format(const mlx5_ib_create_cq& ucmd) {
                                : fw_.cap(CAP_GEN(cqe_compression))))
         return REFUSE(Error::unsupported, "CQEs of %u bytes cannot be compressed", cqe_size_);
     const u32 format = ucmd.cqe_comp_res_format;
-    if (!std::has_single_bit(format) || format > MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX)
+    if (format == 0 || format & (format - 1) || format > MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX)
         return REFUSE(Error::invalid, "cqe_comp_res_format %#x is not one format", format);
     if (!(format & mini_cqe_formats(fw_)))
         return REFUSE(Error::unsupported, "firmware lacks cqe_comp_res_format %#x", format);

@@ -2,6 +2,7 @@
 #include "lab/machine.h"
 
 #include "config/assembly.h"
+#include "fw/capabilities.h"
 #include "lab/control.h"
 
 #include <sys/prctl.h>
@@ -45,7 +46,8 @@ void Machine::run() {
                             {"is_ethernet", vhca.is_ethernet()},
                             {"planes", vhca.is_multi_plane() ? port.planes : 0},
                             {"port_guid", port.settings().guid[0]},
-                            {"cabled", port.data_link().link_up()}});
+                            {"cabled", port.data_link().link_up()},
+                            {"withheld", withheld_from_capture(vhca.spec)}});
     }
     ::prctl(PR_SET_TIMERSLACK, 1); // the usual 50 us would be added to each latency
     tell_lab({{"ready", adapters}});
