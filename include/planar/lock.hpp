@@ -92,6 +92,9 @@ public:
     }
 
 private:
+    friend T;
+    Refcounted() = default;
+
     Refcount refcount_;
 };
 

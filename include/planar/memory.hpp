@@ -89,6 +89,7 @@ public:
     }
 
     static Result<Array> create(size_t count) {
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): T may well be a pointer.
         T* memory = static_cast<T*>(planar_allocate(count, sizeof(T)));
         if (!memory)
             return Error::no_memory;

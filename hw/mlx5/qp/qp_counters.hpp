@@ -15,6 +15,8 @@
 namespace planar::mlx5 {
 
 struct QpCounter : Refcounted<QpCounter> {
+    QpCounter() = default;
+
     QCounter set;
 };
 

@@ -71,7 +71,7 @@ public:
 
 private:
     // Runs `work`, and reports a rule that it breaks.
-    template <typename Work> void refereed(Work work) {
+    template <typename Work> void refereed(const Work& work) {
         try {
             work();
         } catch (const Violation& violation) {
