@@ -123,7 +123,7 @@ def partitions(text: str) -> str:
         raise _bad(f"{text} is larger than the limit of {MAX_PARTITIONS // MIB} MiB")
     if "\0" in content:
         raise _bad(f"{text} is not text that opensm can read; save it as UTF-8")
-    return content
+    return content.replace("\N{NO-BREAK SPACE}", " ")
 
 
 def seed(text: str) -> int:
