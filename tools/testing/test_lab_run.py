@@ -118,16 +118,11 @@ def test_trace_names_fields_and_shows_the_queues(run):
         for line in lines
         if line.get("opcode") == "INIT2RTR_QP" and line["adapter"] == "mlx5_0"
     ]
-    assert [line["in"].get("qpc.primary_address_path.plane_index") for line in ready] == [
-        None,
-        1,
-        2,
-        3,
-        4,
-    ]
+    planes = [line["in"].get("qpc.primary_address_path.plane_index") for line in ready]
+    assert planes == [None, None, 1, 2, 3, 4]  # QP1 and its sender come first
     assert {line["status"] for line in lines if line["kind"] == "command"} == {"OK"}
     assert any(line.get("out", {}).get("register_data.ib_proto_oper") == 256 for line in lines)
-    qpn = ready[3]["in"]["qpn"]
+    qpn = ready[4]["in"]["qpn"]
     story = [(line["kind"], line.get("queue")) for line in lines if line.get("qpn") == qpn]
     assert story == 2 * [
         ("work_request", "send"),
@@ -186,15 +181,15 @@ def test_time_out_shows_the_blocked_task(tmp_path):
 
 @pytest.mark.full
 def test_unmodelled_feature_fails_the_run_unless_given_or_allowed(tmp_path):
-    """With pcam_reg and mcam_reg, mlx5_core reads two registers that the emulator lacks."""
-    base = "[[adapter]]\ncables = []\ncapabilities.pcam_reg = 1\n"
-    given = '[[adapter.register]]\nid = 0x507f\nlayout = "pcam_reg"\nfields.feature_group = 3\n'
+    """With qcam_reg and mcam_reg, mlx5_core reads two registers that the emulator lacks."""
+    base = "[[adapter]]\ncables = []\ncapabilities.qcam_reg = 1\n"
+    given = '[[adapter.register]]\nid = 0x4019\nlayout = "qcam_reg"\nfields.feature_group = 3\n'
     (tmp_path / "lacking.toml").write_text(base)
     (tmp_path / "partly.toml").write_text(base + "capabilities.mcam_reg = 1\n" + given)
     done = lab("run", "--hardware", "lacking.toml", "--", "true", cwd=tmp_path)
     assert (
         done.returncode == 123
-        and "not modelled (unmodelled-register): ACCESS_REG: register 0x507f" in done.stderr
+        and "not modelled (unmodelled-register): ACCESS_REG: register 0x4019" in done.stderr
     )
     done = lab(
         "run",
@@ -210,7 +205,7 @@ def test_unmodelled_feature_fails_the_run_unless_given_or_allowed(tmp_path):
         done.returncode == 0
         and "warning: " in done.stderr
         and "0x907f" in done.stderr
-        and "0x507f" not in done.stderr
+        and "0x4019" not in done.stderr
     )
 
 

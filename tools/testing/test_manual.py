@@ -11,7 +11,8 @@ from harness import ADD, PROJECT, booted, edit, lab, ok, scratch_copy
 PAGES = {path.stem: path for path in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]}
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # How many blocks of commands each page has. A new block needs a test here.
-FOLLOWED = {"README": 3, "ethernet": 2, "hosts": 4, "patching": 8, "survival": 1, "testing": 1}
+FOLLOWED = {"README": 3, "counters": 1, "ethernet": 2, "hosts": 4, "patching": 8}
+FOLLOWED |= {"survival": 1, "testing": 1}
 PLANE = "plane_index), path_.plane"
 
 
@@ -83,6 +84,20 @@ def test_ethernet(checkout):
         cat /sys/bus/pci/devices/0000:00:08.0/infiniband/*/ports/1/planar/qp_types"""
     script = f"tools/planar-lab exec --timeout 120 -- sh -ec '{inside}'; {down}"
     assert ok(follow(script, checkout)) == "RAW_PACKET\n"
+
+
+@pytest.mark.full
+def test_counters_of_single_qps():
+    auto, bind, show = blocks("counters")[0].splitlines()
+    script = f"""{auto}; ibv_rc_pingpong -d mlx5_0 >/dev/null &
+        until {show} | grep -q 'qp-type RC'; do sleep 0.2; done
+        rdma statistic qp set link mlx5_0/1 auto off; ibv_uc_pingpong -d mlx5_0 -p 7000 >/dev/null &
+        until qpn=$(rdma resource show qp link mlx5_0/1 | grep -Po 'lqpn \\K\\d+(?=.* UC )')
+        do sleep 0.2; done
+        {bind.replace("75", "$qpn")}
+        {show}"""
+    output = ok(lab("run", "--sm", "--timeout", 120, "--", "sh", "-ec", script))
+    assert len(set(re.findall(r"cntn (\d+)", output))) == 2
 
 
 @pytest.mark.full

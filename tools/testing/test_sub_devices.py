@@ -61,7 +61,7 @@ def test_monitor_reports_child_before_parent(xdr):
 
 
 def test_unloading_leaves_no_object_in_the_adapter(smi):
-    assert smi.stats()["live_objects"]["qp"] == 5
+    assert smi.stats()["live_objects"]["qp"] == 6  # QP1, its sender, and a QP0 for each plane
     smi.sh(smi.unload)
     left = [smi.stats(device)["live_objects"] for device in ("mlx5_0", "0000:00:09.0")]
     smi.sh(smi.load)
