@@ -9,8 +9,7 @@ namespace {
 
 Result<PortFacts> facts_of(mlx5_core_dev& mdev) { return TRY(Adapter::create(&mdev))->facts(1); }
 
-Result<> build_all_that_ib_mad_needs(mlx5_core_dev& mdev) {
-    const auto adapter = TRY(Adapter::create(&mdev));
+Result<> build_all_that_ib_mad_needs(const Box<Adapter>& adapter) {
     const auto pd = TRY(Pd::create(adapter->fw()));
     const auto key = TRY(Mkey::create_dma({adapter->fw(), *pd, 1}, IB_ACCESS_LOCAL_WRITE));
     const auto cq = TRY(Cq::create(adapter->fw(), {.cqe = 16}));
@@ -20,6 +19,20 @@ Result<> build_all_that_ib_mad_needs(mlx5_core_dev& mdev) {
                                                              .recv_cq = cq.get(),
                                                              .cap = {4, 2, 4, 1}}));
     return {};
+}
+
+Result<> bind_and_build(mlx5_core_dev& mdev) {
+    return build_all_that_ib_mad_needs(TRY(Adapter::create(&mdev)));
+}
+
+// The first build makes the placeholders, so that firmware refuses only what ib_mad asked for.
+Result<> build_while_firmware_refuses(mlx5_core_dev& mdev, u16 opcode) {
+    const auto adapter = TRY(Adapter::create(&mdev));
+    TRY(build_all_that_ib_mad_needs(adapter));
+    mdev.refused_opcode = opcode;
+    const Result<> outcome = build_all_that_ib_mad_needs(adapter);
+    mdev.refused_opcode = 0;
+    return outcome;
 }
 
 } // namespace
@@ -61,7 +74,7 @@ TEST(mlx5_adapter, every_failure_unwinds_and_keeps_its_cause) {
     for (int step = 0;; ++step) {
         const auto mdev = MUST(make_box<mlx5_core_dev>());
         mdev->steps_to_failure = step;
-        const Result<> outcome = build_all_that_ib_mad_needs(*mdev);
+        const Result<> outcome = bind_and_build(*mdev);
         EXPECT_EQ(mdev->live_objects, 0);
         EXPECT_EQ(mdev->live_memory, 0);
         if (mdev->steps_to_failure >= 0) {
@@ -75,8 +88,7 @@ TEST(mlx5_adapter, every_failure_unwinds_and_keeps_its_cause) {
 TEST(mlx5_adapter, memory_of_a_queue_that_firmware_keeps_is_not_freed) {
     for (const u16 opcode : {MLX5_CMD_OP_DESTROY_QP, MLX5_CMD_OP_DESTROY_CQ}) {
         const auto mdev = MUST(make_box<mlx5_core_dev>());
-        mdev->refused_opcode = opcode;
-        EXPECT(build_all_that_ib_mad_needs(*mdev));
+        EXPECT(build_while_firmware_refuses(*mdev, opcode));
         EXPECT_EQ(mdev->live_memory, 2); // its entries and its doorbell record
     }
 }
@@ -85,9 +97,8 @@ TEST(mlx5_adapter, destroy_that_is_refused_twice_leaves_nothing) {
     for (const u16 opcode :
          {MLX5_CMD_OP_DESTROY_QP, MLX5_CMD_OP_DESTROY_CQ, MLX5_CMD_OP_DEALLOC_PD}) {
         const auto mdev = MUST(make_box<mlx5_core_dev>());
-        mdev->refused_opcode = opcode;
         mdev->refusals_left = 2;
-        EXPECT(build_all_that_ib_mad_needs(*mdev));
+        EXPECT(build_while_firmware_refuses(*mdev, opcode));
         EXPECT_EQ(mdev->live_objects + mdev->live_memory + mdev->refusals_left, 0);
     }
 }
@@ -96,10 +107,9 @@ TEST(mlx5_adapter, command_that_times_out_is_not_repeated_and_keeps_its_memory) 
     for (const u16 opcode : {MLX5_CMD_OP_CREATE_QP, MLX5_CMD_OP_CREATE_CQ, MLX5_CMD_OP_DESTROY_QP,
                              MLX5_CMD_OP_DESTROY_CQ}) {
         const auto mdev = MUST(make_box<mlx5_core_dev>());
-        mdev->refused_opcode = opcode;
         mdev->refusal = Error::timed_out;
         mdev->refusals_left = 2;
-        static_cast<void>(build_all_that_ib_mad_needs(*mdev));
+        static_cast<void>(build_while_firmware_refuses(*mdev, opcode));
         EXPECT_EQ(mdev->refusals_left, 1);
         EXPECT_EQ(mdev->live_memory, 2);
     }

@@ -21,9 +21,9 @@ TEST(mlx5_refusals, qp_attribute_is_named_with_its_range) {
                       .port_num = 1,
                       .pkey_index = 128};
     EXPECT_REFUSAL(rig.qp->modify(attr), Error::invalid,
-                   "QP 0x102: pkey_index 128 is not in [0, 128)");
+                   "QP 0x108: pkey_index 128 is not in [0, 128)");
     attr.port_num = 2;
-    EXPECT_REFUSAL(rig.qp->modify(attr), Error::invalid, "QP 0x102: port_num 2 is not in [1, 2)");
+    EXPECT_REFUSAL(rig.qp->modify(attr), Error::invalid, "QP 0x108: port_num 2 is not in [1, 2)");
     attr.qp_state = IB_QPS_RTS;
     EXPECT_REFUSAL(rig.qp->modify(attr), Error::invalid,
                    "a QP of type RC cannot go from state 0 to 3 with mask 0x39");
@@ -53,7 +53,7 @@ TEST(mlx5_refusals, post_says_what_the_qp_lacks) {
     for (int posted = 0; posted < 4; ++posted)
         MUST(rig.send(plain_send));
     EXPECT_REFUSAL(rig.send(plain_send), Error::no_memory,
-                   "QP 0x102 has all its 4 sends outstanding");
+                   "QP 0x108 has all its 4 sends outstanding");
 }
 
 TEST(mlx5_refusals, udata_of_a_process_is_named) {
