@@ -90,6 +90,7 @@ void boot() {
     if (::sethostname("lab", 3) < 0 || ::setrlimit(RLIMIT_MEMLOCK, &unlimited) < 0)
         die("setting up");
     bring_up_loopback();
+    place_virtual_functions();
 }
 
 } // namespace guest

@@ -12,6 +12,8 @@ namespace guest {
 
 // From the initramfs to a writable Debian root.
 void boot();
+// Tells QEMU where each virtual function's registers will be.
+void place_virtual_functions();
 // Runs the lab's jobs, for as long as the guest lives.
 [[noreturn]] void serve();
 // Hands its arguments to the lab, and prints the answer.

@@ -27,6 +27,7 @@ class Adapter:
     pci_address: str
     socket: str
     is_ethernet: bool
+    is_vf: bool  # it is hidden until sriov_numvfs enables it
     planes: int
     port_guid: int
     cabled: bool

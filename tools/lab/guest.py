@@ -42,7 +42,8 @@ class Guest:
         channel: Channel,
     ) -> None:
         self.bench = bench
-        self.emulator, self.adapters = hardware
+        self.emulator, functions = hardware
+        self.adapters = [each for each in functions if not each.is_vf]
         self.console = console
         self._machine = machine
         self._channel = channel

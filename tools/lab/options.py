@@ -223,7 +223,7 @@ def add_software(parser: argparse._ActionsContainer) -> None:
 
 
 def add_all(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--hardware", type=hardware, metavar="xdr|ndr|roce|roce-off|FILE.toml")
+    parser.add_argument("--hardware", type=hardware, metavar="xdr|ndr|roce|sriov|...|FILE.toml")
     parser.add_argument("--driver", choices=("planar", "stock", "none"))
     add_kernel(parser)
     group = parser.add_argument_group("fabric")

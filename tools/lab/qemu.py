@@ -111,8 +111,10 @@ def command(
     argv += ["-gdb", f"unix:{GDB_SOCKET},server=on,wait=off"]
     for adapter in adapters:
         socket = {"type": "unix", "path": adapter.socket}
-        device = {"driver": "vfio-user-pci", "addr": adapter.pci_address[-4:], "socket": socket}
-        argv += ["-device", json.dumps(device | {"multifunction": adapter.is_ethernet})]
+        device: dict[str, object] = {"driver": "vfio-user-pci", "socket": socket}
+        device["addr"] = adapter.pci_address[-4:]
+        device["multifunction"] = adapter.is_ethernet or adapter.is_vf
+        argv += ["-device", json.dumps(device)]
     disk = Share(bench.disk, False)
     argv += ["-drive", f"if=none,id=disk,file={_seen('disk', disk)},format=raw,readonly=on"]
     argv += ["-device", "virtio-blk-pci,drive=disk"]

@@ -85,7 +85,7 @@ TEST(Models, NameWhatTheyAdvertise) {
     std::set<std::string> names;
     const std::string ethernet = "[[adapter]]\ncables = []\nlink = 'ethernet'\n";
     const std::string file = std::format("[[adapter]]\ncables = []\nplanes = 4\n{0}{0}function = "
-                                         "'second'\n{0}model = 'connectx-6dx'",
+                                         "'second'\n{0}vfs = 1\n{0}model = 'connectx-6dx'",
                                          ethernet);
     for (const AdapterSpec& spec : parse_hardware(file, "f", layouts()).adapters) {
         Startup rig{spec.planes, spec.node.is_ethernet};

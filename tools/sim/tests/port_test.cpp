@@ -53,7 +53,7 @@ struct EthernetPort : PortRig {
     bool comes_back(u64 dmac) {
         Bytes frame(2000);
         set(frame, ethernet::dmac, dmac);
-        fabric.loop_back(link(), {frame, {}, 1});
+        function->vport().loop_back({frame, {}, 1});
         fabric.run();
         return std::exchange(link().counters[Counter::rcv_errors], 0);
     }
@@ -145,7 +145,7 @@ TEST_F(EthernetPort, RoceToItselfLeavesThePortWithoutLoopback) {
         disable_local_lb(disabled, false);
         vport.send_roce({.grh = Grh{}, .roce = RoceRoute{}, .dest_qp = 99}, 0);
         fabric.run();
-        EXPECT_EQ(std::exchange(vport.roce_traffic[Counter::rcv_packets], 0), !disabled);
+        EXPECT_EQ(std::exchange(vport.rdma_traffic[Counter::rcv_packets], 0), !disabled);
         EXPECT_EQ(link().counters[Counter::xmit_packets], disabled);
     }
 }

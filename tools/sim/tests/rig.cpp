@@ -3,14 +3,20 @@
 
 namespace sim::test {
 
-Rig::Rig(unsigned planes, bool is_ethernet)
+Rig::Rig(unsigned planes, bool is_ethernet, u16 vfs)
     : spec{.node = {.is_ethernet = is_ethernet, .ports = std::max(planes, 1U), .guid = 1},
            .planes = planes} {
     Node& node = fabric.add(spec.node, spec.node.ports);
     fabric.connect(node.ports[1], fabric.add({.is_switch = true}).ports[1], {});
     set(node.ports[1].settings->info, port_info::lid, lid);
     node.ports[1].settings->state = PortState::active;
+    spec.vfs = std::vector(vfs, spec);
     function = &card.add_port(spec, node, *this, *this);
+    for (u16 number = 1; AdapterSpec & vf : spec.vfs) {
+        vf.is_virtual_function = true;
+        vf.vport_number = number++;
+        card.add_vf(vf, *this, *this);
+    }
 
     run(MLX5_CMD_OP_ENABLE_HCA);
     run(MLX5_CMD_OP_MANAGE_PAGES,

@@ -43,7 +43,7 @@ struct Rig : testing::Test, Bus, Observer {
     static constexpr u64 bfreg = 0x800, fast_path_bfreg = 0xc00; // in a UAR
     static constexpr u16 lid = 7;
 
-    explicit Rig(unsigned planes = 0, bool is_ethernet = false);
+    explicit Rig(unsigned planes = 0, bool is_ethernet = false, u16 vfs = 0);
 
     Span dma(u64 address, std::size_t size, Dma use) override;
     // Returns memory as the guest's processors see it, in whichever direction it is mapped.
@@ -88,7 +88,7 @@ struct Rig : testing::Test, Bus, Observer {
     AdapterSpec spec;
     Fabric fabric;
     Card card{fabric, layouts()};
-    Function* function;
+    Function* function; // the one that commands go to
     u32 uar, pd, eq, cq, mkey;
     u64 cq_db_record;
 };

@@ -14,6 +14,8 @@ public:
 
     // Adds `node` as the card's next physical port, with the function that manages that port.
     Function& add_port(const AdapterSpec& spec, Node& node, Bus& bus, Observer& observer);
+    // Adds the next VF of the port that was added last.
+    Function& add_vf(const AdapterSpec& spec, Bus& bus, Observer& observer);
 
 private:
     // The card's side of one physical port, as the fabric sees it.
@@ -26,8 +28,13 @@ private:
         void receive(Port& plane, const Frame& frame) override;
         void notify(PortEvent event) override;
         bool has_pma() const override;
+        Function& manager() const { return manager_; }
 
     private:
+        Function& at(u16 vport) const { return vport == 0 ? manager_ : *manager_.vfs()[vport - 1]; }
+        void loop_back(const Frame& frame);
+        void deliver(Function& function, const Frame& frame, u32 reg_c_0 = 0);
+
         Card& card_;
         PhysicalPort& port_;
         Function& manager_;

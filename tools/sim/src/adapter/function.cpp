@@ -29,14 +29,16 @@ std::map<std::string, std::size_t> Objects::census() const {
     count(mr.pds, mr.mkeys, qp.qps);
     count(queue.uars, queue.xrcds, queue.q_counters, queue.eqs, queue.cqs, queue.srqs);
     count(nic.transport_domains, nic.tises, nic.sqs, nic.rqs, nic.rqts, nic.tirs, nic.flow_tables,
-          nic.flow_groups);
+          nic.flow_groups, nic.modify_headers);
     counts.emplace("multicast_group", qp.mcgs.size());
     return counts;
 }
 
 Function::Function(const AdapterSpec& spec, CardPorts& card, PhysicalPort& port, Bus& bus,
                    Observer& observer, const Layouts& layouts)
-    : vhca_{spec, port.fabric, bus, observer}, vport_{vhca_, card, port},
+    : vhca_{spec, port.fabric, bus, observer},
+      vport_{vhca_, card, port,
+             [this](const Eqe& event) { refereed([&] { objects_->queue.raise(event); }); }},
       objects_{std::in_place, vhca_, vport_, backlog_}, firmware_{vhca_, layouts},
       command_queue_{firmware_, objects_->queue},
       bfregs_{objects_->queue,
@@ -52,7 +54,10 @@ Function::Function(const AdapterSpec& spec, CardPorts& card, PhysicalPort& port,
     if (vhca_.is_ethernet()) {
         firmware_.add(nic_vport_commands(), vport_);
         firmware_.add(nic_commands(), objects_->nic);
+        if (!spec.vfs.empty())
+            firmware_.add(eswitch_vport_commands(), vport_);
     }
+    port.vports.push_back(&vport_);
     reset();
 }
 
@@ -65,6 +70,16 @@ void Function::disable() {
     vhca_.reset();
     vport_.reset();
     destroy_objects();
+    for (Function* vf : vfs_) {
+        vf->revoke();
+        vf->vport_.vf = {};
+    }
+}
+
+void Function::revoke() {
+    vport_.vf.is_enabled = false;
+    if (vhca_.phase != Phase::disabled)
+        crash();
 }
 
 void Function::reset() {
@@ -91,12 +106,13 @@ void Function::crash() {
     set(init_segment_, ISEG(health_buffer.synd), MLX5_INITIAL_SEG_HEALTH_SYNDROME_FW_INTERNAL_ERR);
     set(init_segment_, ISEG(health_buffer.valid), 1);
     set(init_segment_, ISEG(health_buffer.severity), severity_error);
-    PhysicalPort& port = vport_.port;
-    port.set_capability_mask(port.settings()[port_info::capability_mask] & ~port_info::is_sm);
+    vport_.set_capability_mask(vport_.capability_mask() & ~port_info::is_sm);
     set_links_disabled(true);
 }
 
 void Function::set_links_disabled(bool disabled) {
+    if (vport_.is_vf())
+        return;
     for (Port& link : vport_.port.links())
         vhca_.fabric.set_disabled(link, disabled);
 }
@@ -206,25 +222,13 @@ bool Function::receive_roce(const Frame& frame) {
     if (!(packet.is_multicast() ? objects_->qp.has_mcg_for(packet)
                                 : vport_.is_destination_of(packet)))
         return false;
-    vport_.roce_traffic.count_received(frame.octets(), packet.is_multicast());
+    vport_.rdma_traffic.count_received(frame.octets(), packet.is_multicast());
     receive(vport_.port.plane(0), packet);
     return true;
 }
 
-void Function::steer(const Frame& frame, Function& receiver) {
-    refereed([&] { sim::steer(objects_->nic, receiver.objects().nic, frame); });
-}
-
-void Function::raise_port_change(PortEvent event, u8 port_num) {
-    Eqe entry{};
-    set(entry, eqe::type, eqe::port_change);
-    set(entry, eqe::sub_type, static_cast<u8>(event));
-    set(entry, eqe::port, port_num);
-    objects_->queue.raise(entry);
-}
-
-void Function::notify(PortEvent event) {
-    refereed([&] { raise_port_change(event, 1); });
+void Function::steer(const Frame& frame, Function& receiver, u32 reg_c_0) {
+    refereed([&] { sim::steer(objects_->nic, receiver.objects().nic, frame, reg_c_0); });
 }
 
 bool Function::poll() {

@@ -35,6 +35,8 @@ public:
     Vport& vport() { return vport_; }
     Objects& objects() { return *objects_; }
     Firmware& firmware() { return firmware_; }
+    // A physical function's VFs, by their number less one.
+    std::vector<Function*>& vfs() { return vfs_; }
 
     // The guest calls these.
     PciIdentity identity() const override;
@@ -54,12 +56,13 @@ public:
     // Returns false, and does nothing, unless the frame is RoCE for this function's QPs.
     bool receive_roce(const Frame& frame);
     // The frame came by this function's port, and starts at the flow tables of `receiver`.
-    void steer(const Frame& frame, Function& receiver);
-    void notify(PortEvent event);
+    void steer(const Frame& frame, Function& receiver, u32 reg_c_0);
 
     // TEARDOWN_HCA and DISABLE_HCA do these. Neither touches the command interface.
     void destroy_objects();
     void disable();
+    // Its physical function takes a VF away, and a driver that still runs on it sees a crash.
+    void revoke();
 
     // Firmware loses all its state, and hears nothing until it is given a command queue again.
     void crash();
@@ -78,7 +81,6 @@ private:
             vhca_.observer.violation(violation);
         }
     }
-    void raise_port_change(PortEvent event, u8 port_num);
     void set_links_disabled(bool disabled);
     void write_init_segment(u64 offset, View data);
     void write_uar(const Uar& uar, u64 offset, View data);
@@ -92,6 +94,7 @@ private:
     Firmware firmware_;
     CommandQueue command_queue_;
     Bfregs bfregs_;
+    std::vector<Function*> vfs_;
     Bytes init_segment_;
     u32 health_counter_ = 0;
     bool has_crashed_ = false;

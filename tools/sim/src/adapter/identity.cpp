@@ -17,7 +17,11 @@ PciIdentity Function::identity() const {
             .is_virtual = spec.is_virtual_function,
             .vpd =
                 encode_vpd(std::format("{}, emulated by planar-sim", spec.model->product),
-                           spec.model->part_number, std::format("{:016X}", spec.node.system_guid))};
+                           spec.model->part_number, std::format("{:016X}", spec.node.system_guid)),
+            .is_hidden = spec.vport_number != 0,
+            .sriov = {static_cast<u16>(spec.vfs.size()),
+                      static_cast<u16>(spec.vfs.empty() ? 0 : spec.vfs[0].devfn - spec.devfn),
+                      virtual_function_device}};
 }
 
 } // namespace sim

@@ -5,13 +5,37 @@
 namespace sim {
 namespace {
 
-void enable_hca(Function& function, Command&) {
+// Returns null if the command is about the function itself.
+Function* named_vf(Function& function, const Command& command) {
+    const u64 number = command.get(IFC(enable_hca_in, function_id));
+    require(number <= function.vfs().size(), rule::bad_field, "there is no function {}", number);
+    return number == 0 ? nullptr : function.vfs()[number - 1];
+}
+
+// A VF lives in its physical function's pages.
+std::size_t pages_needed(const Vhca& vhca, bool is_booting) {
+    return vhca.spec.vport_number ? 0
+                                  : firmware_boot_pages + (is_booting ? 0 : vhca.spec.init_pages);
+}
+
+void enable_hca(Function& function, Command& command) {
+    if (Function* vf = named_vf(function, command)) {
+        vf->vport().vf.is_enabled = true;
+        return;
+    }
+    // A VF's driver cannot know whether its manager is ready.
+    if (function.vport().is_vf() && !function.vport().vf.is_enabled)
+        throw Refusal{Status::bad_system_state};
     Vhca& vhca = function.vhca();
     require(vhca.phase == Phase::disabled, rule::hca_state, "the function is already enabled");
     vhca.phase = Phase::enabled;
 }
 
-void disable_hca(Function& function, Command&) {
+void disable_hca(Function& function, Command& command) {
+    if (Function* vf = named_vf(function, command)) {
+        vf->revoke();
+        return;
+    }
     require(function.vhca().phase == Phase::enabled, rule::hca_state,
             "TEARDOWN_HCA must come first");
     function.disable();
@@ -20,7 +44,7 @@ void disable_hca(Function& function, Command&) {
 void init_hca(Function& function, Command&) {
     Vhca& vhca = function.vhca();
     require(vhca.phase == Phase::enabled, rule::hca_state, "the function is already running");
-    require(vhca.pages.size() >= firmware_boot_pages + vhca.spec.init_pages, rule::hca_state,
+    require(vhca.pages.size() >= pages_needed(vhca, false), rule::hca_state,
             "firmware lacks its pages");
     vhca.phase = Phase::running;
 }
@@ -65,8 +89,7 @@ void set_issi(Function& function, Command& command) {
 
 void query_pages(Function& function, Command& command) {
     const bool booting = command.op_mod() == MLX5_QUERY_PAGES_IN_OP_MOD_BOOT_PAGES;
-    const std::size_t wanted =
-        firmware_boot_pages + (booting ? 0 : function.vhca().spec.init_pages);
+    const std::size_t wanted = pages_needed(function.vhca(), booting);
     command.put(IFC(query_pages_out, num_pages),
                 wanted - std::min(wanted, function.vhca().pages.size()));
 }

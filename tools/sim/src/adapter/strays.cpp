@@ -49,7 +49,7 @@ void Function::send_strays() {
         for (const u8 type : {eqe::wq_catas_error, eqe::srq_last_wqe, eqe::srq_rq_limit})
             objects_->queue.raise(type, unused_qpn);
         send_eqes_of_wrong_type(*objects_);
-        raise_port_change(PortEvent::active, unused_port_num);
+        vport_.notify(PortEvent::active, unused_port_num);
     });
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "config/hardware.h"
 
+#include "base/ifc.h"
 #include "base/text_file.h"
 #include "config/overrides.h"
 #include "config/product.h"
@@ -15,6 +16,20 @@ constexpr u64 format_version = 1;
 // 0x02: ib_srpt listens on a GUID as its service ID, and ib_cm keeps that range for its own IDs.
 constexpr u64 first_adapter_guid = 0x0a02'c903'00a0'0000, first_switch_guid = 0x0a02'c903'00b0'0000;
 constexpr u16 quantum3 = 0xd2f4;
+// The chipset has the guest's last PCI slot.
+constexpr unsigned first_pci_slot = 8, last_pci_slot = 30, functions_in_a_slot = 8;
+
+AdapterSpec vf_of(AdapterSpec spec, unsigned index) {
+    spec.name += std::format(".vf{}", index);
+    spec.is_virtual_function = true;
+    spec.vport_number = index + 1;
+    spec.init_pages = 0;
+    spec.capture.clear();
+    if (!spec.node.is_ethernet)
+        spec.vport = {{IFC(hca_vport_context, has_smi), 0},
+                      {IFC(hca_vport_context, grh_required), 1}};
+    return spec;
+}
 
 class Reader {
 public:
@@ -32,10 +47,38 @@ public:
             add_adapter(table);
         if (result_.adapters.empty())
             file.fail("adapter", "the file has no [[adapter]]; is it cut off?");
+        place_on_the_bus(file);
         return std::move(result_);
     }
 
 private:
+    // Each card has a slot, and the virtual functions fill the slots after the last card.
+    void place_on_the_bus(const TomlTable& file) {
+        unsigned slot = first_pci_slot;
+        for (AdapterSpec& spec : result_.adapters)
+            spec.devfn = spec.is_second_function ? (slot - 1) * functions_in_a_slot + 1
+                                                 : slot++ * functions_in_a_slot;
+        unsigned devfn = slot * functions_in_a_slot;
+        for (AdapterSpec& spec : result_.adapters)
+            for (AdapterSpec& vf : spec.vfs)
+                vf.devfn = devfn++;
+        if (devfn > (last_pci_slot + 1) * functions_in_a_slot)
+            file.fail("adapter",
+                      std::format("beside these cards, the guest's bus has room for {} VFs",
+                                  (last_pci_slot + 1 - slot) * functions_in_a_slot));
+    }
+
+    static void read_vfs(const TomlTable& table, AdapterSpec& spec) {
+        const unsigned count = table.number("vfs", 0, Hardware::max_vfs, 0);
+        if (count > 0 && (spec.planes > 0 || spec.is_second_function || spec.is_virtual_function))
+            table.fail("vfs",
+                       "only a card's one physical function, without planes, can have 'vfs'");
+        std::vector<AdapterSpec> vfs;
+        for (unsigned index = 0; index < count; ++index)
+            vfs.push_back(vf_of(spec, index));
+        spec.vfs = std::move(vfs);
+    }
+
     NodeSpec identity(const TomlTable& table, u64 usual_guid, const std::string& description) {
         const u64 guid = table.has("guid") ? wide_number(table, "guid", ~u64{0}) : usual_guid;
         if (guid == 0 || !guids_.insert(guid).second)
@@ -122,6 +165,8 @@ private:
         if (!first || !first->node.is_ethernet || first->is_second_function ||
             first->is_virtual_function)
             table.fail("function", "a second function must follow an Ethernet card's first");
+        if (!first->vfs.empty())
+            table.fail("function", "a card with 'vfs' can have no second function");
         first->has_second_function = spec.is_second_function = true;
         spec.node.system_guid = first->node.system_guid;
     }
@@ -132,7 +177,7 @@ private:
              "planes",         "speed",    "width",     "cables",           "performance_agent",
              "capabilities",   "vport",    "register",  "latency_us",       "model",
              "firmware",       "board_id", "device_id", "subsystem_vendor", "subsystem_device",
-             "firmware_pages", "capture"});
+             "firmware_pages", "capture",  "vfs"});
         const std::size_t index = result_.adapters.size();
         if (index == Hardware::max_adapters)
             table.fail("cables", std::format("more adapters than the limit of {}", index));
@@ -152,6 +197,7 @@ private:
         read_function(table, spec);
         read_product(table, spec.is_second_function ? &result_.adapters.back() : nullptr, spec);
         read_overrides(table, layouts_, spec);
+        read_vfs(table, spec);
         result_.adapters.push_back(std::move(spec));
     }
 

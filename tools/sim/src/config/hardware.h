@@ -40,6 +40,9 @@ struct AdapterSpec {
     bool host_has_pma = false;
     bool starts_with_roce = true;
     bool is_virtual_function = false;
+    u8 devfn = 0;                     // its place on the guest's PCI bus
+    u16 vport_number = 0;             // from 1, for one of `vfs`
+    std::vector<AdapterSpec> vfs;     // those that sriov_numvfs can enable
     bool has_second_function = false; // the next adapter is on the same card
     bool is_second_function = false;
     std::map<u16, CapturedPage> capture;               // by QUERY_HCA_CAP's type
@@ -57,7 +60,7 @@ struct SwitchSpec {
 
 struct Hardware {
     static constexpr std::size_t max_adapters = 16, max_switches = 1024, max_planes = 15,
-                                 max_mebibytes = 1;
+                                 max_vfs = 127, max_mebibytes = 1;
 
     std::vector<SwitchSpec> switches;
     std::vector<AdapterSpec> adapters;
@@ -70,8 +73,8 @@ struct CapabilityGroup {
 
 // QUERY_HCA_CAP's types, as the kernel's enum mlx5_cap_type has them.
 inline constexpr u16 cap_general = 0x00, cap_ethernet_offloads = 0x01, cap_atomic = 0x03,
-                     cap_roce = 0x04, cap_flow_table = 0x07, cap_events = 0x14,
-                     cap_general_2 = 0x20;
+                     cap_roce = 0x04, cap_flow_table = 0x07, cap_eswitch_flow_table = 0x08,
+                     cap_eswitch = 0x09, cap_events = 0x14, cap_general_2 = 0x20;
 inline constexpr CapabilityGroup capability_groups[] = {
     {"cmd_hca_cap", cap_general},
     {"cmd_hca_cap_2", cap_general_2},
@@ -80,8 +83,8 @@ inline constexpr CapabilityGroup capability_groups[] = {
     {"atomic_caps", cap_atomic},
     {"roce_cap", cap_roce},
     {"flow_table_nic_cap", cap_flow_table},
-    {"flow_table_eswitch_cap", 0x08},
-    {"e_switch_cap", 0x09},
+    {"flow_table_eswitch_cap", cap_eswitch_flow_table},
+    {"e_switch_cap", cap_eswitch},
     {"qos_cap", 0x0c},
     {"debug_cap", 0x0d},
     {"device_mem_cap", 0x0f},

@@ -20,7 +20,7 @@ void Fabric::send(Port& from, Frame frame) {
     from.peer->counters.count_received(octets, is_multicast);
     if (frame_tap_)
         frame_tap_(frame);
-    frames_.emplace_back(from.peer, std::move(frame));
+    frames_.emplace_back(from.peer, Frame{std::move(frame.bytes), std::move(frame.packet)});
 }
 
 void Fabric::bridge(Port& ingress, const Frame& frame) {

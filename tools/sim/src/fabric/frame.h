@@ -35,10 +35,16 @@ inline constexpr std::size_t size = 8;
 inline constexpr Field length{32, 16}, checksum{48, 16};
 } // namespace udp
 
+inline constexpr u16 uplink_vport = 0xffff;
+
 struct Frame {
     Bytes bytes;                  // without the FCS; for a QP's packet, only the headers before it
     std::optional<Packet> packet; // RoCE
     u32 loopback_tdn = 0;         // the sender's transport domain, if it never left the function
+    // These hold only within a card.
+    u16 source_port = uplink_vport;
+    u32 source_sqn = 0;
+    bool is_leaving = false; // its function has sent it, and the e-switch has yet to see it
 
     static Frame of(Packet packet);
 

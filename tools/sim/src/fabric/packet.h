@@ -21,7 +21,7 @@ using Grh = std::array<u8, 40>;
 namespace grh {
 inline constexpr Field version{0, 4}, traffic_class{4, 8}, flow_label{12, 20},
     payload_length{32, 16}, next_header{48, 8}, hop_limit{56, 8}, sgid_prefix{64, 64},
-    sgid_guid{128, 64}, sgid{64, 128}, dgid{192, 128};
+    sgid_guid{128, 64}, sgid{64, 128}, dgid{192, 128}, dgid_guid{256, 64};
 inline constexpr u8 next_header_iba = 0x1b;
 } // namespace grh
 

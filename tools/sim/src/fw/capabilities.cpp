@@ -186,10 +186,17 @@ void name_withheld(const AdapterSpec& spec, u16 type, View offered,
             std::format("{} bits of {} that mlx5_ifc.h does not name", unnamed_bits, layout));
 }
 
-void query_hca_cap(Vhca& vhca, Command& command) {
+const Vhca& queried_function(const Vhca& caller, const Command& command) {
+    const u64 number = command.get(IFC(query_hca_cap_in, function_id));
+    if (!command.get(IFC(query_hca_cap_in, other_function)) || number == 0)
+        return caller;
+    require(number <= caller.vfs.size(), rule::bad_field, "there is no function {}", number);
+    return *caller.vfs[number - 1];
+}
+
+void query_hca_cap(Vhca& caller, Command& command) {
     const u16 type = command.op_mod() >> 1;
-    require(!command.get(IFC(query_hca_cap_in, other_function)), rule::unmodelled_feature,
-            "other functions");
+    const Vhca& vhca = queried_function(caller, command);
     const auto& pages = command.op_mod() & 1 ? vhca.capabilities : vhca.maximum_capabilities;
     require(pages.contains(type), rule::unmodelled_feature, "capabilities of type {:#x}", type);
     copy(command.output(IFC(query_hca_cap_out, capability)), pages.at(type));
@@ -197,6 +204,8 @@ void query_hca_cap(Vhca& vhca, Command& command) {
 
 void set_hca_cap(Vhca& vhca, Command& command) {
     const u16 type = command.op_mod() >> 1;
+    require(!command.get(IFC(set_hca_cap_in, other_function)), rule::unmodelled_feature,
+            "setting another function's capabilities");
     require(vhca.phase == Phase::enabled, rule::hca_state, "capabilities are fixed by INIT_HCA");
     require(vhca.capabilities.contains(type), rule::unmodelled_feature,
             "capabilities of type {:#x}", type);

@@ -11,14 +11,14 @@ namespace sim {
 namespace eqe {
 inline constexpr std::size_t size = 64;
 inline constexpr Field type{8, 8}, sub_type{24, 8}, cmd_vector{256, 32}, cq_err_cqn{264, 24},
-    cq_err_syndrome{344, 8}, port{320, 4}, queue_type{416, 8}, qp_srq_n{456, 24}, comp_cqn{456, 24},
-    owner{511, 1};
+    cq_err_syndrome{344, 8}, port{320, 4}, vport_num{272, 16}, queue_type{416, 8},
+    qp_srq_n{456, 24}, comp_cqn{456, 24}, owner{511, 1};
 // The values of `type`, under the short names that drivers and traces use.
 inline constexpr u8 comp = MLX5_EVENT_TYPE_CODING_COMPLETION_EVENTS,
                     comm_est = MLX5_EVENT_TYPE_CODING_COMMUNICATION_ESTABLISHED,
                     cq_error = MLX5_EVENT_TYPE_CODING_CQ_ERROR,
                     wq_catas_error = MLX5_EVENT_TYPE_CODING_LOCAL_WQ_CATASTROPHIC_ERROR,
-                    port_change = MLX5_EVENT_TYPE_CODING_PORT_STATE_CHANGE,
+                    port_change = MLX5_EVENT_TYPE_CODING_PORT_STATE_CHANGE, nic_vport_change = 0x0d,
                     cmd = MLX5_EVENT_TYPE_CODING_COMMAND_INTERFACE_COMPLETION,
                     wq_inval_req_error = MLX5_EVENT_TYPE_CODING_INVALID_REQUEST_LOCAL_WQ_ERROR,
                     wq_access_error = MLX5_EVENT_TYPE_CODING_LOCAL_ACCESS_VIOLATION_WQ_ERROR,

@@ -37,6 +37,7 @@ struct Vhca {
     std::map<u16, Bytes> overridden_registers{}; // firmware's own, and the hardware file's
     // The source of Qp::epoch. A reset keeps it, because a QP's timers can outlast a reset.
     u64 last_epoch = 0;
+    std::vector<const Vhca*> vfs{}; // by their number less one
 
     void reset();
     u64 capability(Field field) const { return get(capabilities.at(cap_general), field); }

@@ -71,7 +71,7 @@ void set_counter(Function& function, const Json& request) {
     u64 value = request.at("value");
     // On Ethernet, a driver reads its traffic from the vport and not from the port.
     if (function.vhca().is_ethernet())
-        function.vport().roce_traffic[counter] = value;
+        function.vport().rdma_traffic[counter] = value;
     for (Port& link : links)
         link.counters[counter] = std::exchange(value, 0);
 }

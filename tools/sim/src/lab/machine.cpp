@@ -10,29 +10,30 @@
 namespace sim {
 namespace {
 
-constexpr unsigned first_pci_slot = 8;
 constexpr std::chrono::milliseconds poll_interval{5};
 // A backlog grows while more messages are waiting, but for no more rounds than this.
 constexpr unsigned max_rounds_deferred = 64;
 
 } // namespace
 
-ServedFunction::ServedFunction(const AdapterSpec& spec, Node& node, Card& card, Journal& journal,
-                               unsigned pci_slot)
-    : pci_address{std::format("0000:00:{:02x}.{:d}", pci_slot, spec.is_second_function)},
+ServedFunction::ServedFunction(const AdapterSpec& spec, Node* node, Card& card, Journal& journal)
+    : pci_address{std::format("0000:00:{:02x}.{}", spec.devfn >> 3, spec.devfn & 7)},
       socket{spec.name + ".socket"}, recorder{journal, spec.name},
-      function{card.add_port(spec, node, bus, recorder)}, server{socket, function, bus} {}
+      function{node ? card.add_port(spec, *node, bus, recorder) : card.add_vf(spec, bus, recorder)},
+      server{socket, function, bus} {}
 
 Machine::Machine(const Hardware& hardware, const Topology* topology, Journal& journal, u32 seed)
     : layouts_{journal.layouts} {
-    for (Node* node : assemble(fabric_, hardware, topology)) {
-        const AdapterSpec& spec = hardware.adapters[functions_.size()];
+    for (std::size_t index = 0; Node * node : assemble(fabric_, hardware, topology)) {
+        const AdapterSpec& spec = hardware.adapters[index++];
         if (!spec.is_second_function)
             cards_.emplace_back(fabric_, layouts_);
-        functions_.emplace_back(spec, *node, cards_.back(), journal,
-                                first_pci_slot + cards_.size() - 1);
-        functions_.back().function.defer_work(seed);
+        functions_.emplace_back(spec, node, cards_.back(), journal);
+        for (const AdapterSpec& vf : spec.vfs)
+            functions_.emplace_back(vf, nullptr, cards_.back(), journal);
     }
+    for (ServedFunction& served : functions_)
+        served.function.defer_work(seed);
 }
 
 void Machine::run() {
@@ -44,6 +45,7 @@ void Machine::run() {
                             {"pci_address", served.pci_address},
                             {"socket", served.socket},
                             {"is_ethernet", vhca.is_ethernet()},
+                            {"is_vf", vhca.spec.vport_number != 0},
                             {"planes", vhca.is_multi_plane() ? port.planes : 0},
                             {"port_guid", port.settings().guid[0]},
                             {"cabled", port.data_link().link_up()},

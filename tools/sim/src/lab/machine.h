@@ -13,8 +13,8 @@ namespace sim {
 
 // A PCI function, and what connects it to QEMU and to the lab.
 struct ServedFunction {
-    ServedFunction(const AdapterSpec& spec, Node& node, Card& card, Journal& journal,
-                   unsigned pci_slot);
+    // A VF has no node of its own.
+    ServedFunction(const AdapterSpec& spec, Node* node, Card& card, Journal& journal);
 
     std::string pci_address;
     std::string socket; // in the working directory

@@ -44,8 +44,15 @@ void modify_flow_table(NicObjects& objects, Command& command) {
 
 void set_flow_table_root(NicObjects& objects, Command& command) {
     constexpr u16 disconnect = 1;
-    objects.root_flow_table =
-        command.op_mod() == disconnect ? nullptr : named_table(objects, command);
+    const FlowTable::Domain domain = FlowTable::domain_in(command);
+    if (command.op_mod() == disconnect) {
+        objects.root_flow_tables.erase(domain);
+        return;
+    }
+    const auto& table = named_table(objects, command);
+    require(table->domain == domain, rule::bad_field, "table {:#x} is of another type or vport",
+            table->id);
+    objects.root_flow_tables[domain] = table;
 }
 
 void destroy_flow_table(NicObjects& objects, Command& command) {
@@ -54,8 +61,8 @@ void destroy_flow_table(NicObjects& objects, Command& command) {
                                  [&](const auto& group) { return group.second->table_id == id; }),
             rule::object_in_use, "table {:#x} still has groups", id);
     // mlx5_core destroys its last table while that is still the root.
-    if (objects.root_flow_table == named_table(objects, command))
-        objects.root_flow_table.reset();
+    std::erase_if(objects.root_flow_tables,
+                  [&](const auto& root) { return root.second->id == id; });
     objects.flow_tables.destroy(id);
 }
 
@@ -102,6 +109,10 @@ constexpr Handler<NicObjects> handlers[] = {
     {MLX5_CMD_OP_CREATE_FLOW_GROUP, create<&NicObjects::flow_groups, new_number>},
     {MLX5_CMD_OP_DESTROY_FLOW_GROUP,
      destroy<&NicObjects::flow_groups, IFC(destroy_flow_group_in, group_id)>},
+    {MLX5_CMD_OP_ALLOC_MODIFY_HEADER_CONTEXT,
+     create<&NicObjects::modify_headers, IFC(alloc_modify_header_context_out, modify_header_id)>},
+    {MLX5_CMD_OP_DEALLOC_MODIFY_HEADER_CONTEXT,
+     destroy<&NicObjects::modify_headers, IFC(dealloc_modify_header_context_in, modify_header_id)>},
     {MLX5_CMD_OP_SET_FLOW_TABLE_ENTRY, set_fte},
     {MLX5_CMD_OP_DELETE_FLOW_TABLE_ENTRY, delete_fte},
 };

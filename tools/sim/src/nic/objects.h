@@ -27,9 +27,15 @@ struct NicObjects {
     ObjectTable<Tir> tirs{"tir", 1, limit::max_objects};
     ObjectTable<FlowTable> flow_tables{"flow_table", 1, 1U << 12};
     ObjectTable<FlowGroup> flow_groups{"flow_group", 1, 1U << 16};
-    std::shared_ptr<FlowTable> root_flow_table{};
+    ObjectTable<ModifyHeader> modify_headers{"modify_header", 1, 1U << 16};
+    std::map<FlowTable::Domain, std::shared_ptr<FlowTable>> root_flow_tables{};
     // The RQs in error. One that is named here may have gone or changed since.
     std::set<u32> flushing_rqns{};
+
+    const FlowTable* root(FlowTable::Type type, u16 vport_number = 0) const {
+        const auto found = root_flow_tables.find({type, vport_number});
+        return found == root_flow_tables.end() ? nullptr : found->second.get();
+    }
 };
 
 // An InfiniBand function has only these. Without a TIS, its SQs run nothing but NOPs.

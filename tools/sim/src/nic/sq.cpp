@@ -92,12 +92,14 @@ void Sq::send(View bytes) {
         const bool is_loopback = dmac == vport.permanent_address();
         vport.eth_traffic.count_sent(frame.size(), is_multicast_mac(dmac));
         if (is_loopback || is_multicast_mac(dmac))
-            vhca_.fabric.loop_back(vport.port.plane(0),
-                                   {frame, {}, tis_->transport_domain->number});
+            vport.loop_back({.bytes = frame,
+                             .loopback_tdn = tis_->transport_domain->number,
+                             .source_sqn = number_});
         if (!is_loopback)
-            vport.send({std::move(frame)}, tis_->strict_lag_tx_port_affinity
-                                               ? std::nullopt
-                                               : std::optional{tis_->lag_tx_port_affinity});
+            vport.send({.bytes = std::move(frame), .source_sqn = number_},
+                       tis_->strict_lag_tx_port_affinity
+                           ? std::nullopt
+                           : std::optional{tis_->lag_tx_port_affinity});
     }
 }
 

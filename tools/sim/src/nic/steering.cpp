@@ -43,11 +43,49 @@ Bytes outer_headers_of(View frame, const Headers& headers) {
     return outer;
 }
 
-bool matches(const Fte& fte, View outer) {
-    for (std::size_t i = 0; i < outer.size(); ++i)
-        if ((outer[i] ^ fte.match_value[i]) & fte.group->match_criteria[i])
+// All that an FTE can match, as an fte_match_param.
+Bytes match_param_of(const Frame& frame, View wire, u32 reg_c_0) {
+    Bytes param = outer_headers_of(wire, Headers{wire});
+    param.resize(IFC_BYTES(fte_match_param));
+    set(param, IFC(fte_match_param, misc_parameters.source_sqn), frame.source_sqn);
+    set(param, IFC(fte_match_param, misc_parameters.source_port), frame.source_port);
+    set(param, IFC(fte_match_param, misc_parameters_2.metadata_reg_c_0), reg_c_0);
+    return param;
+}
+
+bool matches(const Fte& fte, View param) {
+    const Bytes& criteria = fte.group->match_criteria;
+    for (std::size_t i = 0; i < criteria.size(); ++i)
+        if ((param[i] ^ fte.match_value[i]) & criteria[i])
             return false;
     return true;
+}
+
+// Returns the FTEs that a frame hits on its way from `root`. A miss in a LAG demux table leads to
+// the tables of `after_demux`, if that is given.
+std::vector<const Fte*> look_up(const FlowTable* root, View param,
+                                const NicObjects* after_demux = nullptr) {
+    std::vector<const Fte*> hits;
+    std::vector<const FlowTable*> pending{root};
+    std::set<const FlowTable*> seen{nullptr};
+    while (!pending.empty()) {
+        const FlowTable* table = pending.back();
+        pending.pop_back();
+        if (!seen.insert(table).second)
+            continue;
+        const auto hit = std::ranges::find_if(
+            table->ftes, [&](const auto& entry) { return matches(entry.second, param); });
+        if (hit == table->ftes.end()) {
+            pending.push_back(table->is_lag_demux && after_demux
+                                  ? after_demux->root(FlowTable::Type::nic_rx)
+                                  : table->miss_table.get());
+            continue;
+        }
+        hits.push_back(&hit->second);
+        for (const auto& next : hit->second.tables)
+            pending.push_back(next.get());
+    }
+    return hits;
 }
 
 // This is not the Toeplitz hash. It only keeps the frames of one connection on one RQ.
@@ -77,32 +115,41 @@ void Tir::deliver(const Frame& frame, const Bytes& wire, u32 flow_tag) const {
     }
 }
 
-void steer(NicObjects& own, const NicObjects& receiver, const Frame& frame) {
+void steer(NicObjects& own, const NicObjects& receiver, const Frame& frame, u32 reg_c_0) {
+    using enum FlowTable::Type;
     const Bytes wire = frame.serialise();
-    const Headers headers{wire};
-    const Bytes outer = outer_headers_of(wire, headers);
     if (!frame.loopback_tdn)
-        own.vport.eth_traffic.count_received(wire.size(), headers.is_multicast());
+        own.vport.eth_traffic.count_received(wire.size(),
+                                             is_multicast_mac(get(wire, ethernet::dmac)));
+    const Bytes param = match_param_of(frame, wire, own.vport.passes_reg_c_0 ? reg_c_0 : 0);
+    const auto after_demux = &receiver == &own ? nullptr : &own;
+    for (const Fte* hit : look_up(receiver.root(nic_rx), param, after_demux))
+        for (const auto& tir : hit->tirs)
+            tir->deliver(frame, wire, hit->flow_tag);
+}
 
-    std::vector<const FlowTable*> pending{receiver.root_flow_table.get()};
-    std::set<const FlowTable*> seen{nullptr};
-    while (!pending.empty()) {
-        const FlowTable* table = pending.back();
-        pending.pop_back();
-        if (!seen.insert(table).second)
-            continue;
-        const auto hit = std::ranges::find_if(
-            table->ftes, [&](const auto& entry) { return matches(entry.second, outer); });
-        if (hit == table->ftes.end()) {
-            const bool leaves = table->is_lag_demux && &receiver != &own;
-            pending.push_back((leaves ? own.root_flow_table : table->miss_table).get());
-            continue;
-        }
-        for (const auto& tir : hit->second.tirs)
-            tir->deliver(frame, wire, hit->second.flow_tag);
-        for (const auto& next : hit->second.tables)
-            pending.push_back(next.get());
+// What no FTE takes goes out on the wire. Without an FDB, the wire's frames go to the manager.
+Switched switch_frame(const NicObjects& manager, const Frame& frame) {
+    using enum FlowTable::Type;
+    const Bytes wire = frame.serialise();
+    Switched result;
+    for (const Fte* hit : look_up(manager.root(esw_ingress_acl, frame.source_port),
+                                  match_param_of(frame, wire, 0))) {
+        if (hit->drops)
+            return {};
+        if (const auto& action = hit->modify_header)
+            result.reg_c_0 = (result.reg_c_0 & ~action->mask) | action->value;
     }
+    bool is_taken = false;
+    for (const Fte* hit : look_up(manager.root(fdb), match_param_of(frame, wire, result.reg_c_0))) {
+        is_taken |= hit->tables.empty();
+        result.vports.insert(result.vports.end(), hit->vports.begin(), hit->vports.end());
+    }
+    const bool is_for_manager = frame.source_port == uplink_vport && !manager.root(fdb);
+    if (!is_taken)
+        result.vports.push_back(is_for_manager ? 0 : uplink_vport);
+    std::erase(result.vports, frame.source_port);
+    return result;
 }
 
 } // namespace sim

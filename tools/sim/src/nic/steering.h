@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-// Which RQs get a frame: flow tables lead to TIRs, and a TIR leads to an RQ or to an RQT.
+// Where a frame goes. The e-switch's flow tables lead to vports, a function's own lead to TIRs, and
+// a TIR leads to an RQ or to an RQT.
 #pragma once
 
 #include "nic/queues.h"
@@ -35,7 +36,14 @@ struct FlowGroup {
 
     u32 table_id;
     u32 start_flow_index, end_flow_index;
-    Bytes match_criteria; // for the outer headers
+    Bytes match_criteria; // an fte_match_param
+};
+
+// Its one action sets bits of reg_c_0.
+struct ModifyHeader {
+    ModifyHeader(u32 id, NicObjects& objects, const Command& create);
+
+    u32 mask, value;
 };
 
 struct FlowTable;
@@ -45,19 +53,30 @@ struct Fte {
     std::shared_ptr<FlowGroup> group;
     Bytes match_value;
     u32 flow_tag;
+    bool drops;
+    std::shared_ptr<ModifyHeader> modify_header;
+    std::vector<u16> vports;
     std::vector<std::shared_ptr<Tir>> tirs;
     std::vector<std::shared_ptr<FlowTable>> tables;
 };
 
 struct FlowTable {
+    // The numbers are those of the field table_type. An RDMA table is kept, but steers nothing.
+    enum class Type : u8 { nic_rx = 0, esw_ingress_acl = 3, fdb = 4, rdma_rx = 7 };
+    // Each type has its own root, and an ACL has one for each vport.
+    using Domain = std::pair<Type, u16>;
+
+    static Domain domain_in(const Command& command);
     FlowTable(u32 table_id, NicObjects& objects, const Command& create);
 
     void set_miss_table(NicObjects& objects, View flow_table_context);
     // Every step must lead to a higher level, so that no frame goes round in circles.
     std::shared_ptr<FlowTable> higher_table(NicObjects& objects, u64 table_id) const;
     void set_fte(NicObjects& objects, const Command& command);
+    void add_destination(NicObjects& objects, View destination, Fte& fte) const;
 
     u32 id;
+    Domain domain;
     u8 level;
     u64 size;
     // A LAG demux table sends a frame on to the tables of the function whose port it came by.
@@ -68,6 +87,14 @@ struct FlowTable {
 
 // `own` is the function whose port the frame came by. Steering starts at the root table of
 // `receiver`, which is the same function unless a vport LAG makes it the card's first.
-void steer(NicObjects& own, const NicObjects& receiver, const Frame& frame);
+void steer(NicObjects& own, const NicObjects& receiver, const Frame& frame, u32 reg_c_0);
+
+struct Switched {
+    std::vector<u16> vports;
+    u32 reg_c_0 = 0;
+};
+
+// Takes a frame through the ingress ACL of its source, and then through the FDB.
+Switched switch_frame(const NicObjects& manager, const Frame& frame);
 
 } // namespace sim

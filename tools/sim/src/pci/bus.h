@@ -25,6 +25,10 @@ struct PciIdentity {
     u8 pcie_generation;
     bool is_virtual; // then it lacks power management, VPD, the vendor's capability and AER
     Bytes vpd;
+    bool is_hidden = false; // it reads as absent, and is found only through its physical function
+    struct Sriov {
+        u16 total_vfs, first_vf_offset, vf_device;
+    } sriov{};
 };
 
 class PciFunction {

@@ -7,7 +7,7 @@ namespace sim {
 namespace {
 
 constexpr std::size_t power = 0x4c, vpd = 0x54, gateway = 0x5c, express = 0x74, msix = 0xb0,
-                      aer = 0x100;
+                      aer = 0x100, sriov = 0x168;
 
 bool overlaps(std::size_t offset, std::size_t count, std::size_t start, std::size_t width) {
     return offset < start + width && start < offset + count;
@@ -19,8 +19,7 @@ ConfigSpace::ConfigSpace(const PciIdentity& identity)
     : is_virtual_{identity.is_virtual}, vpd_{identity.vpd} {
     constexpr u32 msix_table_in_bar = 0x2000, msix_pba_in_bar = 0x3000;
     constexpr u16 mellanox = 0x15b3;
-    define(PCI_VENDOR_ID, 2, mellanox);
-    define(PCI_DEVICE_ID, 2, identity.device);
+    define(PCI_VENDOR_ID, 4, identity.is_hidden ? ~0U : u32{identity.device} << 16 | mellanox);
     define(PCI_COMMAND, 2, 0, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_INTX_DISABLE);
     define(PCI_STATUS, 2, PCI_STATUS_CAP_LIST);
     define(PCI_CLASS_PROG, 3, identity.device_class);
@@ -32,6 +31,8 @@ ConfigSpace::ConfigSpace(const PciIdentity& identity)
     if (!is_virtual_)
         define_physical_function();
     define_express(identity.pcie_generation);
+    if (identity.sriov.total_vfs > 0)
+        define_sriov(identity.sriov);
 
     define(msix, 2, PCI_CAP_ID_MSIX);
     define(msix + PCI_MSIX_FLAGS, 2, PciFunction::vectors - 1,
@@ -77,6 +78,23 @@ void ConfigSpace::define_express(u8 generation) {
     define(express + PCI_EXP_LNKCAP2, 4, ((1U << generation) - 1) << 1);
 }
 
+void ConfigSpace::define_sriov(PciIdentity::Sriov vfs) {
+    constexpr u32 version = 1, page_sizes = 0x553;
+    define(aer, 4, sriov << 20 | value_at(aer, 4));
+    define(sriov, 4, version << 16 | PCI_EXT_CAP_ID_SRIOV);
+    define(sriov + PCI_SRIOV_CTRL, 2, 0, PCI_SRIOV_CTRL_VFE | PCI_SRIOV_CTRL_MSE);
+    define(sriov + PCI_SRIOV_INITIAL_VF, 2, vfs.total_vfs);
+    define(sriov + PCI_SRIOV_TOTAL_VF, 2, vfs.total_vfs);
+    define(sriov + PCI_SRIOV_NUM_VF, 2, 0, 0xffff);
+    define(sriov + PCI_SRIOV_VF_OFFSET, 2, vfs.first_vf_offset);
+    define(sriov + PCI_SRIOV_VF_STRIDE, 2, 1);
+    define(sriov + PCI_SRIOV_VF_DID, 2, vfs.vf_device);
+    define(sriov + PCI_SRIOV_SUP_PGSIZE, 4, page_sizes);
+    define(sriov + PCI_SRIOV_SYS_PGSIZE, 4, 1, page_sizes);
+    define(sriov + PCI_SRIOV_BAR, 8, PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH,
+           ~(PciFunction::bar_size - 1));
+}
+
 void ConfigSpace::define(std::size_t offset, std::size_t width, u64 value, u64 writable) {
     for (std::size_t i = 0; i < width; ++i) {
         bytes_[offset + i] = value >> 8 * i;
@@ -105,6 +123,9 @@ void ConfigSpace::read(std::size_t offset, Span data) {
     for (const Gateway::Register which : gateway_registers(offset, data.size()))
         define(gateway + which, 4, gateway_.read(which), 0xffffffff);
     copy(data, slice(View{bytes_}, offset, data.size()));
+    // QEMU reads the whole space at once, and would hide SR-IOV from the guest if it saw it there.
+    if (value_at(sriov, 4) != 0 && offset < aer && offset + data.size() > aer)
+        std::ranges::fill(data.subspan(aer - offset), 0);
 }
 
 void ConfigSpace::write(std::size_t offset, View data) {

@@ -24,6 +24,7 @@ private:
     u32 value_at(std::size_t offset, std::size_t width) const;
     void define_physical_function();
     void define_express(u8 generation);
+    void define_sriov(PciIdentity::Sriov vfs);
     void serve_vpd();
     std::vector<Gateway::Register> gateway_registers(std::size_t offset, std::size_t count) const;
 

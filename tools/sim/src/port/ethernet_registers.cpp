@@ -35,7 +35,8 @@ void pmtu(Vport& vport, Span data, bool is_write) {
     check_port_read(data, IFC(pmtu_reg, local_port), false);
     if (const u64 wanted = get(data, IFC(pmtu_reg, admin_mtu)); is_write) {
         require(wanted <= PhysicalPort::max_mtu, rule::bad_field, "admin_mtu is {}", wanted);
-        vport.port.mtu = wanted;
+        if (!vport.is_vf())
+            vport.port.mtu = wanted;
     }
     set(data, IFC(pmtu_reg, max_mtu), PhysicalPort::max_mtu);
     set(data, IFC(pmtu_reg, admin_mtu), vport.port.mtu);

@@ -14,23 +14,21 @@ constexpr u32 changeable_capabilities = port_info::is_sm | port_info::is_cm_supp
                                         port_info::is_device_management_supported |
                                         port_info::is_vendor_class_supported;
 
-// All these commands have port_num and other_vport at the same offsets.
-void check_port(const Command& command) {
-    require(!command.get(IFC(query_hca_vport_context_in, other_vport)), rule::unmodelled_feature,
-            "other vports");
+// All these commands have port_num at the same offset.
+Vport& named_vport(Vport& caller, const Command& command) {
     const u64 port = command.get(IFC(query_hca_vport_context_in, port_num));
     require(port <= 1, rule::bad_field, "there is no port {}", port);
+    return caller.named_by(command);
 }
 
-void check_vport(const Vport& vport, const Command& command) {
-    require(vport.vhca.capability(IFC(cmd_hca_cap, ib_virt)), rule::unknown_opcode,
+Vport& named_hca_vport(Vport& caller, const Command& command) {
+    require(caller.vhca.capability(IFC(cmd_hca_cap, ib_virt)), rule::unknown_opcode,
             "the adapter lacks ib_virt");
-    check_port(command);
+    return named_vport(caller, command);
 }
 
-void query_context(Vport& vport, Command& command) {
+void query_context(Vport& caller, Command& command) {
     constexpr std::pair<Field, Field> from_port_info[] = {
-        {VPORT(cap_mask1), port_info::capability_mask},
         {VPORT(cap_mask2), port_info::capability_mask2},
         {VPORT(lid), port_info::lid},
         {VPORT(lmc), port_info::lmc},
@@ -40,7 +38,7 @@ void query_context(Vport& vport, Command& command) {
         {VPORT(subnet_timeout), port_info::subnet_timeout},
         {VPORT(qkey_violation_counter), port_info::q_key_violations},
         {VPORT(pkey_violation_counter), port_info::p_key_violations}};
-    check_vport(vport, command);
+    const Vport& vport = named_hca_vport(caller, command);
     const Span context = command.output(IFC(query_hca_vport_context_out, hca_vport_context));
     const PortSettings& settings = vport.port.settings();
     for (const auto& [to, from] : from_port_info)
@@ -50,25 +48,40 @@ void query_context(Vport& vport, Command& command) {
     set(context, VPORT(port_physical_state),
         static_cast<u8>(vport.port.data_link().physical_state()));
     set(context, VPORT(port_state), static_cast<u8>(settings.state));
-    set(context, VPORT(vport_state), static_cast<u8>(settings.state));
+    set(context, VPORT(vport_state), static_cast<u8>(vport.state()));
+    set(context, VPORT(vport_state_policy), static_cast<u8>(vport.vf.state));
+    set(context, VPORT(cap_mask1), vport.capability_mask());
     set(context, VPORT(system_image_guid), vport.port.node.spec.system_guid);
-    set(context, VPORT(node_guid), vport.port.node.spec.guid);
-    set(context, VPORT(port_guid), settings.guid[0]);
+    set(context, VPORT(node_guid), vport.node_guid());
+    set(context, VPORT(port_guid), vport.guid(0));
     set(context, VPORT(cap_mask1_field_select), changeable_capabilities);
     for (const auto& [field, value] : vport.vhca.spec.vport)
         set(context, field, value);
 }
 
-void modify_context(Vport& vport, Command& command) {
-    check_vport(vport, command);
+void modify_vf(Vport& vport, View context) {
+    const u64 selected = get(context, VPORT(field_select));
+    if (selected & MLX5_HCA_VPORT_SEL_STATE_POLICY)
+        vport.set_vf_state(static_cast<VfSettings::State>(get(context, VPORT(vport_state_policy))));
+    if (selected & MLX5_HCA_VPORT_SEL_NODE_GUID)
+        vport.vf.node_guid = get(context, VPORT(node_guid));
+    if (selected & MLX5_HCA_VPORT_SEL_PORT_GUID) {
+        vport.vf.port_guid = get(context, VPORT(port_guid));
+        vport.notify(PortEvent::guid);
+    }
+}
+
+void modify_context(Vport& caller, Command& command) {
+    Vport& vport = named_hca_vport(caller, command);
     const View context = command.input(IFC(modify_hca_vport_context_in, hca_vport_context));
-    require(get(context, VPORT(field_select)) == 0, rule::unmodelled_feature,
-            "changing a vport's GUIDs or policy");
+    require(get(context, VPORT(field_select)) == 0 || &vport != &caller, rule::bad_field,
+            "only a VF's GUIDs and policy can be set, and only by its manager");
+    modify_vf(vport, context);
     const u32 mask = get(context, VPORT(cap_mask1_field_select));
     require((mask & ~changeable_capabilities) == 0, rule::bad_field,
             "capability bits {:#x} are fixed", mask & ~changeable_capabilities);
-    const u32 before = vport.port.settings()[port_info::capability_mask];
-    vport.port.set_capability_mask((before & ~mask) | (get(context, VPORT(cap_mask1)) & mask));
+    vport.set_capability_mask((vport.capability_mask() & ~mask) |
+                              (get(context, VPORT(cap_mask1)) & mask));
 }
 
 struct Range {
@@ -83,8 +96,8 @@ Range table_range(u64 index, std::size_t size) {
     return {index, 1};
 }
 
-void query_pkey(Vport& vport, Command& command) {
-    check_vport(vport, command);
+void query_pkey(Vport& caller, Command& command) {
+    const Vport& vport = named_hca_vport(caller, command);
     const auto [first, count] = table_range(
         command.get(IFC(query_hca_vport_pkey_in, pkey_index)),
         std::size_t{128} << std::min<u64>(vport.vhca.capability(IFC(cmd_hca_cap, pkey_table_size)),
@@ -95,8 +108,8 @@ void query_pkey(Vport& vport, Command& command) {
                     vport.port.settings().pkey(first + i));
 }
 
-void query_gid(Vport& vport, Command& command) {
-    check_vport(vport, command);
+void query_gid(Vport& caller, Command& command) {
+    const Vport& vport = named_hca_vport(caller, command);
     const auto [first, count] = table_range(
         command.get(IFC(query_hca_vport_gid_in, gid_index)),
         std::size_t{8} << std::min<u64>(vport.vhca.capability(IFC(cmd_hca_cap, gid_table_size)),
@@ -106,14 +119,13 @@ void query_gid(Vport& vport, Command& command) {
     for (std::size_t i = 0; i < count; ++i) {
         const std::size_t offset = IFC(query_hca_vport_gid_out, gid).offset + 128 * i;
         command.put({offset, 64}, settings[port_info::gid_prefix]);
-        command.put({offset + 64, 64},
-                    first + i < settings.guid.size() ? settings.guid[first + i] : 0);
+        command.put({offset + 64, 64}, vport.guid(first + i));
     }
 }
 
-void query_counters(Vport& vport, Command& command) {
+void query_counters(Vport& caller, Command& command) {
     using enum Counter;
-    check_port(command);
+    const Vport& vport = named_vport(caller, command);
     require(!command.get(IFC(query_vport_counter_in, clear)), rule::unmodelled_feature,
             "clearing vport counters");
 #define COUNTS(name) command.output(IFC(query_vport_counter_out, name))
@@ -131,7 +143,8 @@ void query_counters(Vport& vport, Command& command) {
         split(received, received_multicast, packets, rcv_packets, multicast_rcv_packets);
         split(received, received_multicast, octets, rcv_octets, multicast_rcv_octets);
     };
-    report(vport.vhca.is_ethernet() ? vport.roce_traffic : vport.port.counters(0),
+    report(vport.vhca.is_ethernet() || vport.port.has_vfs() ? vport.rdma_traffic
+                                                            : vport.port.counters(0),
            COUNTS(transmitted_ib_unicast), COUNTS(transmitted_ib_multicast),
            COUNTS(received_ib_unicast), COUNTS(received_ib_multicast));
     report(vport.eth_traffic, COUNTS(transmitted_eth_unicast), COUNTS(transmitted_eth_multicast),

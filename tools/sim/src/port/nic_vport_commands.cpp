@@ -8,32 +8,74 @@ namespace {
 #define VPORT(member) IFC(nic_vport_context, member)
 #define FIELD_SELECT(member) IFC(modify_nic_vport_context_in, field_select.member)
 
-void check_own_vport(const Command& command) {
-    require(!command.get(IFC(query_nic_vport_context_in, other_vport)), rule::unmodelled_feature,
-            "other vports");
+constexpr Field permanent_address{VPORT(permanent_address.mac_addr_47_32).offset, 48},
+    promisc{VPORT(promisc_uc).offset, 3};
+constexpr u8 vlan_list = 2; // an allowed_list_type, after the two of addresses
+
+// `context` is where a command has the vport's context, which the list follows.
+Field listed_address(Field context, std::size_t index) {
+    return {context.offset + VPORT(current_uc_mac_address).offset + 64 * index + 16, 48};
 }
 
-void query_context(Vport& vport, Command& command) {
-    check_own_vport(command);
-    const Span context = command.output(IFC(query_nic_vport_context_out, nic_vport_context));
+void query_context(Vport& caller, Command& command) {
+    constexpr Field place = IFC(query_nic_vport_context_out, nic_vport_context);
+    const Vport& vport = caller.named_by(command);
+    const Span context = command.output(place);
     set(context, VPORT(roce_en), vport.roce_en);
     set(context, VPORT(disable_uc_local_lb), vport.disable_uc_local_lb);
     set(context, VPORT(disable_mc_local_lb), vport.disable_mc_local_lb);
     set(context, VPORT(mtu), vport.mtu);
     set(context, VPORT(system_image_guid), vport.port.node.spec.system_guid);
-    set(context, VPORT(node_guid), vport.port.node.spec.guid);
-    set(context, VPORT(port_guid), vport.port.node.spec.guid);
+    set(context, VPORT(node_guid), vport.node_guid());
+    set(context, VPORT(port_guid), vport.node_guid());
     set(context, VPORT(qkey_violation_counter), vport.port.settings()[port_info::q_key_violations]);
-    set(context, {VPORT(permanent_address.mac_addr_47_32).offset, 48}, vport.permanent_address());
+    set(context, permanent_address, vport.permanent_address());
+    set(context, promisc, vport.rx_filter.promisc);
+    const u64 type = command.get(IFC(query_nic_vport_context_in, allowed_list_type));
+    if (type >= vlan_list)
+        return;
+    // A driver that does not want the list leaves no room for it.
+    const std::vector<u64>& list = vport.rx_filter.addresses[type];
+    const std::size_t room = command.output_from({place.offset + place.bits, 0}).size() / 8;
+    set(context, VPORT(allowed_list_size), list.size());
+    for (std::size_t i = 0; i < std::min(room, list.size()); ++i)
+        command.put(listed_address(place, i), list[i]);
 }
 
-// Address lists and promiscuity are accepted and ignored. They only tell an e-switch what to send
-// to this vport, and flow tables do the filtering.
-void modify_context(Vport& vport, Command& command) {
-    check_own_vport(command);
+// The filter only tells the e-switch's manager what to send here. A function's own flow tables do
+// the filtering, also by VLAN.
+void modify_rx_filter(Vport& vport, const Command& command) {
+    constexpr Field place = IFC(modify_nic_vport_context_in, nic_vport_context);
+    const View context = command.input(place);
+    RxFilter& filter = vport.rx_filter;
+    const u64 type = get(context, VPORT(allowed_list_type));
+    const bool has_list = command.get(FIELD_SELECT(addresses_list)) && type < vlan_list,
+               has_promisc = command.get(FIELD_SELECT(promisc));
+    if (has_list) {
+        std::vector<u64> list(get(context, VPORT(allowed_list_size)));
+        for (std::size_t i = 0; i < list.size(); ++i)
+            list[i] = command.get(listed_address(place, i));
+        filter.addresses[type] = std::move(list);
+    }
+    if (has_promisc)
+        filter.promisc = get(context, promisc);
+    if (command.get(FIELD_SELECT(change_event)))
+        filter.is_watched = get(context, VPORT(arm_change_event));
+    if ((has_list || has_promisc) && std::exchange(filter.is_watched, false)) {
+        Eqe event{};
+        set(event, eqe::type, eqe::nic_vport_change);
+        set(event, eqe::vport_num, vport.number());
+        vport.port.vports.front()->raise(event);
+    }
+}
+
+void modify_context(Vport& caller, Command& command) {
+    Vport& vport = caller.named_by(command);
     const View context = command.input(IFC(modify_nic_vport_context_in, nic_vport_context));
-    require(!command.get(FIELD_SELECT(affiliation)) && !command.get(FIELD_SELECT(node_guid)) &&
-                !command.get(FIELD_SELECT(permanent_address)),
+    const bool selects_guid = command.get(FIELD_SELECT(node_guid)),
+               selects_mac = command.get(FIELD_SELECT(permanent_address));
+    require(!command.get(FIELD_SELECT(affiliation)) &&
+                (&vport != &caller || !(selects_guid || selects_mac)),
             rule::unmodelled_feature, "changing who a vport is");
     const bool selects_uc = vport.vhca.within(command.get(FIELD_SELECT(disable_uc_local_lb)),
                                               IFC(cmd_hca_cap, disable_local_lb_uc),
@@ -50,12 +92,18 @@ void modify_context(Vport& vport, Command& command) {
         vport.disable_mc_local_lb = get(context, VPORT(disable_mc_local_lb));
     if (command.get(FIELD_SELECT(mtu)))
         vport.mtu = get(context, VPORT(mtu));
+    if (selects_guid)
+        vport.vf.node_guid = get(context, VPORT(node_guid));
+    if (selects_mac)
+        vport.vf.mac = get(context, permanent_address);
+    modify_rx_filter(vport, command);
 }
 
-void query_state(Vport& vport, Command& command) {
-    check_own_vport(command);
-    command.put(IFC(query_vport_state_out, admin_state), MLX5_QUERY_VPORT_STATE_OUT_STATE_UP);
-    command.put(IFC(query_vport_state_out, state), vport.port.plane(0).link_up());
+void query_state(Vport& caller, Command& command) {
+    const Vport& vport = caller.named_by(command);
+    command.put(IFC(query_vport_state_out, admin_state),
+                static_cast<u8>(vport.is_vf() ? vport.vf.state : VfSettings::State::up));
+    command.put(IFC(query_vport_state_out, state), vport.state() == PortState::active);
 }
 
 // An address of zeros frees its entry.

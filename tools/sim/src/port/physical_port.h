@@ -6,6 +6,8 @@
 
 namespace sim {
 
+struct Vport;
+
 // One port of a card. In the fabric it is a node with a Port for each plane.
 struct PhysicalPort {
     // Ethernet's MTUs count all headers and the FCS.
@@ -15,6 +17,9 @@ struct PhysicalPort {
     Node& node;
     unsigned planes; // 0 for an ordinary port
     u16 mtu = default_mtu;
+    std::vector<Vport*> vports{}; // by number; the physical function's comes first
+
+    bool has_vfs() const { return vports.size() > 1; }
 
     PortSettings& settings() const { return *node.ports[1].settings; }
     // The link of each plane, or the only link of an ordinary port.

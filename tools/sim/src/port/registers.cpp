@@ -44,20 +44,21 @@ void pcam(Vport& vport, Span data, bool is_write);
 
 void node_description(Vport& vport, Span data, bool is_write) {
     const Span text = slice(data, 0, Block{}.size());
-    if (is_write) {
-        vport.port.node.spec.description.assign(text.begin(), std::ranges::find(text, 0));
+    std::string& kept = vport.is_vf() ? vport.vf_description : vport.port.node.spec.description;
+    if (is_write)
+        kept.assign(text.begin(), std::ranges::find(text, 0));
+    if (is_write && !vport.is_vf())
         trap_local_change(vport.port.fabric, vport.port.data_link(), LocalChange::description);
-    }
     std::ranges::fill(text, 0);
-    copy(text, bytes_of(vport.port.node.spec.description));
+    copy(text, bytes_of(kept));
 }
 
 void pcap(Vport& vport, Span data, bool is_write) {
     constexpr Field mask = IFC(pcap_reg, port_capability_mask[0]);
     check_port_read(data, IFC(pcap_reg, local_port), false);
     if (is_write)
-        vport.port.set_capability_mask(get(data, mask));
-    set(data, mask, vport.port.settings()[port_info::capability_mask]);
+        vport.set_capability_mask(get(data, mask));
+    set(data, mask, vport.capability_mask());
 }
 
 void host_endianness(Vport&, Span data, bool) {

@@ -65,10 +65,10 @@ Packet addressed_packet(const Vport& vport, View address, const AddressLayout& l
     packet.sl = get(address, layout.sl);
     if (!get(address, layout.grh))
         return packet;
-    require(gid_index < settings.guid.size(), rule::work_request, "there is no GID {}", gid_index);
+    require(gid_index < PortSettings::guids, rule::work_request, "there is no GID {}", gid_index);
     packet.grh = make_grh(address, layout);
     set(*packet.grh, grh::sgid_prefix, settings[port_info::gid_prefix]);
-    set(*packet.grh, grh::sgid_guid, settings.guid[gid_index]);
+    set(*packet.grh, grh::sgid_guid, vport.guid(gid_index));
     return packet;
 }
 
@@ -123,11 +123,14 @@ void Qp::transmit(Packet&& packet) const {
             objects.deliver_to_mcg(port.data_link(), packet, blocked);
         });
     }
-    Port& link = type_ == Type::qp0 ? port.plane(plane_index()) : port.link_to(packet.dlid);
-    if (packet.roce)
-        objects_.vport.send_roce(std::move(packet), (*this)[IFC(qpc, lag_tx_port_affinity)]);
-    else if (!vhca_.is_ethernet())
+    Vport& vport = objects_.vport;
+    if (packet.roce) {
+        vport.send_roce(std::move(packet), (*this)[IFC(qpc, lag_tx_port_affinity)]);
+    } else if (!vhca_.is_ethernet() && vport.is_open()) {
+        Port& link = type_ == Type::qp0 ? port.plane(plane_index()) : port.link_to(packet.dlid);
+        vport.rdma_traffic.count_sent(packet.octets(), packet.is_multicast(), packet.count());
         vhca_.fabric.send(link, std::move(packet));
+    }
 }
 
 } // namespace sim
