@@ -28,16 +28,20 @@ Result<Box<Adapter>> Adapter::create(Provider& provider, const planar_registrati
 Result<> Adapter::init() {
     const Identity& identity = provider_.identity();
     const device* log = registration_.device;
-    if (identity.ports < 1 || identity.ports > Port::max_planes)
+    if (identity.ports < 1 || identity.ports > max_ports)
         return NOT_TAKEN(log, Error::invalid, "it has %u ports, and the core takes 1 to %u",
-                         identity.ports, Port::max_planes);
+                         identity.ports, max_ports);
     ports_ = TRY(needed(log, "allocate the ports", Array<Box<Port>>::create(identity.ports)));
-    bool has_mads = false;
+    bool has_mads = false, has_netdevs = false;
     for (u32 index = 0; index < identity.ports; ++index) {
         ports_[index] =
             TRY(needed(log, "set up a port", Port::create(provider_, *this, index + 1)));
         has_mads |= ports_[index]->gating(0).qp1;
+        has_netdevs |= ports_[index]->netdev() != nullptr;
     }
+    if (has_netdevs)
+        TRY(needed(log, "listen to netdevs",
+                   adopt(netdev_notifier_, planar_netdev_notifier_register, this)));
     if (const u32 missing = planar_ib_log_missing_verbs(&registration_, has_mads))
         return NOT_TAKEN(log, Error::invalid, "its provider lacks %u of the verbs", missing);
     __builtin_memcpy(node_desc_.lock()->text, identity.description, sizeof(identity.description));
@@ -209,7 +213,7 @@ Result<> Adapter::modify_device(u32 mask, std::span<const char, PLANAR_DESCRIPTI
 }
 
 // Whichever the event, a subnet manager has been at work, and may have changed either table.
-void Adapter::port_event(u8 port_num, planar_event event) {
+void Adapter::port_event(u32 port_num, planar_event event) {
     if (port_num < 1 || port_num > ports_.size())
         return;
     port(port_num).invalidate_tables();
@@ -219,11 +223,17 @@ void Adapter::port_event(u8 port_num, planar_event event) {
             device->dispatch_event(port_num, event);
 }
 
-void Adapter::uplink_changed(u8 port_num, net_device* netdev) {
+void Adapter::netdev_event(net_device* netdev, unsigned long event) {
+    for (const Box<Port>& each : ports_.span())
+        if (NetdevTracker* tracker = each->netdev(); tracker && tracker->depends_on(netdev))
+            tracker->netdev_event(netdev, event);
+}
+
+void Adapter::uplink_changed(u32 port_num, net_device* netdev) {
     port(port_num).netdev()->uplink_changed(netdev);
 }
 
-void Adapter::active_member_changed(u8 port_num, net_device* netdev) {
+void Adapter::active_member_changed(u32 port_num, net_device* netdev) {
     port(port_num).netdev()->active_member_changed(netdev);
 }
 

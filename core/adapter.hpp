@@ -16,6 +16,8 @@ namespace planar {
 
 class Adapter final : public planar_adapter, EventSink, Pinned {
 public:
+    static constexpr u32 max_ports = 0xffff;
+
     static Result<Box<Adapter>> create(Provider& provider, const planar_registration& how);
     Adapter(Provider& provider, const planar_registration& how)
         : provider_{provider}, registration_{how} {}
@@ -23,7 +25,7 @@ public:
 
     Provider& provider() const { return provider_; }
     const planar_registration& registration() const { return registration_; }
-    Port& port(u8 port_num) const { return *ports_[port_num - 1]; }
+    Port& port(u32 port_num) const { return *ports_[port_num - 1]; }
 
     Result<ib_device*> add_sub_device(const Device& parent, u32 type, const char* name);
     void del_sub_device();
@@ -32,6 +34,9 @@ public:
     void expect_return() { will_return_.store(true); }
     void client_add(const Device& device);
     void client_remove(const Device& device);
+
+    // The kernel calls this under RTNL, for every netdev.
+    void netdev_event(net_device* netdev, unsigned long event);
 
     Result<> modify_device(u32 mask, std::span<const char, PLANAR_DESCRIPTION_SIZE> node_desc);
 
@@ -56,9 +61,9 @@ private:
     static void unregister_once(SubDevice& sub_device, const char* cause);
     void remove_sub_device(const Device& parent, const char* cause);
 
-    void port_event(u8 port_num, planar_event event) override;
-    void uplink_changed(u8 port_num, net_device* netdev) override;
-    void active_member_changed(u8 port_num, net_device* netdev) override;
+    void port_event(u32 port_num, planar_event event) override;
+    void uplink_changed(u32 port_num, net_device* netdev) override;
+    void active_member_changed(u32 port_num, net_device* netdev) override;
 
     Provider& provider_;
     planar_registration registration_;
@@ -70,6 +75,7 @@ private:
     Published<bool> will_return_;
     Locked<SubDevice> sub_device_{"planar_sub_device"};
     Box<Device> parent_;
+    Unique<planar_netdev_notifier, planar_netdev_notifier_unregister> netdev_notifier_;
 };
 
 } // namespace planar

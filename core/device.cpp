@@ -21,6 +21,7 @@ Result<Box<Device>> Device::create(Adapter& adapter, const Device* parent) {
         .counter_names = counters.data(),
         .num_counters = static_cast<u32>(counters.size())};
     auto device = TRY(make_box<Device>(adapter, parent != nullptr, ports));
+    TRY(device->init_ports());
     device->ib_ =
         decltype(ib_){planar_ib_alloc_device(device.get(), &adapter.registration(), &init)};
     if (!device->ib_)
@@ -31,6 +32,14 @@ Result<Box<Device>> Device::create(Adapter& adapter, const Device* parent) {
     return device;
 }
 
+// Both arrays go by a port's number, so their first entry is unused.
+Result<> Device::init_ports() {
+    mad_startup_.lock()->qps_in_rts = TRY(Array<u8>::create(ports_ + 1));
+    auto by_port = TRY(Array<CoalescedEvents>::create(ports_ + 1));
+    std::swap(pending_events_.lock()->by_port, by_port);
+    return {};
+}
+
 // A driver QP was made through this ib_device, so it goes before that is freed.
 Device::~Device() {
     if (!is_sub_device_)
@@ -38,8 +47,8 @@ Device::~Device() {
 }
 
 Path Device::path(u32 port_num) const {
-    const auto index = static_cast<u8>(port_num);
-    return is_sub_device_ ? Path{.port = 1, .plane = index} : Path{.port = index, .plane = 0};
+    return is_sub_device_ ? Path{.port = 1, .plane = static_cast<u8>(port_num)}
+                          : Path{.port = port_num, .plane = 0};
 }
 
 Port& Device::port(u32 port_num) const { return adapter_.port(path(port_num).port); }
@@ -102,7 +111,7 @@ void Device::unregister_device(const char* cause) {
 Result<> Device::check_special_qps() {
     auto startup = mad_startup_.lock();
     for (u32 port_num = 1; port_num <= ports_; ++port_num) {
-        const auto is_ready = [&](u32 type) { return startup->ports_in_rts[type] >> port_num & 1; };
+        const auto is_ready = [&](u32 type) { return startup->qps_in_rts[port_num] >> type & 1; };
         if ((gating(port_num).qp0 && !is_ready(IB_QPT_SMI)) ||
             (gating(port_num).qp1 && !is_ready(IB_QPT_GSI))) {
             TRY(startup->first_error);
@@ -154,8 +163,8 @@ void Device::record_qp_state(u32 port_num, u32 type, u32 state) {
     if (!is_special_qp(type))
         return;
     auto startup = mad_startup_.lock();
-    u32& ports = startup->ports_in_rts[type];
-    ports = state == IB_QPS_RTS ? ports | 1U << port_num : ports & ~(1U << port_num);
+    u8& qps = startup->qps_in_rts[port_num];
+    qps = state == IB_QPS_RTS ? qps | 1U << type : qps & ~(1U << type);
 }
 
 void Device::record_error(Error error) {
@@ -164,12 +173,11 @@ void Device::record_error(Error error) {
 }
 
 // An event of the adapter's port is one of each plane. DEVICE_FATAL is of the device, so goes once.
-void Device::dispatch_event(u8 adapter_port, planar_event event) {
+void Device::dispatch_event(u32 adapter_port, planar_event event) {
     auto pending = pending_events_.lock();
-    for (u32 port_num = 1; port_num <= ports_; ++port_num) {
-        if (path(port_num).port != adapter_port ||
-            (event == PLANAR_EVENT_DEVICE_FATAL && port_num > 1))
-            continue;
+    const bool is_of_planes = is_sub_device_ && event != PLANAR_EVENT_DEVICE_FATAL;
+    for (u32 port_num = adapter_port; port_num <= (is_of_planes ? ports_ : adapter_port);
+         ++port_num) {
         if (pending->is_registered)
             planar_ib_dispatch_event(ib(), port_num, event);
         else

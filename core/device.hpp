@@ -55,20 +55,21 @@ public:
     void record_error(Error error);
 
     // `adapter_port` is the adapter's number for the port, not this device's.
-    void dispatch_event(u8 adapter_port, planar_event event);
+    void dispatch_event(u32 adapter_port, planar_event event);
 
 private:
     // ib_core drops its clients' errors, so we watch how far ib_mad gets.
     struct MadStartup {
-        u32 ports_in_rts[2]; // QP0's, then QP1's, with a bit for each port
+        Array<u8> qps_in_rts; // by port, with a bit for QP0 and one for QP1
         Result<> first_error;
     };
     // ib_core takes events only while a device is registered.
     struct PendingEvents {
         bool is_registered;
-        CoalescedEvents by_port[Port::max_planes + 1];
+        Array<CoalescedEvents> by_port;
     };
 
+    Result<> init_ports();
     Result<> register_with_ib_core(const char* name);
     Error fail_registration(Error error, const char* name, const char* why) const;
     Result<> check_special_qps();

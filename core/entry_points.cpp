@@ -27,9 +27,8 @@ void planar_core_expect_return(planar_adapter* adapter) { to_adapter(adapter).ex
 
 void planar_core_unregister(planar_adapter* adapter) { destroy(&to_adapter(adapter)); }
 
-void planar_core_netdev_event(planar_netdev_tracker* tracker, net_device* netdev,
-                              unsigned long event) {
-    static_cast<NetdevTracker*>(tracker)->netdev_event(netdev, event);
+void planar_core_netdev_event(planar_adapter* adapter, net_device* netdev, unsigned long event) {
+    to_adapter(adapter).netdev_event(netdev, event);
 }
 
 planar_provider* planar_core_provider(planar_device* device) {

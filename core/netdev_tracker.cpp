@@ -3,12 +3,6 @@
 
 namespace planar {
 
-Result<Box<NetdevTracker>> NetdevTracker::create(EventSink& sink, u8 port_num, bool is_bond) {
-    auto tracker = TRY(make_box<NetdevTracker>(sink, port_num, is_bond));
-    TRY(adopt(tracker->notifier_, planar_netdev_notifier_register, tracker.get()));
-    return tracker;
-}
-
 // Updates the state, and tells ib_core what follows from that.
 template <typename Update>
 std::optional<NetdevState::Change> NetdevTracker::apply(const char* cause, Update update) {
@@ -50,11 +44,14 @@ void NetdevTracker::after_registration() {
 }
 
 void NetdevTracker::uplink_changed(net_device* netdev) {
+    uplink_.store(netdev);
     refresh_gids(apply("uplink", [&](NetdevState& state) { state.set_uplink(netdev); }));
 }
 
 // If the member is already unregistered, no later event would make us let go of it.
 void NetdevTracker::active_member_changed(net_device* netdev) {
+    if (netdev)
+        active_member_.store(netdev);
     refresh_gids(apply("failover", [&](NetdevState& state) {
         if (netdev && planar_netdev_is_registered(netdev))
             state.set_active_member(netdev);

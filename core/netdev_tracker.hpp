@@ -12,14 +12,11 @@
 
 #include <rdma_bindings.h>
 
-struct planar_netdev_tracker {};
-
 namespace planar {
 
-class NetdevTracker : public planar_netdev_tracker, Pinned {
+class NetdevTracker : Pinned {
 public:
-    static Result<Box<NetdevTracker>> create(EventSink& sink, u8 port_num, bool is_bond);
-    NetdevTracker(EventSink& sink, u8 port_num, bool is_bond)
+    NetdevTracker(EventSink& sink, u32 port_num, bool is_bond)
         : sink_{sink}, port_num_{port_num}, is_bond_{is_bond} {}
 
     void before_registration(ib_device* device);
@@ -29,7 +26,11 @@ public:
     // The provider calls these.
     void uplink_changed(net_device* netdev);
     void active_member_changed(net_device* netdev);
-    // The kernel calls this under RTNL, for every netdev.
+    // A bond's state is also its other members' and its master's. This takes no lock, since an
+    // adapter asks each of its ports about each event.
+    bool depends_on(const net_device* netdev) const {
+        return is_bond_ || netdev == uplink_.load() || netdev == active_member_.load();
+    }
     void netdev_event(net_device* netdev, unsigned long event);
 
     // The provider knows the rate. The state and the MTU are the netdev's, or its bond's.
@@ -42,11 +43,11 @@ private:
     planar_link link() const { return planar_ib_read_link(device_, port_num_, is_bond_); }
 
     EventSink& sink_;
-    u8 port_num_;
+    u32 port_num_;
     bool is_bond_;
     ib_device* device_ = nullptr;
     Locked<NetdevState> state_{"planar_netdev"};
-    Unique<planar_netdev_notifier, planar_netdev_notifier_unregister> notifier_;
+    Published<net_device*> uplink_, active_member_; // They are only compared.
 };
 
 } // namespace planar

@@ -3,10 +3,10 @@
 
 namespace planar {
 
-Result<Box<Port>> Port::create(Provider& provider, EventSink& sink, u8 port_num) {
+Result<Box<Port>> Port::create(Provider& provider, EventSink& sink, u32 port_num) {
     auto port = TRY(make_box<Port>(provider, port_num));
     if (port->facts_.is_ethernet())
-        port->netdev_ = TRY(NetdevTracker::create(sink, port_num, port->facts_.is_bond));
+        port->netdev_ = TRY(make_box<NetdevTracker>(sink, port_num, port->facts_.is_bond));
     return port;
 }
 

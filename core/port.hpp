@@ -16,8 +16,8 @@ public:
     // A set of planes is one word, with bit 0 for the port as a whole.
     static constexpr u8 max_planes = 31;
 
-    static Result<Box<Port>> create(Provider& provider, EventSink& sink, u8 port_num);
-    Port(Provider& provider, u8 port_num)
+    static Result<Box<Port>> create(Provider& provider, EventSink& sink, u32 port_num);
+    Port(Provider& provider, u32 port_num)
         : provider_{provider}, port_num_{port_num}, facts_{provider.facts(port_num)} {}
 
     const PortFacts& facts() const { return facts_; }
@@ -43,7 +43,7 @@ private:
     };
 
     Provider& provider_;
-    u8 port_num_;
+    u32 port_num_;
     PortFacts facts_;
     CachedTable<u16> pkeys_{"planar_pkeys"};
     CachedTable<Gid> gids_{"planar_gids"};

@@ -4,6 +4,7 @@
  * is read. This file is never linked: probes.sh notes which of its lines fail to compile.
  */
 #include <linux/mlx5/driver.h>
+#include <linux/mlx5/eswitch.h>
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_netlink.h>
@@ -39,6 +40,7 @@ HAVE(PRE_DESTROY_CQ, ops.pre_destroy_cq);
 HAVE(COUNTER_INIT, ops.counter_init);
 HAVE(COUNTER_PORT, ops.counter_unbind_qp(NULL, 1));
 HAVE(MLX5_LAG_DEMUX_INIT, mlx5_lag_demux_init);
+HAVE(MLX5_REPS_LOCK, mlx5_eswitch_register_vport_reps_nested);
 
 /* If the compiler has nothing to say of this line, it gave up before the others. */
 NEVER never;

@@ -9,47 +9,47 @@
 
 struct planar_netdev_notifier {
 	struct notifier_block nb;
-	struct planar_netdev_tracker *tracker;
+	struct planar_adapter *adapter;
 };
 
 /*
  * Only the module registers with the kernel, and passes each event on along this chain. Registering
  * takes pernet_ops_rwsem, which is already held when a dying namespace reloads an adapter.
  */
-static BLOCKING_NOTIFIER_HEAD(port_chain);
+static BLOCKING_NOTIFIER_HEAD(adapter_chain);
 
 static int netdevice_event(struct notifier_block *nb, unsigned long event, void *info)
 {
-	blocking_notifier_call_chain(&port_chain, event, netdev_notifier_info_to_dev(info));
+	blocking_notifier_call_chain(&adapter_chain, event, netdev_notifier_info_to_dev(info));
 	return NOTIFY_DONE;
 }
 
 struct notifier_block planar_netdevice_nb = { .notifier_call = netdevice_event };
 
-static int port_netdev_event(struct notifier_block *nb, unsigned long event, void *netdev)
+static int adapter_netdev_event(struct notifier_block *nb, unsigned long event, void *netdev)
 {
-	planar_core_netdev_event(container_of(nb, struct planar_netdev_notifier, nb)->tracker,
+	planar_core_netdev_event(container_of(nb, struct planar_netdev_notifier, nb)->adapter,
 				 netdev, event);
 	return NOTIFY_DONE;
 }
 
-int planar_netdev_notifier_register(struct planar_netdev_tracker *tracker,
+int planar_netdev_notifier_register(struct planar_adapter *adapter,
 				    struct planar_netdev_notifier **result)
 {
 	struct planar_netdev_notifier *notifier = kzalloc(sizeof(*notifier), GFP_KERNEL);
 
 	if (!notifier)
 		return -ENOMEM;
-	notifier->nb.notifier_call = port_netdev_event;
-	notifier->tracker = tracker;
-	blocking_notifier_chain_register(&port_chain, &notifier->nb);
+	notifier->nb.notifier_call = adapter_netdev_event;
+	notifier->adapter = adapter;
+	blocking_notifier_chain_register(&adapter_chain, &notifier->nb);
 	*result = notifier;
 	return 0;
 }
 
 void planar_netdev_notifier_unregister(struct planar_netdev_notifier *notifier)
 {
-	blocking_notifier_chain_unregister(&port_chain, &notifier->nb);
+	blocking_notifier_chain_unregister(&adapter_chain, &notifier->nb);
 	kfree(notifier);
 }
 

@@ -58,18 +58,31 @@ Result<> Adapter::init() {
                         Array<PortResources>::create(fw_.cap(CAP_GEN(num_ports)))));
     for (u32 port_num = 1; port_num <= ports_.size(); ++port_num)
         TRY(init_port(port_num));
-    counter_names_ = TRY(needed(log, "list the counters", hw_counter_names(fw_)));
+    // Queue counters are the function's, and would say nothing of a representor's port.
+    if (!fw_.info().total_vports)
+        counter_names_ = TRY(needed(log, "list the counters", hw_counter_names(fw_)));
     TRY(needed(log, "query the special mkeys", fw_.query_special_mkeys()));
     TRY(needed(log, "allocate a bfreg", adopt(bfreg_, pmlx_bfreg_alloc, fw_.mdev(), false)));
     TRY(needed(log, "allocate a fast-path bfreg",
                adopt(fp_bfreg_, pmlx_bfreg_alloc, fw_.mdev(), true)));
     if (fw_.is_ethernet())
-        ethernet_ = TRY(EthernetPort::create(fw_));
+        TRY(init_ethernet());
     return needed(log, "register for events",
                   adopt(notifier_, pmlx_notifier_register, fw_.mdev(), this));
 }
 
-Result<> Adapter::init_port(u8 port_num) {
+// In switchdev mode the device has a port for each vport, but firmware still knows only one.
+Result<> Adapter::init_ethernet() {
+    if (!fw_.info().total_vports) {
+        ethernet_ = TRY(EthernetPort::create(fw_));
+        return {};
+    }
+    reps_ = TRY(needed(fw_.info().device, "allocate the representors", Representors::create(fw_)));
+    identity_.ports = fw_.info().total_vports;
+    return {};
+}
+
+Result<> Adapter::init_port(u32 port_num) {
     const device* log = fw_.info().device;
     PortResources& port = ports_[port_num - 1];
     const PortCaps caps =
@@ -108,6 +121,8 @@ void Adapter::send_events_to(EventSink* sink) {
     event_target_.lock()->sink = sink;
     if (ethernet_)
         ethernet_->send_events_to(sink);
+    if (reps_)
+        reps_->send_events_to(sink);
 }
 
 void Adapter::sys_error_event() {
@@ -117,7 +132,7 @@ void Adapter::sys_error_event() {
         target->sink->port_event(1, PLANAR_EVENT_DEVICE_FATAL);
 }
 
-void Adapter::port_change_event(u8 port_num, u8 sub_type) {
+void Adapter::port_change_event(u32 port_num, u8 sub_type) {
     constexpr std::pair<u8, planar_event> events[] = {
         {MLX5_PORT_CHANGE_SUBTYPE_DOWN, PLANAR_EVENT_PORT_ERR},
         {MLX5_PORT_CHANGE_SUBTYPE_INITIALIZED, PLANAR_EVENT_PORT_ERR},
@@ -137,9 +152,9 @@ void Adapter::port_change_event(u8 port_num, u8 sub_type) {
 }
 
 Result<PortStatus> Adapter::status(Path path) {
-    PortStatus status = TRY(source_.query_port(fw_, path.port));
-    TRY(ethernet_ ? query_ethernet_link(fw_, status) : query_ib_link(fw_, path, status));
-    status.max_vls = ports_[path.port - 1].max_vl_num;
+    PortStatus status = reps_ ? PortStatus{} : TRY(source_.query_port(fw_, path.port));
+    TRY(fw_.is_ethernet() ? query_ethernet_link(fw_, status) : query_ib_link(fw_, path, status));
+    status.max_vls = fw_.is_ethernet() ? 0 : ports_[path.port - 1].max_vl_num;
     status.max_message_size = fw_.limit(CAP_GEN(log_max_msg));
     return status;
 }
@@ -149,16 +164,20 @@ Result<bool> Adapter::is_link_up(Path path) {
     return TRY(subn_get<PortInfo>(fw_, path, 0)).phys_state() == IB_PORT_PHYS_STATE_LINK_UP;
 }
 
-Result<TrafficCounts> Adapter::traffic(Path path) { return query_traffic(fw_, path); }
+Result<TrafficCounts> Adapter::traffic(Path path) {
+    return reps_ ? reps_->traffic(path.port) : query_traffic(fw_, path);
+}
 
-Result<ErrorCounts> Adapter::errors(Path path) { return query_errors(fw_, path); }
+Result<ErrorCounts> Adapter::errors(Path path) {
+    return reps_ ? reps_->errors(path.port) : query_errors(fw_, path);
+}
 
 Result<> Adapter::set_description(std::span<const char, PLANAR_DESCRIPTION_SIZE> text) {
     return set_node_desc(fw_, text);
 }
 
 bool Adapter::answers(MadClass management_class) const {
-    return !ethernet_ && mad_ifc_answers(management_class);
+    return !fw_.is_ethernet() && mad_ifc_answers(management_class);
 }
 
 Result<> Adapter::answer(Path path, bool check_m_key, bool check_b_key, const Mad& request,

@@ -22,9 +22,11 @@ public:
 
     const Firmware& fw() const { return fw_; }
     QpResources qp_resources() {
-        return {fw_,           *bfreg_,       *fp_bfreg_,          ports_.span(),
-                queue_events_, placeholders_, tx_affinity_counter_};
+        return {fw_,           *bfreg_,       *fp_bfreg_,           ports_.span(),
+                queue_events_, placeholders_, tx_affinity_counter_, reps_.get()};
     }
+    // It is null outside switchdev mode.
+    Representors* representors() const { return reps_.get(); }
     QueueEvents& queue_events() { return queue_events_; }
     QpCounters& qp_counters() { return qp_counters_; }
     LocalLoopback& local_loopback() { return local_loopback_; }
@@ -34,23 +36,25 @@ public:
         return {fw_, pd, static_cast<u8>(mkey_variant_.increment())};
     }
 
-    void port_change_event(u8 port_num, u8 sub_type);
+    void port_change_event(u32 port_num, u8 sub_type);
     void sys_error_event();
 
     const Identity& identity() const override { return identity_; }
-    PortFacts facts(u8 port_num) const override { return ports_[port_num - 1].facts; }
+    PortFacts facts(u32 port_num) const override {
+        return reps_ ? Representors::facts : ports_[port_num - 1].facts;
+    }
     void send_events_to(EventSink* sink) override;
     Result<PortStatus> status(Path path) override;
     Result<bool> is_link_up(Path path) override;
     Result<TrafficCounts> traffic(Path path) override;
     Result<ErrorCounts> errors(Path path) override;
-    Result<> read_pkeys(u8 port_num, std::span<u16> table) override {
+    Result<> read_pkeys(u32 port_num, std::span<u16> table) override {
         return source_.query_pkeys(fw_, port_num, table);
     }
-    Result<> read_gids(u8 port_num, std::span<Gid> table) override {
+    Result<> read_gids(u32 port_num, std::span<Gid> table) override {
         return source_.query_gids(fw_, port_num, table);
     }
-    Result<> change_capabilities(u8 port_num, u32 mask, u32 value) override {
+    Result<> change_capabilities(u32 port_num, u32 mask, u32 value) override {
         return source_.modify_cap_mask(fw_, port_num, mask, value);
     }
     Result<> set_description(std::span<const char, PLANAR_DESCRIPTION_SIZE> text) override;
@@ -58,7 +62,7 @@ public:
     Result<> answer(Path path, bool check_m_key, bool check_b_key, const Mad& request,
                     Mad& reply) override;
     std::span<const char* const> statistic_names() const override { return counter_names_.span(); }
-    Result<> read_statistics(u8 port_num, std::span<u64> values) override {
+    Result<> read_statistics(u32 port_num, std::span<u64> values) override {
         return query_hw_counters(fw_, ports_[port_num - 1].q_counter, values);
     }
     const char* driver_qp_name(u32 type) const override {
@@ -74,7 +78,8 @@ private:
 
     Result<> check_capabilities() const;
     Result<> init();
-    Result<> init_port(u8 port_num);
+    Result<> init_ethernet();
+    Result<> init_port(u32 port_num);
     PortFacts ib_port_facts(const PortCaps& caps) const;
 
     // Members are destroyed from the last to the first, so events stop before anything is freed.
@@ -92,6 +97,7 @@ private:
     Registrar registrar_;
     FlowTables flow_tables_;
     Box<EthernetPort> ethernet_;
+    Box<Representors> reps_;
     SpinLocked<EventTarget> event_target_{"planar_mlx5_event_target"};
     Unique<pmlx_notifier, pmlx_notifier_unregister> notifier_;
 };

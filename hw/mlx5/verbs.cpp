@@ -45,7 +45,9 @@ Result<Box<Pd>> alloc_pd(const Firmware& fw, const pmlx_udata* udata) {
 Result<Box<Flow>> create_flow(Adapter& adapter, const Qp& qp, const pmlx_flow_attr& attr,
                               const pmlx_udata* udata) {
     TRY(check_no_ucmd(udata));
-    return Flow::create(adapter.fw(), adapter.flow_tables(), TRY(qp.tirn()), attr);
+    const Representors* reps = adapter.representors();
+    return Flow::create(adapter.fw(), adapter.flow_tables(), TRY(qp.tirn()), attr,
+                        reps ? TRY(reps->loaded(attr.port)) : nullptr);
 }
 
 // Returns the counter's id.

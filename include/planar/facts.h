@@ -105,7 +105,7 @@ enum planar_qp_type {
 
 /* A port of the adapter, or one of its planes. Both count from 1; plane 0 is the whole port. */
 struct planar_path {
-	u8 port;
+	u32 port;
 	u8 plane;
 };
 

@@ -64,12 +64,12 @@ struct ErrorCounts {
 class EventSink {
 public:
     // Any context.
-    virtual void port_event(u8 port, planar_event event) = 0;
+    virtual void port_event(u32 port, planar_event event) = 0;
 
-    // Ethernet. These may sleep, and RTNL must not be held. An uplink is the function's own netdev,
-    // and is reported as null before it is unregistered.
-    virtual void uplink_changed(u8 port, net_device* netdev) = 0;
-    virtual void active_member_changed(u8 port, net_device* netdev) = 0;
+    // Ethernet. These may sleep, and RTNL must not be held. An uplink is the port's own netdev,
+    // which on an e-switch is a representor. It is reported as null before it is unregistered.
+    virtual void uplink_changed(u32 port, net_device* netdev) = 0;
+    virtual void active_member_changed(u32 port, net_device* netdev) = 0;
 
 protected:
     ~EventSink() = default;
@@ -79,7 +79,7 @@ protected:
 class Provider : public planar_provider, Pinned {
 public:
     virtual const Identity& identity() const = 0;
-    virtual PortFacts facts(u8 port) const = 0;
+    virtual PortFacts facts(u32 port) const = 0;
     // A new sink is told of the uplinks. Once this returns with null, the earlier sink is no longer
     // in use.
     virtual void send_events_to(EventSink* sink) = 0;
@@ -94,10 +94,10 @@ public:
     virtual Result<ErrorCounts> errors(Path path) = 0;
 
     // The core keeps these until the port's next event.
-    virtual Result<> read_pkeys(u8 port, std::span<u16> table) = 0;
-    virtual Result<> read_gids(u8 port, std::span<Gid> table) = 0;
+    virtual Result<> read_pkeys(u32 port, std::span<u16> table) = 0;
+    virtual Result<> read_gids(u32 port, std::span<Gid> table) = 0;
 
-    virtual Result<> change_capabilities(u8 port, u32 mask, u32 value) = 0;
+    virtual Result<> change_capabilities(u32 port, u32 mask, u32 value) = 0;
     virtual Result<> set_description(std::span<const char, PLANAR_DESCRIPTION_SIZE> text) = 0;
 
     // Firmware answers SMPs, and the further classes that `answers` names.
@@ -107,7 +107,7 @@ public:
 
     // The files of hw_counters/. The names are static.
     virtual std::span<const char* const> statistic_names() const = 0;
-    virtual Result<> read_statistics(u8 port, std::span<u64> values) = 0;
+    virtual Result<> read_statistics(u32 port, std::span<u64> values) = 0;
 
     // Of a QP type that the provider makes for itself, through ib_core so that it is listed.
     virtual const char* driver_qp_name(u32 /*type*/) const { return nullptr; }

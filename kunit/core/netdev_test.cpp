@@ -125,6 +125,33 @@ TEST(core_netdev, member_that_is_unregistered_is_let_go) {
     EXPECT(test_query_port(parent, 1).netdev == uplink.get());
 }
 
+// Ports 2 and 258 are one port to whatever keeps a port's number in a byte.
+TEST(core_netdev, each_of_many_ports_follows_its_own_netdev) {
+    constexpr PortFacts representor{.pkeys = 1, .protocols = raw_packet};
+    constexpr u32 ports[] = {2, 34, 258};
+    Netdev netdevs[] = {Netdev{test_netdev_create()}, Netdev{test_netdev_create()},
+                        Netdev{test_netdev_create()}};
+    const auto fake = MUST(make_box<FakeProvider>(representor));
+    fake->add_ports(257, representor);
+    const auto registration = MUST(fake->plug());
+    EXPECT_EQ(test_query_device(parent).ports, 258);
+    for (u32 index = 0; index < 3; ++index)
+        fake->sink().uplink_changed(ports[index], netdevs[index].get());
+    for (u32 opened = 0; opened < 3; ++opened) {
+        test_netdev_open(netdevs[opened].get(), 1500);
+        for (u32 index = 0; index < 3; ++index) {
+            const test_port port = test_query_port(parent, ports[index]);
+            EXPECT(port.netdev && port.netdev == netdevs[index].get());
+            EXPECT_EQ(port.cached_state, index <= opened ? active : down);
+        }
+    }
+    EXPECT(!test_query_port(parent, 1).netdev);
+    fake->sink().uplink_changed(2, nullptr);
+    EXPECT(!test_query_port(parent, 2).netdev && test_query_port(parent, 258).netdev);
+    netdevs[2] = {}; // which would wait for ever for a reference that we kept
+    EXPECT(!test_query_port(parent, 258).netdev && test_query_port(parent, 34).netdev);
+}
+
 TEST(core_gating, roce_port_has_qp1_and_the_cm_but_no_sa) {
     const auto adapter = MUST(plug(roce));
     const test_port port = test_query_port(parent, 1);

@@ -78,7 +78,7 @@ TEST(core_qp_types, list_and_truth_never_disagree) {
 
 TEST(core_qp_types, qp_cannot_move_to_a_port_that_lacks_its_type) {
     const auto fake = MUST(make_box<FakeProvider>(speaking(infiniband, qp_types(PLANAR_QPT_UC))));
-    fake->add_second_port(speaking(usnic));
+    fake->add_ports(1, speaking(usnic));
     const auto registration = MUST(fake->plug());
     EXPECT(reads(parent, 1, "qp_types", "RC UD XRC_INI XRC_TGT\n"));
     EXPECT_EQ(test_move_qp(parent, 1, PLANAR_QPT_RC), 0);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-// The Ethernet side of the fake mlx5_core. It supplies what api/ethernet.h and api/fs.h declare.
+// The Ethernet side of the fake mlx5_core. It supplies what api/ethernet.h, api/eswitch.h and
+// api/fs.h declare.
 #include "fake_mdev.hpp"
 
 using namespace planar;
@@ -70,6 +71,22 @@ int pmlx_flow_rule_add(mlx5_flow_table* table, const pmlx_flow_match* match, pml
 }
 
 void pmlx_flow_rule_del(mlx5_flow_handle* rule) { close(rule); }
+
+pmlx_rep_info pmlx_query_rep(mlx5_eswitch_rep* rep) { return *rep; }
+// A netdev is only ever compared, so its representor can stand for it.
+net_device* pmlx_rep_netdev(mlx5_eswitch_rep* rep) { return reinterpret_cast<net_device*>(rep); }
+
+int pmlx_send_to_vport_rule_add(mlx5_eswitch_rep* rep, u32 sqn, mlx5_flow_handle** rule) {
+    rep->mdev->last_sqn = sqn;
+    rep->mdev->last_rep = rep;
+    return open(rep->mdev, rule);
+}
+
+pmlx_vf_settings pmlx_get_vf_settings(mlx5_core_dev* mdev, u32 vf) { return mdev->vfs[vf]; }
+
+void pmlx_save_vf_settings(mlx5_core_dev* mdev, u32 vf, pmlx_vf_settings settings) {
+    mdev->vfs[vf] = settings;
+}
 
 // Cases give these structures as they are.
 const void* pmlx_unpack_flow_spec(const void* at, pmlx_flow_spec* spec) {

@@ -151,7 +151,9 @@ pmlx_mdev_info pmlx_query_mdev(mlx5_core_dev* mdev) {
             .has_roce = mdev->has_roce,
             .is_lacp_owner = mdev->is_lacp_owner,
             .is_lag_hash = mdev->is_lag_hash,
-            .lag_ports = mdev->lag_ports};
+            .lag_ports = mdev->lag_ports,
+            .total_vfs = mdev->total_vfs,
+            .total_vports = mdev->total_vports};
 }
 
 bool pmlx_in_internal_error(mlx5_core_dev* mdev) { return mdev->in_internal_error; }

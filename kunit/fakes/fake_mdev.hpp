@@ -19,6 +19,8 @@ inline planar::mlx5::Reader<LAYOUT(qpc)> qpc_of(const planar::Be32* command) {
     return planar::mlx5::Reader<LAYOUT(create_qp_in)>{command}.at(IFC(create_qp_in, qpc));
 }
 
+struct mlx5_eswitch_rep : pmlx_rep_info {};
+
 struct mlx5_core_dev : planar::Pinned {
     static constexpr planar::Error injected{121};
     static constexpr u32 first_number = 0x100, fast_path_uar = 0x77;
@@ -60,6 +62,11 @@ struct mlx5_core_dev : planar::Pinned {
     u64 init_hca_count = 1;
     pmlx_quarantined* kept = nullptr;
     u8 lag_ports = 0;
+    u16 total_vfs = 0, total_vports = 0;
+    pmlx_vf_settings vfs[2]{};
+    // The latest send-to-vport rule leads from that SQ to that representor.
+    u32 last_sqn = 0;
+    mlx5_eswitch_rep* last_rep = nullptr;
     bool is_lacp_owner = false, is_lag_hash = false;
     mlx5_core_dev* second_member = nullptr;
     bool is_txable = true;

@@ -22,9 +22,9 @@ class FakeProvider final : public Provider {
 public:
     explicit FakeProvider(PortFacts facts) : facts_{facts} {}
 
-    void add_second_port(PortFacts facts) {
-        identity_.ports = 2;
-        second_facts_ = facts;
+    void add_ports(u32 count, PortFacts facts) {
+        identity_.ports = 1 + count;
+        others_facts_ = facts;
     }
 
     Result<Registration> plug() {
@@ -56,7 +56,7 @@ public:
     void (*after_reading_pkeys)(FakeProvider&) = nullptr;
 
     const Identity& identity() const override { return identity_; }
-    PortFacts facts(u8 port) const override { return port == 1 ? facts_ : second_facts_; }
+    PortFacts facts(u32 port) const override { return port == 1 ? facts_ : others_facts_; }
     void send_events_to(EventSink* sink) override {
         sink_ = sink;
         if (sink && uplink)
@@ -81,7 +81,7 @@ public:
         return errors_by_plane[path.plane];
     }
 
-    Result<> read_pkeys(u8, std::span<u16> table) override {
+    Result<> read_pkeys(u32, std::span<u16> table) override {
         TRY(step());
         ++table_reads;
         __builtin_memcpy(table.data(), pkeys, table.size_bytes());
@@ -89,14 +89,14 @@ public:
             std::exchange(after_reading_pkeys, nullptr)(*this);
         return {};
     }
-    Result<> read_gids(u8, std::span<Gid> table) override {
+    Result<> read_gids(u32, std::span<Gid> table) override {
         TRY(step());
         ++table_reads;
         table[0].bytes[15] = gid_last_byte;
         return {};
     }
 
-    Result<> change_capabilities(u8, u32 mask, u32 value) override {
+    Result<> change_capabilities(u32, u32 mask, u32 value) override {
         TRY(step());
         capabilities = (capabilities & ~mask) | value;
         return {};
@@ -118,7 +118,7 @@ public:
     }
 
     std::span<const char* const> statistic_names() const override { return names_; }
-    Result<> read_statistics(u8, std::span<u64>) override { return {}; }
+    Result<> read_statistics(u32, std::span<u64>) override { return {}; }
     const char* driver_qp_name(u32 type) const override {
         return type == PLANAR_QPT_RESERVED1 ? "OWN" : nullptr;
     }
@@ -127,7 +127,7 @@ private:
     static constexpr const char* names_[] = {"out_of_buffer"};
     Identity identity_{.node_guid = 1, .description = "fake", .ports = 1, .completion_vectors = 1};
 
-    PortFacts facts_, second_facts_;
+    PortFacts facts_, others_facts_;
     EventSink* sink_ = nullptr;
     int steps_to_failure_ = -1;
 };

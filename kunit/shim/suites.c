@@ -34,6 +34,7 @@ __kunit_test_suites(suites,
 		    SUITE(mlx5_destroying),
 		    SUITE(mlx5_events),
 		    SUITE(mlx5_ethernet),
+		    SUITE(mlx5_sriov),
 		    SUITE(mlx5_refusals),
 		    SUITE(mlx5_user));
 

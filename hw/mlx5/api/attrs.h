@@ -84,7 +84,7 @@ struct pmlx_flow_spec {
 };
 
 struct pmlx_flow_attr {
-	u32 type, flags, priority, num_of_specs;
+	u32 type, flags, priority, port, num_of_specs;
 	const void *specs;	/* pmlx_unpack_flow_spec walks them. */
 };
 

@@ -11,6 +11,7 @@
 PLANAR_C_BEGIN
 
 struct mlx5_core_dev;
+struct mlx5_eswitch_rep;
 struct mlx5_flow_handle;
 struct mlx5_flow_table;
 
@@ -19,9 +20,9 @@ struct pmlx_flow_table_attr {
 	u32 prio, max_fte, max_num_groups;
 };
 
-/* Each is an fte_match_set_lyr_2_4. */
 struct pmlx_flow_match {
-	u32 criteria[16], value[16];
+	u32 criteria[16], value[16];		/* Each is an fte_match_set_lyr_2_4. */
+	struct mlx5_eswitch_rep *source;	/* If given, the frame must come from its vport. */
 };
 
 struct pmlx_flow_act {

@@ -32,6 +32,8 @@ struct pmlx_mdev_info {
 	bool is_lacp_owner;
 	bool is_lag_hash;			/* A hash of each packet picks its port. */
 	u8 lag_ports;				/* It is 0 outside a bond. */
+	u16 total_vfs;
+	u16 total_vports;			/* It is 0 outside switchdev mode. */
 };
 
 struct pmlx_mdev_info pmlx_query_mdev(struct mlx5_core_dev *mdev);

@@ -18,7 +18,7 @@ u32 prio_for(const pmlx_flow_attr& attr, const FlowRule& rule) {
 } // namespace
 
 Result<Box<Flow>> Flow::create(const Firmware& fw, FlowTables& tables, u32 tirn,
-                               const pmlx_flow_attr& attr) {
+                               const pmlx_flow_attr& attr, mlx5_eswitch_rep* source) {
     const bool is_normal = attr.type == IB_FLOW_ATTR_NORMAL;
     if (!is_normal && attr.type != IB_FLOW_ATTR_ALL_DEFAULT && attr.type != IB_FLOW_ATTR_MC_DEFAULT)
         return REFUSE(Error::unsupported, "there are no flows of type %u", attr.type);
@@ -33,6 +33,7 @@ Result<Box<Flow>> Flow::create(const Firmware& fw, FlowTables& tables, u32 tirn,
         TRY(parse_flow_specs(fw, attr, rule));
     else
         rule.match = leftovers_match(true);
+    rule.match.source = source;
     rule.act.fwd_next_prio =
         is_normal && !rule.act.drop && attr.flags & IB_FLOW_ATTR_FLAGS_DONT_TRAP;
 
@@ -41,6 +42,7 @@ Result<Box<Flow>> Flow::create(const Firmware& fw, FlowTables& tables, u32 tirn,
     TRY(adopt(flow->rules_[0], pmlx_flow_rule_add, table, &rule.match, rule.act));
     if (attr.type == IB_FLOW_ATTR_ALL_DEFAULT) {
         rule.match = leftovers_match(false);
+        rule.match.source = source;
         TRY(adopt(flow->rules_[1], pmlx_flow_rule_add, table, &rule.match, rule.act));
     }
     return flow;

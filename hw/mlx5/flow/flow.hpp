@@ -30,8 +30,9 @@ private:
 
 class Flow : public pmlx_flow, Pinned {
 public:
+    // With a `source`, it takes only the frames of that representor's vport.
     static Result<Box<Flow>> create(const Firmware& fw, FlowTables& tables, u32 tirn,
-                                    const pmlx_flow_attr& attr);
+                                    const pmlx_flow_attr& attr, mlx5_eswitch_rep* source = nullptr);
     Flow(FlowTables& tables, u32 prio) : tables_{tables}, prio_{prio} {
         ++tables.prios_.lock()->at[prio].flows;
     }

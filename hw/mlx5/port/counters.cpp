@@ -34,17 +34,6 @@ TrafficCounts::Direction sum(Reader<LAYOUT(traffic_counter)> unicast,
             .multicast_packets = multicast.get(packets)};
 }
 
-Result<TrafficCounts> vport_traffic(const Firmware& fw, u8 port_num) {
-    COMMAND(query_vport_counter, QUERY_VPORT_COUNTER) command;
-    command.in().set(IFC(query_vport_counter_in, port_num), vport_port_num(fw, port_num));
-    const auto out = TRY(command.run(fw));
-    return TrafficCounts{
-        .sent = sum(out.at(IFC(query_vport_counter_out, transmitted_ib_unicast)),
-                    out.at(IFC(query_vport_counter_out, transmitted_ib_multicast))),
-        .received = sum(out.at(IFC(query_vport_counter_out, received_ib_unicast)),
-                        out.at(IFC(query_vport_counter_out, received_ib_multicast)))};
-}
-
 // Ethernet has counters that match some of InfiniBand's errors.
 Result<> add_ethernet_errors(mlx5_core_dev* mdev, Path path, ErrorCounts& errors) {
     Register<LAYOUT(ppcnt_reg)> ppcnt{MLX5_REG_PPCNT};
@@ -70,10 +59,24 @@ Result<ErrorCounts> ethernet_errors(const Firmware& fw, Path path) {
 
 } // namespace
 
+Result<TrafficCounts> query_vport_traffic(const Firmware& fw, u32 port_num,
+                                          std::optional<u16> other_vport) {
+    COMMAND(query_vport_counter, QUERY_VPORT_COUNTER) command;
+    command.in().set(IFC(query_vport_counter_in, port_num), vport_port_num(fw, port_num));
+    command.in().set(IFC(query_vport_counter_in, other_vport), other_vport.has_value());
+    command.in().set(IFC(query_vport_counter_in, vport_number), other_vport.value_or(0));
+    const auto out = TRY(command.run(fw));
+    return TrafficCounts{
+        .sent = sum(out.at(IFC(query_vport_counter_out, transmitted_ib_unicast)),
+                    out.at(IFC(query_vport_counter_out, transmitted_ib_multicast))),
+        .received = sum(out.at(IFC(query_vport_counter_out, received_ib_unicast)),
+                        out.at(IFC(query_vport_counter_out, received_ib_multicast)))};
+}
+
 // The vport counts this function's own RDMA traffic, but knows nothing of planes.
 Result<TrafficCounts> query_traffic(const Firmware& fw, Path path) {
     if (path.plane == 0 && fw.cap(CAP_GEN(vport_counters)))
-        return vport_traffic(fw, path.port);
+        return query_vport_traffic(fw, path.port);
     if (fw.is_ethernet())
         return REFUSE(Error::unsupported, "RoCE's traffic needs the capability vport_counters");
     return ppcnt_traffic(fw, path);

@@ -11,7 +11,7 @@ namespace {
 constexpr u16 whole_table = 0xffff;
 
 template <typename Use>
-auto with_context(const Firmware& fw, u8 port_num, Use use)
+auto with_context(const Firmware& fw, u32 port_num, Use use)
     -> Result<decltype(use(Reader<LAYOUT(hca_vport_context)>{nullptr}))> {
     COMMAND(query_hca_vport_context, QUERY_HCA_VPORT_CONTEXT) command;
     command.in().set(IFC(query_hca_vport_context_in, port_num), vport_port_num(fw, port_num));
@@ -23,7 +23,7 @@ auto with_context(const Firmware& fw, u8 port_num, Use use)
     return use(out.at(context));
 }
 
-Result<PortCaps> query_caps(const Firmware& fw, u8 port_num) {
+Result<PortCaps> query_caps(const Firmware& fw, u32 port_num) {
     return with_context(fw, port_num, [](auto context) {
         return PortCaps{.node_guid = context.get(VPORT(node_guid)),
                         .system_image_guid = context.get(VPORT(system_image_guid)),
@@ -33,7 +33,7 @@ Result<PortCaps> query_caps(const Firmware& fw, u8 port_num) {
     });
 }
 
-Result<PortStatus> query_port(const Firmware& fw, u8 port_num) {
+Result<PortStatus> query_port(const Firmware& fw, u32 port_num) {
     return with_context(fw, port_num, [](auto context) {
         return PortStatus{.state = context.get(VPORT(vport_state)),
                           .physical_state = context.get(VPORT(port_physical_state)),
@@ -61,7 +61,7 @@ template <typename Entry, typename Read> Result<> read_table(std::span<Entry> ta
     return {};
 }
 
-Result<> query_pkeys(const Firmware& fw, u8 port_num, std::span<u16> table) {
+Result<> query_pkeys(const Firmware& fw, u32 port_num, std::span<u16> table) {
     return read_table(table, [&](u16 index, std::span<u16> into) -> Result<> {
         constexpr size_t stride = bytes_of<LAYOUT(pkey)>;
         COMMAND(query_hca_vport_pkey, QUERY_HCA_VPORT_PKEY) command{0, into.size() * stride};
@@ -74,7 +74,7 @@ Result<> query_pkeys(const Firmware& fw, u8 port_num, std::span<u16> table) {
     });
 }
 
-Result<> query_gids(const Firmware& fw, u8 port_num, std::span<Gid> table) {
+Result<> query_gids(const Firmware& fw, u32 port_num, std::span<Gid> table) {
     return read_table(table, [&](u16 index, std::span<Gid> into) -> Result<> {
         COMMAND(query_hca_vport_gid, QUERY_HCA_VPORT_GID) command{0, into.size_bytes()};
         command.in().set(IFC(query_hca_vport_gid_in, port_num), vport_port_num(fw, port_num));
@@ -89,7 +89,7 @@ Result<> query_gids(const Firmware& fw, u8 port_num, std::span<Gid> table) {
     });
 }
 
-Result<> modify_cap_mask(const Firmware& fw, u8 port_num, u32 mask, u32 value) {
+Result<> modify_cap_mask(const Firmware& fw, u32 port_num, u32 mask, u32 value) {
     const u32 changeable = TRY(with_context(
         fw, port_num, [](auto context) { return context.get(VPORT(cap_mask1_field_select)); }));
     if (mask & ~changeable)

@@ -67,7 +67,7 @@ mlx5_core_dev* working_member(const Firmware& fw) {
 
 // PVLC counts the data VLs. PortInfo's code is 1 for one, 2 for two, 3 for four, 4 for eight and 5
 // for all fifteen.
-Result<u8> query_max_vl_num(const Firmware& fw, u8 port_num) {
+Result<u8> query_max_vl_num(const Firmware& fw, u32 port_num) {
     constexpr u8 all_vls = 15, all_vls_code = 5;
     Register<LAYOUT(pvlc_reg)> pvlc{MLX5_REG_PVLC};
     pvlc.in().set(IFC(pvlc_reg, local_port), port_num);

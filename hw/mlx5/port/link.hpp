@@ -12,7 +12,7 @@ namespace planar::mlx5 {
 inline constexpr u8 max_planes = IFC(ptys_reg, plane_ind).max;
 
 // It never changes, so the caller may keep it. It is encoded as ib_port_attr's max_vl_num.
-Result<u8> query_max_vl_num(const Firmware& fw, u8 port_num);
+Result<u8> query_max_vl_num(const Firmware& fw, u32 port_num);
 // Fills in the speed, the width and, if firmware tells them, both MTUs.
 Result<> query_ib_link(const Firmware& fw, Path path, PortStatus& status);
 // Fills in a speed and a width that make the link's rate. A bond has that of a working member.

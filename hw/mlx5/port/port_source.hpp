@@ -21,12 +21,12 @@ struct PortCaps {
 };
 
 struct PortSource {
-    Result<PortCaps> (*query_caps)(const Firmware&, u8 port_num);
+    Result<PortCaps> (*query_caps)(const Firmware&, u32 port_num);
     // It leaves out the speed, the width, the MTU and the VLs, which registers give.
-    Result<PortStatus> (*query_port)(const Firmware&, u8 port_num);
-    Result<> (*query_pkeys)(const Firmware&, u8 port_num, std::span<u16> table);
-    Result<> (*query_gids)(const Firmware&, u8 port_num, std::span<Gid> table);
-    Result<> (*modify_cap_mask)(const Firmware&, u8 port_num, u32 mask, u32 value);
+    Result<PortStatus> (*query_port)(const Firmware&, u32 port_num);
+    Result<> (*query_pkeys)(const Firmware&, u32 port_num, std::span<u16> table);
+    Result<> (*query_gids)(const Firmware&, u32 port_num, std::span<Gid> table);
+    Result<> (*modify_cap_mask)(const Firmware&, u32 port_num, u32 mask, u32 value);
 };
 
 extern const PortSource hca_vport_source;
@@ -34,7 +34,7 @@ extern const PortSource smp_source;
 extern const PortSource nic_vport_source;
 
 // Only an adapter with two ports takes a port's number in its vport commands.
-inline u8 vport_port_num(const Firmware& fw, u8 port_num) {
+inline u32 vport_port_num(const Firmware& fw, u32 port_num) {
     return fw.cap(CAP_GEN(num_ports)) > 1 ? port_num : 0;
 }
 

@@ -6,7 +6,7 @@
 namespace planar::mlx5 {
 namespace {
 
-Result<PortCaps> query_caps(const Firmware& fw, u8 port_num) {
+Result<PortCaps> query_caps(const Firmware& fw, u32 port_num) {
     const NodeInfo node = TRY(subn_get<NodeInfo>(fw, {port_num}, 0));
     const auto join = [](const Be32(&halves)[2]) { return u64{halves[0]} << 32 | halves[1]; };
     return PortCaps{.node_guid = join(node.node_guid),
@@ -14,7 +14,7 @@ Result<PortCaps> query_caps(const Firmware& fw, u8 port_num) {
                     .has_smi = true};
 }
 
-Result<PortStatus> query_port(const Firmware& fw, u8 port_num) {
+Result<PortStatus> query_port(const Firmware& fw, u32 port_num) {
     const PortInfo info = TRY(subn_get<PortInfo>(fw, {port_num}, port_num));
     return PortStatus{.state = info.port_state(),
                       .physical_state = info.phys_state(),
@@ -30,7 +30,7 @@ Result<PortStatus> query_port(const Firmware& fw, u8 port_num) {
                       .bad_qkeys = info.qkey_violations};
 }
 
-Result<> query_pkeys(const Firmware& fw, u8 port_num, std::span<u16> table) {
+Result<> query_pkeys(const Firmware& fw, u32 port_num, std::span<u16> table) {
     PkeyTable block;
     for (size_t index = 0; index < table.size(); ++index) {
         if (index % PkeyTable::entries == 0)
@@ -40,7 +40,7 @@ Result<> query_pkeys(const Firmware& fw, u8 port_num, std::span<u16> table) {
     return {};
 }
 
-Result<> query_gids(const Firmware& fw, u8 port_num, std::span<Gid> table) {
+Result<> query_gids(const Firmware& fw, u32 port_num, std::span<Gid> table) {
     const PortInfo info = TRY(subn_get<PortInfo>(fw, {port_num}, port_num));
     GuidInfo block;
     for (size_t index = 0; index < table.size(); ++index) {
@@ -56,7 +56,7 @@ Result<> query_gids(const Firmware& fw, u8 port_num, std::span<Gid> table) {
 }
 
 // The core lets one change run at a time, so reading and writing back is safe.
-Result<> modify_cap_mask(const Firmware& fw, u8 port_num, u32 mask, u32 value) {
+Result<> modify_cap_mask(const Firmware& fw, u32 port_num, u32 mask, u32 value) {
     const u32 cap_mask = TRY(subn_get<PortInfo>(fw, {port_num}, port_num)).cap_mask;
     Register<LAYOUT(pcap_reg)> pcap{MLX5_REG_PCAP};
     pcap.in().set(IFC(pcap_reg, local_port), port_num);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "../port/lag.hpp"
+#include "../port/representors.hpp"
 #include "../queue/wq_sizes.hpp"
 #include "placeholders.hpp"
 #include "qp_counters.hpp"
@@ -31,6 +32,7 @@ struct QpResources {
     QueueEvents& events;
     Placeholders& placeholders;
     Published<u32>& tx_affinity_counter;
+    const Representors* reps; // It is null outside switchdev mode.
 
     // QPs take a bond's ports in turn, unless one is `chosen`, and firmware moves them off one that
     // is down. Where QPs have no affinity, this returns 0.

@@ -101,11 +101,15 @@ Result<> RawQp::create_rq_and_tir(const QueueParams& params) {
     COMMAND(create_tir, CREATE_TIR) tir;
     tir.in().set(IFC(create_tir_in, ctx.inline_rqn), rq_.number());
     tir.in().set(IFC(create_tir_in, ctx.transport_domain), params.transport_domain);
+    // The bit admits unicast from the TIR's own transport domain, which an e-switch can send back.
+    if (resources_.reps)
+        tir.in().set(IFC(create_tir_in, ctx.self_lb_block), MLX5_TIRC_SELF_LB_BLOCK_BLOCK_UNICAST);
     return tir_.create(fw_, tir, IFC(create_tir_out, tirn));
 }
 
 Result<> RawQp::destroy() {
     static_cast<void>(modify({.mask = IB_QP_STATE, .qp_state = IB_QPS_RESET}));
+    state_.lock()->send_to_vport_rule = {};
     return has_rq() ? tir_.destroy() : sq_.destroy();
 }
 
@@ -113,6 +117,8 @@ Result<> RawQp::destroy() {
 RawQp::~RawQp() {
     if (has_rq() ? tir_.exists() : sq_.exists())
         static_cast<void>(modify({.mask = IB_QP_STATE, .qp_state = IB_QPS_RESET}));
+    // The rule must not outlive the SQ, or it would take the frames of the next with that number.
+    state_.lock()->send_to_vport_rule = {};
     static_cast<void>(tir_.destroy_finally());
     const bool is_rq_gone = rq_.destroy_finally();
     if (!sq_.destroy_finally() || !is_rq_gone) {
@@ -144,6 +150,8 @@ Result<> RawQp::modify(const pmlx_qp_attr& attr) {
     if (to == IB_QPS_SQD)
         return REFUSE(Error::unsupported, "a raw QP has no SQD state");
     TRY(check_transition(state->qp_state, to, attr.mask));
+    if (attr.mask & IB_QP_PORT)
+        TRY(move_to_port(*state, attr.port_num));
     if (const u8 next = to_wq_state(to, IB_QPS_INIT); has_rq() && next != state->rq_state) {
         TRY(modify_rq(state->rq_state, next, state->counter));
         state->rq_state = next;
@@ -158,6 +166,18 @@ Result<> RawQp::modify(const pmlx_qp_attr& attr) {
         state->sq_state = next;
     }
     state->qp_state = to;
+    return {};
+}
+
+// In switchdev mode, a rule of the e-switch takes what the SQ sends to its port's vport.
+Result<> RawQp::move_to_port(State& state, u32 port_num) const {
+    if (resources_.reps && has_sq()) {
+        decltype(state.send_to_vport_rule) rule;
+        TRY(adopt(rule, pmlx_send_to_vport_rule_add, TRY(resources_.reps->loaded(port_num)),
+                  sq_.number()));
+        state.send_to_vport_rule = std::move(rule);
+    }
+    state.port_num = port_num;
     return {};
 }
 
@@ -237,8 +257,9 @@ Result<pmlx_qp_attr> RawQp::query() {
             state->qp_state = IB_QPS_ERR;
         }
     }
-    return pmlx_qp_attr{
-        .qp_state = state->qp_state, .path_mig_state = IB_MIG_MIGRATED, .port_num = 1};
+    return pmlx_qp_attr{.qp_state = state->qp_state,
+                        .path_mig_state = IB_MIG_MIGRATED,
+                        .port_num = state->port_num};
 }
 
 } // namespace planar::mlx5

@@ -5,6 +5,7 @@
 // Commands are sent under state_, and no lock of ours is taken under it.
 #pragma once
 
+#include "../api/fs.h"
 #include "qp.hpp"
 
 namespace planar::mlx5 {
@@ -33,7 +34,9 @@ private:
     struct State {
         u32 qp_state = IB_QPS_RESET;
         u8 sq_state = MLX5_SQC_STATE_RST, rq_state = MLX5_RQC_STATE_RST;
+        u32 port_num = 1;
         CounterBinding counter;
+        Unique<mlx5_flow_handle, pmlx_flow_rule_del> send_to_vport_rule;
     };
 
     bool has_sq() const { return sizes_.sq_wqebbs != 0; }
@@ -48,6 +51,7 @@ private:
     Result<> modify_rq(u8 from, u8 to, CounterBinding& counter) const;
     Result<> move_to_wanted_counter(State& state) const;
     Result<> set_tx_affinity() const;
+    Result<> move_to_port(State& state, u32 port_num) const;
 
     QueueMemory rq_memory_; // It has the doorbell record of both queues.
     QueueMemory sq_memory_;

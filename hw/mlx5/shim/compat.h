@@ -7,6 +7,12 @@
 
 #include <planar_probes.h>
 
+#ifdef HAVE_MLX5_REPS_LOCK
+#define COMPAT_REGISTERING_LOADS_REPS true
+#else
+#define COMPAT_REGISTERING_LOADS_REPS false
+#endif
+
 #ifdef HAVE_MLX5_LAG_DEMUX_INIT
 #include <linux/mlx5/lag.h>
 #define compat_create_lag_demux(mdev) \

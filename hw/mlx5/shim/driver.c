@@ -39,35 +39,45 @@ static bool is_selected(struct device *adev)
 	return selected;
 }
 
+int pmlx_check_selected(struct device *adev)
+{
+	if (is_selected(adev))
+		return 0;
+	planar_log_not_taken(adev->parent, -ENODEV, "the parameter devices does not name it");
+	return -ENODEV;
+}
+
 static const struct ib_device_ops *const verbs[] = {
 	&pmlx_sysfs_ops, &pmlx_ucontext_ops, &pmlx_uar_ops, &pmlx_pd_ops, &pmlx_mr_ops,
 	&pmlx_cq_ops, &pmlx_srq_ops, &pmlx_qp_ops, &pmlx_ah_ops, &pmlx_wr_ops, &pmlx_gid_ops,
-	&pmlx_flow_ops, &pmlx_counter_ops, NULL,
+	&pmlx_flow_ops, &pmlx_counter_ops, &pmlx_vf_ops, NULL,
 };
 
+const struct pmlx_device_ops pmlx_device_ops = { verbs, pmlx_uapi_defs };
+
 /*
- * We match the other two only to say why we leave them. There is no MODULE_DEVICE_TABLE, because
+ * We match the second only to say why we leave it. There is no MODULE_DEVICE_TABLE, because
  * this module must never load by itself and take an adapter.
  */
 static const struct auxiliary_device_id pmlx_ids[] = {
 	{ MLX5_ADEV_NAME ".rdma" },
-	{ MLX5_ADEV_NAME ".rdma-rep", (kernel_ulong_t)"switchdev mode is left to mlx5_ib" },
 	{ MLX5_ADEV_NAME ".multiport", (kernel_ulong_t)"multiport functions are left to mlx5_ib" },
 	{},
 };
 
 static int pmlx_probe(struct auxiliary_device *adev, const struct auxiliary_device_id *id)
 {
-	const char *obstacle = is_selected(&adev->dev) ? (const char *)id->driver_data :
-							 "the parameter devices does not name it";
+	const char *obstacle = (const char *)id->driver_data;
+	int err = pmlx_check_selected(&adev->dev);
 	struct pmlx_binding *binding;
-	int err;
 
+	if (err)
+		return err;
 	if (obstacle) {
 		planar_log_not_taken(adev->dev.parent, -ENODEV, "%s", obstacle);
 		return -ENODEV;
 	}
-	err = pmlx_bind(container_of(adev, struct mlx5_adev, adev)->mdev, verbs, pmlx_uapi_defs,
+	err = pmlx_bind(container_of(adev, struct mlx5_adev, adev)->mdev, &pmlx_device_ops,
 			&binding);
 	if (!err)
 		auxiliary_set_drvdata(adev, binding);
@@ -122,6 +132,11 @@ static int __init pmlx_init(void)
 
 	if (err)
 		return err;
+	err = pmlx_rep_driver_register();
+	if (err) {
+		auxiliary_driver_unregister(&pmlx_driver);
+		return err;
+	}
 	if (!IS_ENABLED(CONFIG_MLX5_INFINIBAND))
 		pr_warn(KBUILD_MODNAME
 			": without CONFIG_MLX5_INFINIBAND, mlx5_core offers no adapter to take\n");
@@ -135,6 +150,7 @@ static void __exit pmlx_exit(void)
 {
 	bus_unregister_notifier(pmlx_driver.driver.bus, &auxiliary_nb);
 	bus_unregister_notifier(&pci_bus_type, &pci_nb);
+	pmlx_rep_driver_unregister();
 	auxiliary_driver_unregister(&pmlx_driver);
 	pmlx_quarantine_end(NULL);
 }

@@ -75,6 +75,7 @@ static struct ib_flow *shim_create_flow(struct ib_qp *qp, struct ib_flow_attr *a
 		.type = attr->type,
 		.flags = attr->flags,
 		.priority = attr->priority,
+		.port = attr->port,
 		.num_of_specs = attr->num_of_specs,
 		.specs = attr->flows,
 	};

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* mlx5_core's flow steering. */
+#include <linux/mlx5/eswitch.h>
 #include <linux/mlx5/fs.h>
 
 #include <planar/refusal.h>
@@ -31,6 +32,23 @@ void pmlx_flow_table_destroy(struct mlx5_flow_table *table)
 	mlx5_destroy_flow_table(table);
 }
 
+static void match_source(struct mlx5_flow_spec *spec, struct mlx5_eswitch_rep *rep)
+{
+	if (mlx5_eswitch_vport_match_metadata_enabled(rep->esw)) {
+		MLX5_SET(fte_match_param, spec->match_criteria, misc_parameters_2.metadata_reg_c_0,
+			 mlx5_eswitch_get_vport_metadata_mask());
+		MLX5_SET(fte_match_param, spec->match_value, misc_parameters_2.metadata_reg_c_0,
+			 mlx5_eswitch_get_vport_metadata_for_match(rep->esw, rep->vport));
+		spec->match_criteria_enable |= MLX5_MATCH_MISC_PARAMETERS_2;
+	} else {
+		MLX5_SET_TO_ONES(fte_match_param, spec->match_criteria,
+				 misc_parameters.source_port);
+		MLX5_SET(fte_match_param, spec->match_value, misc_parameters.source_port,
+			 rep->vport);
+		spec->match_criteria_enable |= MLX5_MATCH_MISC_PARAMETERS;
+	}
+}
+
 int pmlx_flow_rule_add(struct mlx5_flow_table *table, const struct pmlx_flow_match *match,
 		       struct pmlx_flow_act act, struct mlx5_flow_handle **rule)
 {
@@ -51,6 +69,8 @@ int pmlx_flow_rule_add(struct mlx5_flow_table *table, const struct pmlx_flow_mat
 	memcpy(spec->match_value, match->value, sizeof(match->value));
 	if (memchr_inv(match->criteria, 0, sizeof(match->criteria)))
 		spec->match_criteria_enable = MLX5_MATCH_OUTER_HEADERS;
+	if (match->source)
+		match_source(spec, match->source);
 	spec->flow_context.flags = act.has_tag ? FLOW_CONTEXT_HAS_TAG : 0;
 	spec->flow_context.flow_tag = act.flow_tag;
 	*rule = mlx5_add_flow_rules(table, spec, &flow_act, act.drop ? NULL : &dest, !act.drop);

@@ -2,6 +2,7 @@
 /* mlx5_core's commands and memory. Each structure here wraps the part that C++ may see. */
 #include <linux/mlx5/driver.h>
 #include <linux/mlx5/doorbell.h>
+#include <linux/mlx5/eswitch.h>
 
 #include "../api/mdev.h"
 
@@ -52,6 +53,9 @@ struct pmlx_mdev_info pmlx_query_mdev(struct mlx5_core_dev *mdev)
 		.is_lacp_owner = mlx5_lag_is_lacp_owner(mdev),
 		.is_lag_hash = mlx5_lag_mode_is_hash(mdev),
 		.lag_ports = mlx5_lag_is_roce(mdev) ? mlx5_lag_get_num_ports(mdev) : 0,
+		.total_vfs = mlx5_core_is_pf(mdev) ? pci_sriov_get_totalvfs(mdev->pdev) : 0,
+		.total_vports = is_mdev_switchdev_mode(mdev) ?
+			mlx5_eswitch_get_total_vports(mdev) : 0,
 	};
 }
 

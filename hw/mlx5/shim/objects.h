@@ -60,6 +60,12 @@ struct rdma_ah_attr pmlx_pack_ah_attr(const struct pmlx_ah_attr *attr, u32 port_
 /* Gives up the quarantine of a function that mlx5_core has left, or with NULL those of all. */
 void pmlx_quarantine_end(const struct device *function);
 
+/* Logs why not, unless the parameter `devices` names the function. */
+int pmlx_check_selected(struct device *adev);
+int pmlx_rep_driver_register(void);
+void pmlx_rep_driver_unregister(void);
+
+extern const struct pmlx_device_ops pmlx_device_ops;
 extern const struct ib_device_ops pmlx_sysfs_ops;
 extern const struct ib_device_ops pmlx_ucontext_ops;
 extern const struct ib_device_ops pmlx_uar_ops;
@@ -73,6 +79,7 @@ extern const struct ib_device_ops pmlx_ah_ops;
 extern const struct ib_device_ops pmlx_wr_ops;
 extern const struct ib_device_ops pmlx_gid_ops;
 extern const struct ib_device_ops pmlx_flow_ops;
+extern const struct ib_device_ops pmlx_vf_ops;
 
 extern const struct uapi_definition pmlx_uapi_defs[];
 extern const struct uapi_definition pmlx_uar_defs[];

@@ -15,7 +15,6 @@ PLANAR_C_BEGIN
 
 struct net_device;
 struct planar_device;
-struct planar_netdev_tracker;
 struct planar_netdev_notifier;
 
 /* What an ib_device must have before it is registered. */
@@ -100,7 +99,7 @@ void planar_ib_queue_restore_work(struct ib_device *parent);
 void planar_ib_cancel_restore_work(struct ib_device *parent);
 
 /* Until it is unregistered, it calls planar_core_netdev_event for every netdev. */
-int planar_netdev_notifier_register(struct planar_netdev_tracker *tracker,
+int planar_netdev_notifier_register(struct planar_adapter *adapter,
 				    struct planar_netdev_notifier **notifier);
 void planar_netdev_notifier_unregister(struct planar_netdev_notifier *notifier);
 bool planar_netdev_is_registered(const struct net_device *netdev);
@@ -132,7 +131,7 @@ int planar_core_register(struct planar_provider *provider, const struct planar_r
 			 struct planar_adapter **adapter);
 void planar_core_expect_return(struct planar_adapter *adapter);
 void planar_core_unregister(struct planar_adapter *adapter);
-void planar_core_netdev_event(struct planar_netdev_tracker *tracker, struct net_device *netdev,
+void planar_core_netdev_event(struct planar_adapter *adapter, struct net_device *netdev,
 			      unsigned long event);
 struct planar_provider *planar_core_provider(struct planar_device *device);
 struct planar_path planar_core_path(struct planar_device *device, u32 port);

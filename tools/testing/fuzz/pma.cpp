@@ -23,19 +23,19 @@ struct Counts final : Provider {
     Result<ErrorCounts> errors(Path) override { return any<ErrorCounts>(); }
 
     const Identity& identity() const override { std::abort(); }
-    PortFacts facts(u8) const override { std::abort(); }
+    PortFacts facts(u32) const override { std::abort(); }
     void send_events_to(EventSink*) override { std::abort(); }
     Result<PortStatus> status(Path) override { std::abort(); }
-    Result<> read_pkeys(u8, std::span<u16>) override { std::abort(); }
-    Result<> read_gids(u8, std::span<Gid>) override { std::abort(); }
-    Result<> change_capabilities(u8, u32, u32) override { std::abort(); }
+    Result<> read_pkeys(u32, std::span<u16>) override { std::abort(); }
+    Result<> read_gids(u32, std::span<Gid>) override { std::abort(); }
+    Result<> change_capabilities(u32, u32, u32) override { std::abort(); }
     Result<> set_description(std::span<const char, PLANAR_DESCRIPTION_SIZE>) override {
         std::abort();
     }
     bool answers(MadClass) const override { std::abort(); }
     Result<> answer(Path, bool, bool, const Mad&, Mad&) override { std::abort(); }
     std::span<const char* const> statistic_names() const override { std::abort(); }
-    Result<> read_statistics(u8, std::span<u64>) override { std::abort(); }
+    Result<> read_statistics(u32, std::span<u64>) override { std::abort(); }
 
     FuzzedDataProvider& input;
 };
