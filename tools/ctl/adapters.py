@@ -11,7 +11,9 @@ from .system import Failure, query, read
 
 PCI_DEVICES = Path("/sys/bus/pci/devices")
 AUXILIARY_DRIVERS = Path("/sys/bus/auxiliary/drivers")
-DRIVERS = {"planar": "planar_mlx5.rdma", "stock": "mlx5_ib.rdma"}
+DRIVERS = {"planar": "planar_mlx5", "stock": "mlx5_ib"}
+# mlx5_core offers the second function in switchdev mode. A module has a driver for each.
+FUNCTIONS = {"rdma": "rdma", "rdma-rep": "rep"}
 PCI_ADDRESS = re.compile(r"(?:([0-9a-f]{1,8}):)?([0-9a-f]{1,2}):([0-9a-f]{1,2})\.([0-7])")
 IS_SM_DISABLED = 1 << 10
 
@@ -22,6 +24,10 @@ def canonical(text: str) -> str | None:
     if not match:
         return None
     return "{:04x}:{:02x}:{:02x}.{:x}".format(*(int(part or "0", 16) for part in match.groups()))
+
+
+def driver_path(driver: str, function: str = "rdma") -> Path:
+    return AUXILIARY_DRIVERS / f"{DRIVERS[driver]}.{FUNCTIONS[function]}"
 
 
 @dataclass(frozen=True)
@@ -56,14 +62,22 @@ class Adapter:
         return (self.path / "physfn").exists()
 
     @property
+    def is_switchdev(self) -> bool:
+        return any(self.path.glob("mlx5_core.rdma-rep.*"))
+
+    @property
     def function(self) -> Path | None:
         """The auxiliary device that an RDMA driver binds."""
-        return next(self.path.glob("mlx5_core.rdma.*"), None)
+        return next(self.path.glob("mlx5_core.rdma[.-]*"), None)
+
+    @property
+    def devlink(self) -> str:
+        return f"pci/{self.address}"
 
     @property
     def driver(self) -> str | None:
         link = self.function and self.function / "driver"
-        bound = link.resolve().name if link and link.exists() else None
+        bound = link.resolve().stem if link and link.exists() else None
         return next((name for name, known in DRIVERS.items() if known == bound), bound)
 
     @property

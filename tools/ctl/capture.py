@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import adapters, firmware
 from .adapters import Adapter
@@ -41,6 +41,7 @@ TYPES = {
 SPEEDS = ("SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR", "XDR")
 WIDTHS = (1, 2, 4, 8, 12)
 MAX_PLANES = 15
+MAX_VFS = 127
 CONNECTX_6DX_FIRMWARE = "22."
 
 
@@ -85,7 +86,7 @@ def _firmware_version(adapter: Adapter) -> str:
     """devlink tells it without an RDMA driver, but not for a virtual function."""
     if adapter.devices:
         return read(adapter.devices[0].path / "fw_ver")
-    name = f"pci/{adapter.address}"
+    name = adapter.devlink
     versions = query("devlink", "dev", "info", name)["info"][name].get("versions", {})
     if "fw.version" not in versions.get("running", {}):
         raise Failure(f"{adapter} tells its firmware's version only to an RDMA driver; load one")
@@ -140,16 +141,25 @@ def _function(adapter: Adapter) -> Function:
         return Function(keys | {"planes": str(planes)} | _rate(source) | vport, pages, planes)
 
 
+def _with_vfs(adapter: Adapter, function: Function) -> Function:
+    """The emulator has none beside planes."""
+    count = min(int(read(adapter.path / "sriov_totalvfs") or 0), MAX_VFS)
+    if count == 0 or function.planes:
+        return function
+    return replace(function, keys=function.keys | {"vfs": str(count)})
+
+
 def _card(adapter: Adapter) -> list[Function]:
     """A pair of Ethernet functions goes together, because only then can their twins be bonded."""
     own = _function(adapter)
+    alone = [_with_vfs(adapter, own)]
     slot = adapter.address.rpartition(".")[0]
     pair = [each for each in adapters.everyone() if each.address.startswith(slot)]
     pair = [each for each in pair if not each.is_virtual]
     if not own.is_ethernet or adapter not in pair or len(pair) != 2:
-        return [own]
+        return alone
     both = [own if each == adapter else _function(each) for each in pair]
-    return both if all(each.is_ethernet for each in both) else [own]
+    return both if all(each.is_ethernet for each in both) else alone
 
 
 def _hexadecimal(key: str, data: bytes) -> Iterator[str]:

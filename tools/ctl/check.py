@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import modules
+from . import eswitch, modules
 from .adapters import Adapter
 from .system import Failure, MissingProgram, output_of, read, run
 
@@ -102,15 +102,13 @@ def _tools() -> Iterator[Obstacle]:
         yield Obstacle("rdma is missing, or cannot add devices", "install iproute2 6.11 or later")
 
 
-def _modes(adapter: Adapter) -> Iterator[Obstacle]:
-    handle = f"pci/{adapter.address}"
-    eswitch = output_of("devlink", "dev", "eswitch", "show", handle)
-    if "mode switchdev" in eswitch or any(adapter.path.glob("mlx5_core.rdma-rep.*")):
+def modes(adapter: Adapter) -> Iterator[Obstacle]:
+    if eswitch.is_shared(adapter):
         yield Obstacle(
-            f"{adapter} is in switchdev mode, where it stays with mlx5_ib",
-            f"devlink dev eswitch set {handle} mode legacy",
+            f"{adapter} shares its e-switch in switchdev mode, where it stays with mlx5_ib",
+            "take its uplink out of the bond, and turn devlink's esw_multiport off",
         )
-    device = adapter.device
+    device = None if adapter.is_switchdev else adapter.device
     links = [read(port / "link_layer") for port in device.ports] if device else []
     if any(adapter.path.glob("mlx5_core.multiport.*")) or links.count("Ethernet") > 1:
         yield Obstacle(
@@ -121,4 +119,4 @@ def _modes(adapter: Adapter) -> Iterator[Obstacle]:
 
 def obstacles(adapters: list[Adapter]) -> list[Obstacle]:
     found = [*_vendor_stack(), *_signatures(), *_kernel(), *_toolchain(), *_tools()]
-    return found + [obstacle for adapter in adapters for obstacle in _modes(adapter)]
+    return found + [obstacle for adapter in adapters for obstacle in modes(adapter)]

@@ -11,15 +11,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import adapters, modules
-from .adapters import AUXILIARY_DRIVERS, DRIVERS, Adapter
-from .system import has_udev, output_of, read, replace_file, write
+from .adapters import DRIVERS, FUNCTIONS, Adapter, driver_path
+from .system import SYSTEM_PATH, has_udev, output_of, read, replace_file, write
 
 PARAMETER = Path("/sys/module/planar_mlx5/parameters/devices")
 RULES = Path("/run/udev/rules.d")
 # The event comes before the kernel's own probe, so mlx5_ib may get in between the two steps once.
+# mlx5_ib must not be unbound in the middle of a change of mode, and devlink waits for its end.
 RULE = """# planarctl use stock {address} removes this rule, and so does a reboot.
-ACTION=="add", SUBSYSTEM=="auxiliary", KERNEL=="mlx5_core.rdma.*", KERNELS=="{address}", \\
-  TEST=="{planar}", RUN+="/bin/sh -c '\\
+ACTION=="add", SUBSYSTEM=="auxiliary", KERNEL=="mlx5_core.{function}.*", KERNELS=="{address}", \\
+  TEST=="{planar}", RUN+="/bin/sh -c 'PATH={path} devlink dev show pci/{address}; \\
     for attempt in 1 2; do echo %k >{stock}/unbind; echo %k >{planar}/bind && exit; done; \\
     echo %k >/sys/bus/auxiliary/drivers_probe'"
 """
@@ -47,6 +48,11 @@ def _rule(adapter: Adapter) -> Path:
     return RULES / f"70-planarctl-{adapter.address}.rules"
 
 
+def _rule_for(adapter: Adapter, function: str) -> str:
+    paths = {name: driver_path(name, function) for name in DRIVERS}
+    return RULE.format(address=adapter.address, function=function, path=SYSTEM_PATH, **paths)
+
+
 def present(adapter: Adapter) -> Choice:
     return Choice(adapter.address in _selected(), _rule(adapter).exists())
 
@@ -58,8 +64,7 @@ def make(adapter: Adapter, choice: Choice) -> None:
         write(PARAMETER, listed or "none", "setting planar_mlx5's devices")
     if choice.has_rule != before.has_rule and has_udev():
         if choice.has_rule:
-            paths = {name: AUXILIARY_DRIVERS / driver for name, driver in DRIVERS.items()}
-            replace_file(_rule(adapter), RULE.format(address=adapter.address, **paths))
+            replace_file(_rule(adapter), "".join(_rule_for(adapter, each) for each in FUNCTIONS))
         else:
             _rule(adapter).unlink()
         output_of("udevadm", "control", "--reload")

@@ -7,6 +7,7 @@ import contextlib
 import os
 from pathlib import Path
 
+from . import eswitch
 from .adapters import Adapter
 from .system import NETDEVS, Failure, query, read
 
@@ -67,4 +68,8 @@ def _default_routes(adapter: Adapter) -> set[str]:
 
 
 def find(adapter: Adapter) -> list[str]:
-    return sorted(_processes(adapter) | _owners_of_queues(adapter) | _default_routes(adapter))
+    found = _processes(adapter) | _owners_of_queues(adapter) | _default_routes(adapter)
+    # These would be lost on the way to mlx5_ib, whether that is now or on the way back.
+    if eswitch.stock_needs_cycle(adapter):
+        found |= eswitch.lost_in_cycle(adapter)
+    return sorted(found)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from . import eswitch
 from .adapters import Adapter
 from .system import Failure, output_of, query, read
 
@@ -19,7 +20,7 @@ DYNAMIC_ROUTES = ("kernel", "dhcp", "ra")
 
 @dataclass(frozen=True)
 class Interface:
-    port: int
+    port: int  # dev_port, or a representor's vport
     pkey: str  # of an IPoIB child; otherwise empty
     name: str
     mode: str  # IPoIB's
@@ -56,7 +57,8 @@ def _routes(name: str) -> Iterator[Words]:
 def present(adapter: Adapter) -> list[Interface]:
     """Parents come before their children."""
     ports = {
-        name: int(read(adapter.path / "net" / name / "dev_port") or 0) for name in adapter.netdevs
+        name: eswitch.vport_of(name) or int(read(adapter.path / "net" / name / "dev_port") or 0)
+        for name in adapter.netdevs
     }
     found = []
     for link in query("ip", "-details", "address", "show"):

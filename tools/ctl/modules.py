@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 from . import adapters
-from .adapters import AUXILIARY_DRIVERS, DRIVERS
+from .adapters import driver_path
 from .system import STATE, Failure, output_of, read, replace_file, run, write
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -18,7 +18,7 @@ USER_INTERFACES = ("ib_uverbs", "ib_umad")
 
 
 def is_loaded(driver: str) -> bool:
-    return (AUXILIARY_DRIVERS / DRIVERS[driver]).exists()
+    return driver_path(driver).exists()
 
 
 def _loaded() -> list[str]:
@@ -65,7 +65,7 @@ def _load_stock() -> None:
     run("modprobe", "mlx5_ib")
     for adapter in free:
         if adapter.function and adapter.driver:
-            unbind = AUXILIARY_DRIVERS / DRIVERS["stock"] / "unbind"
+            unbind = adapter.function / "driver/unbind"
             write(unbind, adapter.function.name, f"unbinding {adapter}")
 
 

@@ -3,17 +3,19 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import replace
 
-from . import choice, holders, layout, modules, records
-from .adapters import AUXILIARY_DRIVERS, DRIVERS, Adapter
+from . import check, choice, eswitch, holders, layout, modules, records
+from .adapters import DRIVERS, Adapter, driver_path
 from .choice import Choice
 from .records import Member, Record
 from .system import Failure, has_udev, say, settle, write
 
+DEVICE_SECONDS = 30
 NO_FUNCTION = (
-    "{} has no RDMA function: it is in a bond (name the bond's device), or in switchdev or"
-    " multiport mode, or devlink's enable_rdma is off"
+    "{} has no RDMA function: it is in a bond (name the bond's device), or in multiport"
+    " mode, or devlink's enable_rdma is off"
 )
 
 
@@ -24,8 +26,20 @@ def _bind(adapter: Adapter, driver: str) -> None:
     if adapter.driver:
         write(function / "driver/unbind", function.name, f"unbinding {adapter}")
     if driver:
-        task = f"binding {DRIVERS[driver].partition('.')[0]} to {adapter.address}"
-        write(AUXILIARY_DRIVERS / DRIVERS[driver] / "bind", function.name, task)
+        task = f"binding {DRIVERS[driver]} to {adapter.address}"
+        write(driver_path(driver, function.name.split(".")[1]) / "bind", function.name, task)
+
+
+def _await_representors(adapter: Adapter, driver: str) -> None:
+    """In switchdev mode a bind succeeds even if no device comes of it."""
+    if driver == "stock" and not adapter.device and eswitch.stock_needs_cycle(adapter):
+        say(f"taking {adapter} through legacy mode, as mlx5_ib needs under this kernel")
+        eswitch.cycle(adapter)
+    deadline = time.monotonic() + DEVICE_SECONDS
+    while not adapter.device:
+        if time.monotonic() > deadline:
+            raise Failure(f"{DRIVERS[driver]} made no device of {adapter}; dmesg may say why")
+        time.sleep(0.1)
 
 
 def _become(adapter: Adapter, wanted: Record) -> list[str]:
@@ -40,6 +54,8 @@ def _become(adapter: Adapter, wanted: Record) -> list[str]:
                     choice.make(Adapter(member.address), member.choice)
             if (adapter.driver or "") != wanted.driver:
                 _bind(adapter, wanted.driver)
+            if adapter.is_switchdev and wanted.driver and wanted.layout.name:
+                _await_representors(adapter, wanted.driver)
         finally:
             if not choice.is_planar_wanted():
                 modules.unload_ours()
@@ -67,6 +83,8 @@ def _admit(adapter: Adapter, driver: str, force: bool) -> None:
         raise Failure(NO_FUNCTION.format(adapter))
     if adapter.driver not in (None, *DRIVERS):
         raise Failure(f"{adapter} is held by {adapter.driver}, which planarctl does not know")
+    if driver == "planar" and (obstacle := next(check.modes(adapter), None)):
+        raise Failure(f"{obstacle.what}: {obstacle.remedy}")
     if driver == "planar" and not modules.is_loaded(driver):
         modules.locate()
     if adapter.driver not in (None, driver) and (users := ", ".join(holders.find(adapter))):

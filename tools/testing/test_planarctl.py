@@ -132,3 +132,49 @@ def test_choice_lasts_through_a_new_bond(shared_guest):
     eventually(lambda: drivers(guest) == [OURS, STOCK] and "mlx5_bond_0" in guest.devices())
     guest.on_ethernet("udevadm settle; dissolve")
     eventually(lambda: drivers(guest) == [OURS, STOCK, STOCK])
+
+
+FURNISH_VFS = """modprobe --all sch_ingress 8021q; mode switchdev; vfs 2; udevadm settle
+    rdma dev set mlx5_0 name eswitch; ip link set $(representor 1) name tenant mtu 1400 up
+    ip address add 10.4.0.1/24 dev tenant; ip link set eth0 vf 1 mac 02:00:00:00:00:07"""
+
+
+@pytest.fixture(params=["6.12", "latest"])
+def switchdev(request, shared_guest):
+    options = ("--kernel", request.param, "--hardware", "sriov", "--udev")
+    guest = shared_guest(f"host-sriov-{request.param}", "stock", *options)
+    prepare = f". {GUEST}/sriov.sh; [ -e {SYSFS}/eswitch ] || {{ {FURNISH_VFS}; }}"
+    state = "snapshot; rdma link | sort; ip link show eth0 | grep -o 'vf .* brd'"
+    before = call(guest, f"{prepare}; {state}")
+    yield guest
+    assert call(guest, state) == before
+
+
+def test_try_and_selftest_in_switchdev_with_vfs(switchdev):
+    assert "switchdev" not in switchdev.attempt("planarctl check eswitch").stdout
+    inside = switchdev.sh(
+        f"planarctl try eswitch -- sh -ec '. {GUEST}/host.sh; drivers; rdma link'"
+    )
+    assert inside.split()[:4] == ["planar_mlx5.rep", STOCK, STOCK, STOCK]
+    assert "eswitch/3 state ACTIVE physical_state LINK_UP netdev tenant" in inside
+    assert " 0 failed, " in switchdev.sh("cd /tmp; planarctl selftest eswitch")
+
+
+@pytest.mark.parametrize("switchdev", ["6.12"], indirect=True)
+def test_what_legacy_mode_would_lose_is_named_and_refused(switchdev):
+    complaint = switchdev.refusal(
+        """tc qdisc add dev tenant ingress
+        ip link add link tenant name tenant7 type vlan id 7
+        trap 'ip link del tenant7; tc qdisc del dev tenant ingress' EXIT
+        planarctl use planar eswitch"""
+    )
+    assert "tc (on tenant)" in complaint and "tenant7 (over tenant)" in complaint
+
+
+def test_choice_lasts_through_changes_of_mode(shared_guest):
+    guest = shared_guest("host-modes", "stock", "--hardware", "sriov", "--udev")
+    guest.sh("planarctl use planar mlx5_0")
+    for mode, bound, ports in (("switchdev", "planar_mlx5.rep", 6), ("legacy", OURS, 1)):
+        guest.sh(f". {GUEST}/sriov.sh; mode {mode}; udevadm settle")
+        assert drivers(guest) == [bound, STOCK]
+        assert len(guest.read("mlx5_0/ports/*/planar/qp_types")) == ports

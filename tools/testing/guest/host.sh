@@ -19,7 +19,7 @@ furnish() {
 }
 
 drivers() {
-	for function in /sys/bus/auxiliary/devices/mlx5_core.rdma.*; do
+	for function in /sys/bus/auxiliary/devices/mlx5_core.rdma[.-]*; do
 		basename "$(readlink "$function/driver")"
 	done
 }
@@ -44,13 +44,13 @@ obstructed() {
 		chmod +x "$fakes/$1"
 	}
 	fake g++ '[ "$*" = -dumpversion ] && echo 11'
-	fake devlink 'echo "pci/x: mode switchdev inline-mode none"'
+	fake devlink 'echo "cmode runtime value true"'
 	fake modinfo "case \$* in
 		*mlx5_core) echo /lib/modules/x/updates/dkms/mlx5_core.ko ;;
 		*) exec $(command -v modinfo) \"\$@\" ;; esac"
 	echo Y >"$fakes/sig_enforce"
 	echo '0 T ib_register_device' >"$fakes/kallsyms"
-	mkdir "$fakes/mlx5_core.multiport.0"
+	mkdir "$fakes/mlx5_core.multiport.0" "$fakes/mlx5_core.rdma-rep.0"
 	PATH=$fakes:$PATH unshare --mount sh -ec "
 		mount --bind $fakes/sig_enforce /sys/module/module/parameters/sig_enforce
 		mount --bind $fakes/kallsyms /proc/kallsyms
