@@ -17,7 +17,10 @@ from lab import cache, report
         ("run --frobnicate -- true", "unknown option --frobnicate"),
         ("run true", "after --"),
         ("launch", "invalid choice"),
-        ("run --hardware hdr -- true", "hdr is not ndr, roce, roce-6dx, roce-off, xdr or a file"),
+        (
+            "run --hardware hdr -- true",
+            "hdr is not ndr, roce, roce-6dx, roce-off, sriov, xdr or a file",
+        ),
         ("run --driver theirs -- true", "invalid choice"),
         ("run --kernel newest -- true", "not a series such as 6.12, nor latest, debug or a kernel"),
         ("run --package nothing.deb -- true", "nothing.deb: no such file"),

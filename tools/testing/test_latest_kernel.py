@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """What only kernels after 6.12 ask of a driver."""
 
+import re
+
 import pytest
-from harness import FOR_POLLING, SYSFS
+from harness import FOR_POLLING, GUEST, SYSFS
 
 pytestmark = pytest.mark.full
 
@@ -38,9 +40,18 @@ def test_function_that_is_reloaded_into_a_namespace_is_there(infiniband):
 
 def test_speed_of_a_bond_is_that_of_its_working_members(ethernet, probe):
     ethernet.on_ethernet("ip link set eth2 up; within is mlx5_2 ACTIVE")
-    assert has_speed(probe, ethernet, "mlx5_2", 100)
+    assert has_speed(probe, ethernet, "mlx5_2", 400)
     if ethernet.is_stock:  # it reads a speed that only an e-switch's firmware keeps
         return
-    for step, gbps in (("bond balance-xor eth0 eth1", 200), ("simctl link mlx5_0 down", 100)):
+    for step, gbps in (("bond balance-xor eth0 eth1", 800), ("simctl link mlx5_0 down", 400)):
         ethernet.on_ethernet(f"{step}; within grep -qx {gbps}000 /sys/class/net/bond0/speed")
         assert has_speed(probe, ethernet, "mlx5_bond_0", gbps)
+
+
+def test_vfs_have_their_ports_in_switchdev(shared_guest, driver):
+    guest = shared_guest("latest-sriov", driver, "--kernel", "latest", "--hardware", "sriov")
+    for step in ("mode switchdev; vfs 2", f"{guest.unload}; {guest.load}; usual_names"):
+        links = guest.on_ethernet(f". {GUEST}/sriov.sh; {step}; rdma link")
+        assert re.findall(r"link mlx5_0/(\d) .* netdev", links) == ["2", "3", "6"]
+    guest.on_ethernet(f". {GUEST}/sriov.sh; as_at_boot")
+    assert sorted(guest.devices()) == ["mlx5_0", "mlx5_1"]

@@ -11,7 +11,7 @@ from harness import ADD, PROJECT, booted, edit, lab, ok, scratch_copy
 PAGES = {path.stem: path for path in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]}
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # How many blocks of commands each page has. A new block needs a test here.
-FOLLOWED = {"README": 3, "counters": 1, "ethernet": 2, "hosts": 4, "patching": 8}
+FOLLOWED = {"README": 3, "counters": 1, "ethernet": 2, "hosts": 4, "patching": 8, "sriov": 1}
 FOLLOWED |= {"survival": 1, "testing": 1}
 PLANE = "plane_index), path_.plane"
 
@@ -98,6 +98,12 @@ def test_counters_of_single_qps():
         {show}"""
     output = ok(lab("run", "--sm", "--timeout", 120, "--", "sh", "-ec", script))
     assert len(set(re.findall(r"cntn (\d+)", output))) == 2
+
+
+@pytest.mark.full
+def test_sriov():
+    output = ok(follow(blocks("sriov")[0]))
+    assert re.findall(r"link mlx5_0/(\d) .* netdev", output) == ["2", "3", "6"]
 
 
 @pytest.mark.full

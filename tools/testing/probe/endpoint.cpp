@@ -53,8 +53,8 @@ void fill(std::vector<std::uint8_t>& memory, unsigned seed) {
 }
 
 Endpoint::Endpoint(const std::string& device, EndpointAttr config)
-    : memory(config.bytes), context{open_device(device)}, lid{lid_of(context.get())},
-      pd{own(ibv_alloc_pd(context.get()), ibv_dealloc_pd, "alloc_pd")},
+    : memory(config.bytes), context{open_device(device)}, port_num{config.port_num},
+      lid{lid_of(context.get())}, pd{own(ibv_alloc_pd(context.get()), ibv_dealloc_pd, "alloc_pd")},
       cq{own(ibv_create_cq(context.get(), depth - 1, nullptr, nullptr, 0), ibv_destroy_cq,
              "create_cq")},
       mr{own(ibv_reg_mr(pd.get(), memory.data(), memory.size(), all_access), ibv_dereg_mr,
@@ -69,8 +69,10 @@ void Endpoint::create_qp(const EndpointAttr& config) {
     ibv_qp_init_attr wanted = qp_init_attr(config.type);
     wanted.sq_sig_all = config.signals_all;
     qp = own(ibv_create_qp(pd.get(), &wanted), ibv_destroy_qp, "create_qp");
-    ibv_qp_attr attr{
-        .qp_state = IBV_QPS_INIT, .qkey = qkey, .qp_access_flags = all_access, .port_num = 1};
+    ibv_qp_attr attr{.qp_state = IBV_QPS_INIT,
+                     .qkey = qkey,
+                     .qp_access_flags = all_access,
+                     .port_num = port_num};
     const int needed =
         config.type == IBV_QPT_RAW_PACKET
             ? 0

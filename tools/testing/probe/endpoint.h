@@ -33,6 +33,7 @@ struct EndpointAttr {
     std::size_t bytes = 1 << 16;
     bool has_srq = false;
     bool signals_all = false;
+    std::uint8_t port_num = 1;
 };
 
 struct Endpoint {
@@ -55,6 +56,7 @@ struct Endpoint {
 
     std::vector<std::uint8_t> memory;
     Owned<ibv_context> context;
+    std::uint8_t port_num;
     std::uint16_t lid;
     Owned<ibv_pd> pd;
     Owned<ibv_cq> cq;

@@ -1,95 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 // Raw packets from mlx5_0 to mlx5_2, and the flows that choose their receiver.
-#include "endpoint.h"
-
-#include <arpa/inet.h>
-#include <cstring>
+#include "frames.h"
 
 namespace probe {
 namespace {
 
-using Bytes = std::vector<std::uint8_t>;
-
-struct FrameFields {
-    std::uint8_t dmac = 1; // only its last byte
-    std::uint16_t vlan = 0;
-    std::uint8_t daddr = 1; // only its last byte
-    std::uint8_t protocol = IPPROTO_UDP, port = 1;
-    bool is_ipv6 = false;
-};
-
-Bytes frame_of(FrameFields fields) {
-    Bytes frame{2, 0, 0, 0, 0, fields.dmac, 2, 0, 0, 0, 1, 0};
-    const auto add = [&](const Bytes& more, std::size_t zeros = 0) {
-        frame.insert(frame.end(), more.begin(), more.end());
-        frame.resize(frame.size() + zeros);
-    };
-    if (fields.vlan)
-        add({0x81, 0, static_cast<std::uint8_t>(fields.vlan >> 8),
-             static_cast<std::uint8_t>(fields.vlan)});
-    if (fields.is_ipv6)
-        add({0x86, 0xdd, 0x60, 0, 0, 0, 0, 40, fields.protocol, 64}, 31);
-    else
-        add({0x08, 0, 0x45, 0, 0, 60, 0, 0, 0, 0, 64, fields.protocol}, 9);
-    add({fields.daddr, 0, 9, 0, fields.port}, 36);
-    return frame;
-}
-
-template <typename... Specs>
-Owned<ibv_flow> make_flow(const Endpoint& end, ibv_flow_attr attr, Specs... specs) {
-    alignas(8) std::uint8_t bytes[256];
-    std::size_t size = sizeof(attr);
-    ((specs.size = sizeof(specs), std::memcpy(bytes + size, &specs, sizeof(specs)),
-      size += sizeof(specs)),
-     ...);
-    attr.size = size, attr.num_of_specs = sizeof...(specs), attr.port = 1;
-    std::memcpy(bytes, &attr, sizeof(attr));
-    return own(ibv_create_flow(end.qp.get(), reinterpret_cast<ibv_flow_attr*>(bytes)),
-               ibv_destroy_flow, "create_flow");
-}
-
 struct Raw : testing::Test {
-    Raw() {
-        for (Endpoint* end : {&sender, &chosen, &rest}) {
-            end->move_to(IBV_QPS_RTR);
-            end->move_to(IBV_QPS_RTS);
-        }
-        for (Endpoint* end : {&chosen, &rest})
-            for (int id = 0; id < 16; ++id)
-                end->post_recv(id, 200 * id, 200);
-    }
-
-    Bytes send(FrameFields fields) {
-        Bytes frame = frame_of(fields);
-        std::ranges::copy(frame, sender.memory.begin());
-        sender.post_send(IBV_WR_SEND, frame.size(), sender);
-        EXPECT_EQ(sender.poll_cq().status, IBV_WC_SUCCESS);
-        return frame;
-    }
-
-    static Bytes next(Endpoint& end) {
-        const ibv_wc got = end.poll_cq();
-        const auto start = end.memory.begin() + 200 * got.wr_id;
-        return {start, start + got.byte_len};
-    }
-
     // Frames arrive in order, so one that strayed would be found in the place of the other.
     template <typename... Specs> void splits(FrameFields hit, FrameFields miss, Specs... specs) {
         const auto flow = make_flow(chosen, {}, specs...);
-        const Bytes missed = send(miss), matched = send(hit), missed_again = send(miss);
-        EXPECT_EQ(next(chosen), matched);
-        EXPECT_EQ(next(rest), missed);
-        EXPECT_EQ(next(rest), missed_again);
+        const Bytes missed = sender.send(miss), matched = sender.send(hit),
+                    missed_again = sender.send(miss);
+        EXPECT_EQ(chosen.next(), matched);
+        EXPECT_EQ(rest.next(), missed);
+        EXPECT_EQ(rest.next(), missed_again);
     }
 
-    static constexpr EndpointAttr raw{.type = IBV_QPT_RAW_PACKET};
-    Endpoint sender{"mlx5_0", raw}, chosen{"mlx5_2", raw}, rest{"mlx5_2", raw};
-    Owned<ibv_flow> ours =
-        make_flow(rest, {.priority = 1},
-                  ibv_flow_spec_eth{IBV_FLOW_SPEC_ETH,
-                                    0,
-                                    {.src_mac = {2, 0, 0, 0, 1}},
-                                    {.src_mac = {255, 255, 255, 255, 255, 255}}});
+    RawEnd sender{"mlx5_0"}, chosen{"mlx5_2"}, rest{"mlx5_2"};
+    Owned<ibv_flow> ours = take_our_frames(rest);
 };
 
 } // namespace
@@ -117,18 +45,18 @@ TEST_F(Raw, EachKindOfMatchPicksItsFrames) {
 TEST_F(Raw, FlowThatDoesNotTrapLetsTheFrameGoOn) {
     const auto flow = make_flow(chosen, {.flags = IBV_FLOW_ATTR_FLAGS_DONT_TRAP},
                                 ibv_flow_spec_ipv4{IBV_FLOW_SPEC_IPV4});
-    const Bytes frame = send({});
-    EXPECT_EQ(next(chosen), frame);
-    EXPECT_EQ(next(rest), frame);
+    const Bytes frame = sender.send({});
+    EXPECT_EQ(chosen.next(), frame);
+    EXPECT_EQ(rest.next(), frame);
 }
 
 TEST_F(Raw, DefaultFlowGetsWhatNobodyTook) {
     const auto flow = make_flow(chosen, {.type = IBV_FLOW_ATTR_ALL_DEFAULT});
-    send({.port = 1});
+    sender.send({.port = 1});
     ours.reset();
-    const Bytes frame = send({.port = 2});
+    const Bytes frame = sender.send({.port = 2});
     Bytes got;
-    while ((got = next(chosen))[0] & 1) // the hosts' own multicast
+    while ((got = chosen.next())[0] & 1) // the hosts' own multicast
         continue;
     EXPECT_EQ(got, frame);
 }
