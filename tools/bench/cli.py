@@ -9,10 +9,10 @@ from lab import cache
 from lab.report import say
 from lab.simctl import ordinal
 
-from . import chart, drivers, editing, emulation, results
+from . import chart, drivers, editing, emulation, ports, results
 from .works import STAGES
 
-PARTS = (*STAGES, "emulator", "editing")
+PARTS = (*STAGES, "ports", "emulator", "editing")
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
@@ -39,6 +39,8 @@ def run(argv: list[str]) -> int:
         report("drivers", drivers.compare(stages, given.rounds, given.latency or 0))
         if given.chart:
             given.chart.write_text(chart.draw(found["drivers"]))
+    if "ports" in given.only:
+        report("ports", list(ports.compare(given.rounds)))
     if "emulator" in given.only:
         report("emulator", list(emulation.compare(given.rounds)))
     if "editing" in given.only:

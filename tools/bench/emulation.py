@@ -13,11 +13,9 @@ from lab.workbench import scratch_directory
 
 from . import contender, fabrics
 from .contender import Contender
-from .results import Comparison, of_values
+from .results import Comparison, growth, of_values
 
 COPIES, IDLE_SECONDS = 2000, 5
-# Ten times the work may cost twelve times as much, since tables are trees.
-LINEAR = 1 / 12
 
 
 def _process(guest: Contender) -> Path:
@@ -52,11 +50,6 @@ def _copy_seconds() -> float:
     return (time.monotonic() - started) / COPIES
 
 
-def _growth(work: str, unit: str, costs: dict[int, list[float]], of: str) -> Comparison:
-    named = {f"{size:,} {of}": costs[size] for size in sorted(costs, reverse=True)}
-    return of_values(work, LINEAR, unit, named)
-
-
 def _with_queues(guest: Contender, rounds: int) -> Iterator[Comparison]:
     seconds: dict[int, list[float]] = {1_000: [], 10_000: []}
     memory: dict[int, list[float]] = {}
@@ -68,8 +61,8 @@ def _with_queues(guest: Contender, rounds: int) -> Iterator[Comparison]:
             seconds[count].append(_seconds_used(guest, lambda: guest.actor.do(*thousands)))
             memory.setdefault(count, [_memory(guest) - empty])  # later rounds reuse the heap
             guest.actor.do("close")
-    yield _growth("Processor time, making QPs", "s", seconds, "QPs")
-    yield _growth("Memory for them", "B", memory, "QPs")
+    yield growth("Processor time, making QPs", "s", seconds, "QPs")
+    yield growth("Memory for them", "B", memory, "QPs")
 
 
 def _with_nodes(rounds: int) -> Iterator[Comparison]:
@@ -84,8 +77,8 @@ def _with_nodes(rounds: int) -> Iterator[Comparison]:
 
                 seconds[nodes] = [_seconds_used(guest, discover) for _ in range(rounds)]
                 memory[nodes] = [_memory(guest)]
-    yield _growth("Processor time, ibnetdiscover", "s", seconds, "nodes")
-    yield _growth("Memory", "B", memory, "nodes")
+    yield growth("Processor time, ibnetdiscover", "s", seconds, "nodes")
+    yield growth("Memory", "B", memory, "nodes")
 
 
 def compare(rounds: int) -> Iterator[Comparison]:

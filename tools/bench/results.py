@@ -5,6 +5,8 @@ import statistics
 from dataclasses import dataclass, field
 from typing import Any
 
+# Ten times the work may cost twelve times as much, since tables are trees.
+LINEAR = 1 / 12
 SCALES = {
     "s": ((1, "s"), (1e-3, "ms"), (1e-6, "us")),
     "B": ((1 << 20, "MiB"), (1 << 10, "KiB")),
@@ -82,6 +84,11 @@ class Comparison:
 
 def of_values(work: str, factor: float, unit: str, values: dict[str, list[float]]) -> Comparison:
     return Comparison(work, factor, unit, {name: Series(each) for name, each in values.items()})
+
+
+def growth(work: str, unit: str, costs: dict[int, list[float]], of: str) -> Comparison:
+    named = {f"{size:,} {of}": costs[size] for size in sorted(costs, reverse=True)}
+    return of_values(work, LINEAR, unit, named)
 
 
 def table(comparisons: list[Comparison]) -> str:

@@ -13,15 +13,14 @@ from pathlib import Path
 from lab.report import LabError, say
 from lab.simctl import ordinal
 
-from . import bonds, disasters, lies, races, sweeps, table, users
+from . import bonds, disasters, lies, races, sweeps, switchdev, table, users
 from .rigs import INFINIBAND
 from .runner import Runner
 from .tally import Tally
 from .trial import Budget, Scenario
 
-SCENARIOS = [
-    each for part in (sweeps, bonds, disasters, races, lies, users) for each in part.SCENARIOS
-]
+PARTS = (sweeps, bonds, disasters, races, switchdev, lies, users)
+SCENARIOS = [each for part in PARTS for each in part.SCENARIOS]
 # mlx5_ib sends hundreds of commands where we send one, and each of its crashes costs a boot.
 STOCK_TRIALS = 20
 QUICK_TRIALS = 1

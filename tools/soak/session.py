@@ -100,7 +100,7 @@ def start(rig: Rig, driver: str, coverage: Path | None) -> Iterator[Session]:
         kernel="debug",
         sm=rig.has_manager,
         allow=rig.allow,
-        is_parallel=True,
+        is_parallel=rig.is_parallel,
         memory=1024 * MIB,
         append=(*PARAMETERS, TRUE_ADDRESSES),
         coverage=coverage,

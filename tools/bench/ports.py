@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+"""How the time and memory of an e-switch's ports grow with its VFs, under each driver."""
+
+from collections.abc import Iterator
+
+from lab import options
+from lab.options import Options
+from lab.report import LabError
+from lab.workbench import scratch_directory
+from soak.rigs import ADAPTER
+
+from . import contender
+from .results import Comparison, growth
+from .works import NOT_THE_KERNELS
+
+DRIVERS = {"Planar": "planar", "mlx5_ib": "stock"}
+MODE = f"run devlink dev eswitch set pci/{ADAPTER} mode"
+# The VFs stay unbound, so that only their ports count.
+ENABLE = (
+    f"cd /sys/bus/pci/devices/{ADAPTER}; echo 0 >sriov_drivers_autoprobe; echo %d >sriov_numvfs"
+)
+
+
+def _costs(driver: str, vfs: int, rounds: int) -> tuple[list[float], list[float]]:
+    seconds: list[float] = []
+    memory: list[float] = []
+    with scratch_directory() as directory:
+        hardware = directory / "sriov.toml"
+        hardware.write_text(
+            options.hardware("sriov").read_text().replace("vfs = 4", f"vfs = {vfs}")
+        )
+        with contender.start(Options(hardware, driver, append=("mlx5_core.prof_sel=1",))) as guest:
+            guest.sh(ENABLE % vfs)
+            for _ in range(rounds):
+                free = int(guest.sh(NOT_THE_KERNELS))
+                seconds.append(guest.timed(f"{MODE} switchdev").value)
+                memory.append(4096 * (free - int(guest.sh(NOT_THE_KERNELS))))
+                if int(guest.sh("rdma link | grep -c 'mlx5_0/.* netdev'")) != vfs + 1:
+                    raise LabError(f"not all of {vfs} VFs have a port with a netdev")
+                guest.actor.do(f"{MODE} legacy")
+    return seconds, memory
+
+
+def compare(rounds: int) -> Iterator[Comparison]:
+    for name, driver in DRIVERS.items():
+        seconds, memory = {}, {}
+        for vfs in (7, 70):
+            seconds[vfs], memory[vfs] = _costs(driver, vfs, rounds)
+        yield growth(f"To switchdev, under {name}", "s", seconds, "VFs")
+        yield growth(f"Kernel memory for that, under {name}", "B", memory, "VFs")

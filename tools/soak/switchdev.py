@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: GPL-2.0
+"""An e-switch changes its mode, or its number of VFs, through a fault or against an unload."""
+
+import functools
+import random
+
+from . import rigs
+from .actor import NotSurvived, Step
+from .rigs import ADAPTER
+from .session import Session
+from .sweeps import Commands, NotInjected
+from .trial import Budget, Scenario, Trial
+
+FUNCTION = f"/sys/bus/pci/devices/{ADAPTER}"
+OTHER_MODE = {"legacy": "switchdev", "switchdev": "legacy"}
+UPLINK_PORT = 6
+ROUNDS = 50
+# Either step takes about this long on the debug kernel, so each can fall anywhere in the other.
+SPREAD_SECONDS = 2
+
+
+def _mode(mode: str) -> str:
+    return f"run devlink dev eswitch set pci/{ADAPTER} mode {mode}"
+
+
+def _vfs(count: int) -> str:
+    return f"write {FUNCTION}/sriov_numvfs {count}"
+
+
+def _check(session: Session, mode: str, vfs: int = 0) -> None:
+    """The device has the netdevs that it should, and it works."""
+    wanted = [*range(2, 2 + vfs), UPLINK_PORT] if mode == "switchdev" else [1]
+    session.until(
+        f"there is no device in {mode} mode",
+        lambda: not session.actor.attempt(f"expect {FUNCTION}/infiniband/*").error,
+        seconds=10,
+    )
+    links = session.sh("usual_names; rdma link").splitlines()
+    names = [line.split()[1] for line in links if " netdev " in line]
+    ports = [int(name.removeprefix("mlx5_0/")) for name in names if name.startswith("mlx5_0/")]
+    if ports != wanted:
+        raise NotSurvived(f"in {mode} mode the ports with a netdev are {ports}, not {wanted}")
+    session.actor.do("open mlx5_0", "make pd cq mr", "close")
+
+
+def _rehearse(session: Session) -> dict[str, int]:
+    """Returns how many commands each change takes."""
+    counts = {}
+    for mode in 2 * ("switchdev", "legacy"):
+        _, counts[mode] = Commands().count(session, _mode(mode))
+        _check(session, mode)
+    session.rehearsed = FUNCTION
+    return counts
+
+
+def _fail(mode: str, nth: int, session: Session) -> None:
+    """mlx5_core may report success without a device, so the next attempt is a whole new change."""
+    if session.rehearsed != FUNCTION:
+        _rehearse(session)
+    with session.leaving_no_object():
+        session.actor.do(_mode(OTHER_MODE[mode]))
+        Commands().strike(session, _mode(mode), nth)
+        session.actor.do(_mode("switchdev"))
+        if mode == "switchdev":
+            session.actor.do(_mode("legacy"), _mode("switchdev"))
+            _check(session, "switchdev")
+        session.actor.do(_mode("legacy"))
+        _check(session, "legacy")
+    if not session.site:
+        raise NotInjected
+
+
+def _plan_faults(session: Session, budget: Budget) -> list[Trial]:
+    return budget.pick(
+        [
+            Trial(f"command {nth} of the change to {mode}", functools.partial(_fail, mode, nth))
+            for mode, count in _rehearse(session).items()
+            for nth in range(1, count + 1)
+        ]
+    )
+
+
+def _race(chance: random.Random, session: Session, step: str) -> None:
+    """The step meets an unload, or the load after it."""
+    rival = chance.choice((session.unload, session.load))
+    if rival == session.load:
+        session.actor.do(f"run {session.unload}")
+    steps = (step, f"run {rival}")
+    session.actor.begin(*(Step(words, chance.uniform(0, SPREAD_SECONDS)) for words in steps))
+    for outcome in [session.actor.outcome() for _ in steps]:
+        if outcome.error:
+            raise NotSurvived(outcome.text)
+    if rival == session.unload:
+        session.actor.do(f"run {session.load}")
+    session.aimed_at = ""
+
+
+def _mode_with_unload(seed: int, session: Session) -> None:
+    chance = random.Random(seed)
+    for mode in ("switchdev", "legacy"):
+        _race(chance, session, _mode(mode))
+        _check(session, mode)
+
+
+def _vfs_with_unload(seed: int, session: Session) -> None:
+    chance = random.Random(seed)
+    session.actor.do(_mode("switchdev"))
+    for count in (2, 0):
+        _race(chance, session, _vfs(count))
+        _check(session, "switchdev", count)
+    session.actor.do(_mode("legacy"))
+    _check(session, "legacy")
+
+
+def _play(what: str, seed: int, session: Session) -> None:
+    if session.rehearsed != FUNCTION:
+        _rehearse(session)
+    with session.leaving_no_object():
+        RACES[what](seed, session)
+
+
+def _plan_race(what: str, _: Session, budget: Budget) -> list[Trial]:
+    seeds = [budget.random.getrandbits(32) for _ in range(budget.count(ROUNDS))]
+    return [Trial(f"round {seed}", functools.partial(_play, what, seed)) for seed in seeds]
+
+
+RACES = {"a change of mode": _mode_with_unload, "sriov_numvfs": _vfs_with_unload}
+SCENARIOS = [
+    Scenario("Change the e-switch's mode: each command fails", _plan_faults, rigs.ESWITCH),
+    *(
+        Scenario(f"Race: {what} with unload", functools.partial(_plan_race, what), rigs.ESWITCH)
+        for what in RACES
+    ),
+]
