@@ -18,7 +18,7 @@ class Rig:
     has_manager: bool = False
     setup: str = ""
     allow: tuple[str, ...] = ()
-    is_parallel: bool = True
+    cpus: int = 2
 
 
 INFINIBAND = Rig(TWO_PLANES)
@@ -28,5 +28,5 @@ ETHERNET = Rig(options.hardware("roce"))
 BONDED = Rig(options.hardware("roce"), "mlx5_bond_0", setup="bond active-backup eth0 eth1")
 ESWITCH = Rig(options.hardware("sriov"))
 # Without KVM a change of mode takes twice as long on processors that wait for each other.
-SERIAL_ESWITCH = Rig(ESWITCH.hardware, is_parallel=False)
+ESWITCH_ON_ONE_CPU = Rig(ESWITCH.hardware, cpus=1)
 LIARS = Rig(Path(__file__).with_name("liars.toml"), None, allow=("plane",))

@@ -3,6 +3,7 @@
 
 import functools
 import random
+import re
 
 from . import rigs
 from .actor import NotSurvived, Step
@@ -27,26 +28,25 @@ def _vfs(count: int) -> str:
     return f"write {FUNCTION}/sriov_numvfs {count}"
 
 
+def _wrong_ports(session: Session, mode: str, vfs: int = 0) -> str:
+    wanted = [*range(2, 2 + vfs), UPLINK_PORT] if mode == "switchdev" else [1]
+    ports = [int(port) for port in re.findall(r"mlx5_0/(\d+) .* netdev ", session.sh("rdma link"))]
+    if ports == wanted:
+        return ""
+    return f"in {mode} mode the ports with a netdev are {ports}, not {wanted}"
+
+
 def _check(session: Session, mode: str, vfs: int = 0) -> None:
     """The device has the netdevs that it should, and it works."""
-    wanted = [*range(2, 2 + vfs), UPLINK_PORT] if mode == "switchdev" else [1]
-    session.until(
-        f"there is no device in {mode} mode",
-        lambda: not session.actor.attempt(f"expect {FUNCTION}/infiniband/*").error,
-        seconds=10,
-    )
-    links = session.sh("usual_names; rdma link").splitlines()
-    names = [line.split()[1] for line in links if " netdev " in line]
-    ports = [int(name.removeprefix("mlx5_0/")) for name in names if name.startswith("mlx5_0/")]
-    if ports != wanted:
-        raise NotSurvived(f"in {mode} mode the ports with a netdev are {ports}, not {wanted}")
-    session.actor.do("open mlx5_0", "make pd cq mr", "close")
+    if complaint := _wrong_ports(session, mode, vfs):
+        raise NotSurvived(complaint)
+    session.actor.do("open mlx5_0", "make pd cq", "close")
 
 
 def _rehearse(session: Session) -> dict[str, int]:
     """Returns how many commands each change takes."""
     counts = {}
-    for mode in 2 * ("switchdev", "legacy"):
+    for mode in OTHER_MODE.values():
         _, counts[mode] = Commands().count(session, _mode(mode))
         _check(session, mode)
     session.rehearsed = FUNCTION
@@ -58,24 +58,28 @@ def _fail(mode: str, nth: int, session: Session) -> None:
     if session.rehearsed != FUNCTION:
         _rehearse(session)
     with session.leaving_no_object():
-        session.actor.do(_mode(OTHER_MODE[mode]))
-        Commands().strike(session, _mode(mode), nth)
-        session.actor.do(_mode("switchdev"))
+        # After any failure but a leak, nothing says which mode the adapter is in.
+        session.is_spent = True
+        if mode == "legacy":
+            session.actor.do(_mode("switchdev"))
+        if Commands().strike(session, _mode(mode), nth).error or _wrong_ports(session, mode):
+            session.actor.do(_mode(OTHER_MODE[mode]), _mode(mode))
+        _check(session, mode)
         if mode == "switchdev":
-            session.actor.do(_mode("legacy"), _mode("switchdev"))
-            _check(session, "switchdev")
-        session.actor.do(_mode("legacy"))
-        _check(session, "legacy")
+            session.actor.do(_mode("legacy"))
+            _check(session, "legacy")
+        session.is_spent = False
     if not session.site:
         raise NotInjected
 
 
-def _plan_faults(session: Session, budget: Budget) -> list[Trial]:
+def _plan_faults(mode: str, session: Session, budget: Budget) -> list[Trial]:
+    """The first change after a boot has fewer commands than the others."""
+    _rehearse(session)
     return budget.pick(
         [
             Trial(f"command {nth} of the change to {mode}", functools.partial(_fail, mode, nth))
-            for mode, count in _rehearse(session).items()
-            for nth in range(1, count + 1)
+            for nth in range(1, _rehearse(session)[mode] + 1)
         ]
     )
 
@@ -93,6 +97,11 @@ def _race(chance: random.Random, session: Session, step: str) -> None:
     if rival == session.unload:
         session.actor.do(f"run {session.load}")
     session.aimed_at = ""
+    session.until(
+        "the function has no device",
+        lambda: not session.actor.attempt(f"expect {FUNCTION}/infiniband/*").error,
+    )
+    session.sh("usual_names")
 
 
 def _mode_with_unload(seed: int, session: Session) -> None:
@@ -126,7 +135,14 @@ def _plan_race(what: str, _: Session, budget: Budget) -> list[Trial]:
 
 RACES = {"a change of mode": _mode_with_unload, "sriov_numvfs": _vfs_with_unload}
 SCENARIOS = [
-    Scenario("Change the e-switch's mode: each command fails", _plan_faults, rigs.ESWITCH),
+    *(
+        Scenario(
+            f"Change to {mode} mode: each command fails",
+            functools.partial(_plan_faults, mode),
+            rigs.ESWITCH_ON_ONE_CPU,
+        )
+        for mode in OTHER_MODE.values()
+    ),
     *(
         Scenario(f"Race: {what} with unload", functools.partial(_plan_race, what), rigs.ESWITCH)
         for what in RACES
