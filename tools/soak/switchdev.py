@@ -6,7 +6,7 @@ import random
 import re
 
 from . import rigs
-from .actor import NotSurvived, Step
+from .actor import NotSurvived, Outcome, Step
 from .rigs import ADAPTER
 from .session import Session
 from .sweeps import Commands, NotInjected
@@ -53,6 +53,18 @@ def _rehearse(session: Session) -> dict[str, int]:
     return counts
 
 
+def _strike(session: Session, mode: str, nth: int) -> Outcome:
+    """A netdev that cannot leave switchdev mode points at freed memory, so the trial ends there."""
+    since = len(session.guest.console.lines)
+    outcome = Commands().strike(session, _mode(mode), nth)
+    session.guest.sync_console()
+    log = "\n".join(session.guest.console.lines[since:])
+    if mode == "legacy" and "new profile init failed" in log:
+        _check(session, mode)
+        raise NotSurvived("the uplink went back to a representor's profile")
+    return outcome
+
+
 def _fail(mode: str, nth: int, session: Session) -> None:
     """mlx5_core may report success without a device, so the next attempt is a whole new change."""
     if session.rehearsed != FUNCTION:
@@ -62,7 +74,7 @@ def _fail(mode: str, nth: int, session: Session) -> None:
         session.is_spent = True
         if mode == "legacy":
             session.actor.do(_mode("switchdev"))
-        if Commands().strike(session, _mode(mode), nth).error or _wrong_ports(session, mode):
+        if _strike(session, mode, nth).error or _wrong_ports(session, mode):
             session.actor.do(_mode(OTHER_MODE[mode]), _mode(mode))
         _check(session, mode)
         if mode == "switchdev":
