@@ -181,32 +181,21 @@ def test_time_out_shows_the_blocked_task(tmp_path):
 
 @pytest.mark.full
 def test_unmodelled_feature_fails_the_run_unless_given_or_allowed(tmp_path):
-    """With qcam_reg and mcam_reg, mlx5_core reads two registers that the emulator lacks."""
+    """With qcam_reg, mlx5_core reads a register that the emulator lacks."""
     base = "[[adapter]]\ncables = []\ncapabilities.qcam_reg = 1\n"
     given = '[[adapter.register]]\nid = 0x4019\nlayout = "qcam_reg"\nfields.feature_group = 3\n'
-    (tmp_path / "lacking.toml").write_text(base)
-    (tmp_path / "partly.toml").write_text(base + "capabilities.mcam_reg = 1\n" + given)
-    done = lab("run", "--hardware", "lacking.toml", "--", "true", cwd=tmp_path)
-    assert (
-        done.returncode == 123
-        and "not modelled (unmodelled-register): ACCESS_REG: register 0x4019" in done.stderr
-    )
-    done = lab(
-        "run",
-        "--hardware",
-        "partly.toml",
-        "--allow",
-        "unmodelled-register",
-        "--",
-        "true",
-        cwd=tmp_path,
-    )
-    assert (
-        done.returncode == 0
-        and "warning: " in done.stderr
-        and "0x907f" in done.stderr
-        and "0x4019" not in done.stderr
-    )
+
+    def boot(text, *options):
+        (tmp_path / "card.toml").write_text(text)
+        return lab("run", "--hardware", "card.toml", *options, "--", "true", cwd=tmp_path)
+
+    done = boot(base)
+    assert done.returncode == 123
+    assert "not modelled (unmodelled-register): ACCESS_REG: register 0x4019" in done.stderr
+    done = boot(base, "--allow", "unmodelled-register")
+    assert done.returncode == 0 and "warning: " in done.stderr and "0x4019" in done.stderr
+    done = boot(base + given)
+    assert done.returncode == 0 and "0x4019" not in done.stderr
 
 
 @pytest.mark.full
