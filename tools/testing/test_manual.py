@@ -88,7 +88,7 @@ def test_ethernet(checkout):
 
 @pytest.mark.full
 def test_counters_of_single_qps():
-    auto, bind, show = blocks("counters")[0].splitlines()
+    auto, bind, show = (line.partition("#")[0] for line in blocks("counters")[0].splitlines())
     script = f"""{auto}; ibv_rc_pingpong -d mlx5_0 >/dev/null &
         until {show} | grep -q 'qp-type RC'; do sleep 0.2; done
         rdma statistic qp set link mlx5_0/1 auto off; ibv_uc_pingpong -d mlx5_0 -p 7000 >/dev/null &
