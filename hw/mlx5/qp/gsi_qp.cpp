@@ -57,7 +57,7 @@ Result<> GsiQp::add_sender(Control& control, u32 index) {
                       .qkey = IB_QP1_QKEY,
                       .xmit_port = static_cast<u8>(fw_.is_ethernet() ? index + 1 : 0)};
     TRY(sender->modify(attr));
-    attr = {.mask = IB_QP_STATE, .qp_state = IB_QPS_RTR};
+    attr = {.mask = IB_QP_STATE, .qp_state = IB_QPS_RTR, .xmit_port = attr.xmit_port};
     TRY(sender->modify(attr));
     attr.mask |= IB_QP_SQ_PSN;
     attr.qp_state = IB_QPS_RTS;
