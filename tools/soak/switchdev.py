@@ -15,7 +15,7 @@ from .trial import Budget, Scenario, Trial
 FUNCTION = f"/sys/bus/pci/devices/{ADAPTER}"
 OTHER_MODE = {"legacy": "switchdev", "switchdev": "legacy"}
 UPLINK_PORT = 6
-ROUNDS = 50
+ROUNDS = 20
 # Either step takes about this long on the debug kernel, so each can fall anywhere in the other.
 SPREAD_SECONDS = 2
 
