@@ -217,9 +217,9 @@ u32 TransportQp::set_tx_affinity(Qpc qpc, const pmlx_qp_attr& attr, u32 from) co
         return 0;
     const u8 affinity = resources_.next_tx_affinity(attr.xmit_port);
     qpc.set(IFC(qpc, lag_tx_port_affinity), affinity);
-    return affinity && from == IB_QPS_INIT && fw_.cap(CAP_GEN(init2_lag_tx_port_affinity))
-               ? MLX5_QP_OPTPAR_LAG_TX_AFF
-               : 0;
+    // mlx5_ib asks for that change only of a connected QP.
+    const bool can_change = !traits_.is_datagram && fw_.cap(CAP_GEN(init2_lag_tx_port_affinity));
+    return affinity && from == IB_QPS_INIT && can_change ? MLX5_QP_OPTPAR_LAG_TX_AFF : 0;
 }
 
 Result<> TransportQp::set_attributes(Qpc qpc, const pmlx_qp_attr& attr,
