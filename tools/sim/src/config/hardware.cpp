@@ -74,6 +74,7 @@ private:
             table.fail("vfs",
                        "only a card's one physical function, without planes, can have 'vfs'");
         std::vector<AdapterSpec> vfs;
+        vfs.reserve(count);
         for (unsigned index = 0; index < count; ++index)
             vfs.push_back(vf_of(spec, index));
         spec.vfs = std::move(vfs);

@@ -186,7 +186,7 @@ void name_withheld(const AdapterSpec& spec, u16 type, View offered,
             std::format("{} bits of {} that mlx5_ifc.h does not name", unnamed_bits, layout));
 }
 
-const Vhca& queried_function(const Vhca& caller, const Command& command) {
+const Vhca& queried_function(Vhca& caller, const Command& command) {
     const u64 number = command.get(IFC(query_hca_cap_in, function_id));
     if (!command.get(IFC(query_hca_cap_in, other_function)) || number == 0)
         return caller;
