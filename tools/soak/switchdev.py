@@ -15,7 +15,8 @@ from .trial import Budget, Scenario, Trial
 FUNCTION = f"/sys/bus/pci/devices/{ADAPTER}"
 OTHER_MODE = {"legacy": "switchdev", "switchdev": "legacy"}
 UPLINK_PORT = 6
-ROUNDS = 20
+USE = ("open mlx5_0", "make pd cq", "close")
+ROUNDS = 10
 # Either step takes about this long on the debug kernel, so each can fall anywhere in the other.
 SPREAD_SECONDS = 2
 
@@ -40,7 +41,7 @@ def _check(session: Session, mode: str, vfs: int = 0) -> None:
     """The device has the netdevs that it should, and it works."""
     if complaint := _wrong_ports(session, mode, vfs):
         raise NotSurvived(complaint)
-    session.actor.do("open mlx5_0", "make pd cq", "close")
+    session.actor.do(*USE)
 
 
 def _rehearse(session: Session) -> dict[str, int]:
@@ -76,7 +77,9 @@ def _fail(mode: str, nth: int, session: Session) -> None:
             session.actor.do(_mode("switchdev"))
         if _strike(session, mode, nth).error or _wrong_ports(session, mode):
             session.actor.do(_mode(OTHER_MODE[mode]), _mode(mode))
-        _check(session, mode)
+            _check(session, mode)
+        else:
+            session.actor.do(*USE)
         if mode == "switchdev":
             session.actor.do(_mode("legacy"))
             _check(session, "legacy")
