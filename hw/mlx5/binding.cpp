@@ -51,8 +51,9 @@ int pmlx_bind(mlx5_core_dev* mdev, const pmlx_device_ops* ops, pmlx_binding** bi
     return hand_over(bind(mdev, *ops), binding);
 }
 
-// An error would fail the change of mode, so a bond that we cannot serve gets only a log line.
-int pmlx_rep_load(mlx5_eswitch_rep* rep, const pmlx_device_ops* ops, pmlx_binding** binding) {
+// A failure gets only its log line. As Linux 6.12 undoes a change of mode that its RDMA driver has
+// failed, it unregisters the uplink's netdev, and panics if that happens again.
+void pmlx_rep_load(mlx5_eswitch_rep* rep, const pmlx_device_ops* ops, pmlx_binding** binding) {
     const pmlx_rep_info info = pmlx_query_rep(rep);
     if (*binding)
         (*binding)->adapter->representors()->load(rep);
@@ -60,8 +61,7 @@ int pmlx_rep_load(mlx5_eswitch_rep* rep, const pmlx_device_ops* ops, pmlx_bindin
         static_cast<void>(NOT_TAKEN(pmlx_query_mdev(info.mdev).device, Error::no_device,
                                     "a bond in switchdev mode is left to mlx5_ib"));
     else if (info.is_uplink)
-        return hand_over(bind(info.mdev, *ops, rep), binding);
-    return 0;
+        static_cast<void>(hand_over(bind(info.mdev, *ops, rep), binding));
 }
 
 void pmlx_rep_unload(mlx5_eswitch_rep* rep, pmlx_binding** binding) {

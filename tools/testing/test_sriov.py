@@ -146,3 +146,11 @@ def test_verbs_and_counters_of_infiniband_vfs(infiniband):
     assert 4 * busy > 100_000 > 40 * idle
     [link] = json.loads(infiniband.sh("ip -j -s link show ib0"))
     assert link["vfinfo_list"][0]["stats"]["tx"]["tx_bytes"] > 100_000
+
+
+@pytest.mark.parametrize("driver", ["planar"])
+def test_bind_that_fails_leaves_the_uplink_its_netdev(ethernet):
+    for _ in range(2):
+        ethernet.sh("simctl fail mlx5_0 QUERY_ADAPTER --times 9")
+        assert call(ethernet, "mode switchdev; ls $pf/net $pf/infiniband || true").count("mlx5") == 0
+        assert call(ethernet, "simctl fail mlx5_0 none; ls $pf/net; mode legacy") == "eth0\n"

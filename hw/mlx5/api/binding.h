@@ -29,8 +29,8 @@ int pmlx_selects(const char *list, const char *pci_address, bool *is_selected);
 int pmlx_bind(struct mlx5_core_dev *mdev, const struct pmlx_device_ops *ops,
 	      struct pmlx_binding **binding);
 /* In switchdev mode, the binding comes and goes with the uplink's representor. */
-int pmlx_rep_load(struct mlx5_eswitch_rep *rep, const struct pmlx_device_ops *ops,
-		  struct pmlx_binding **binding);
+void pmlx_rep_load(struct mlx5_eswitch_rep *rep, const struct pmlx_device_ops *ops,
+		   struct pmlx_binding **binding);
 void pmlx_rep_unload(struct mlx5_eswitch_rep *rep, struct pmlx_binding **binding);
 void pmlx_expect_return(struct pmlx_binding *binding);
 void pmlx_unbind(struct pmlx_binding *binding);

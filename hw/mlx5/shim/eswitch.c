@@ -65,7 +65,9 @@ static int rep_load(struct mlx5_core_dev *mdev, struct mlx5_eswitch_rep *rep)
 
 	guard(mutex)(&reps_lock);
 	own = *owner_of(rep->esw);
-	return own ? pmlx_rep_load(rep, &pmlx_device_ops, &own->binding) : 0;
+	if (own)
+		pmlx_rep_load(rep, &pmlx_device_ops, &own->binding);
+	return 0;
 }
 
 static void rep_unload(struct mlx5_eswitch_rep *rep)
@@ -80,16 +82,15 @@ static void rep_unload(struct mlx5_eswitch_rep *rep)
 
 static const struct mlx5_eswitch_rep_ops rep_ops = { .load = rep_load, .unload = rep_unload };
 
-/* As mlx5_core would, it loads ours only after the netdev's, and takes the claim back on failure. */
+/* As mlx5_core would, it loads ours only after the netdev's. */
 static void load_if_missed(struct mlx5_core_dev *mdev, u16 vport)
 {
 	struct mlx5_eswitch_rep *rep = mlx5_eswitch_vport_rep(mdev->priv.eswitch, vport);
 
 	if (rep && atomic_read(&rep->rep_data[REP_ETH].state) == REP_LOADED &&
 	    atomic_cmpxchg(&rep->rep_data[REP_IB].state, REP_REGISTERED, REP_LOADED) ==
-		    REP_REGISTERED &&
-	    rep_load(mdev, rep))
-		atomic_cmpxchg(&rep->rep_data[REP_IB].state, REP_LOADED, REP_REGISTERED);
+		    REP_REGISTERED)
+		rep_load(mdev, rep);
 }
 
 /*
