@@ -57,6 +57,8 @@ def _parser() -> _Parser:
     manner.add_argument("--short", action="store_true", help="obey it, but cut its reply short")
     action("crash", "a fatal firmware error")
     action("stray", "completions and events for queues and ports that do not exist")
+    drain = action("drain", "take a QP to SQD, as firmware does after a signature error")
+    drain.add_argument("qpn", type=_count, metavar="QPN")
     link = action("link", "plug or pull the cables")
     link.add_argument("state", choices=("up", "down"))
     link.add_argument("--plane", type=ordinal, metavar="N")

@@ -72,7 +72,7 @@ DEVINFO = {
     "active_speed": "200.0 Gbps (256)",
     "phys_state": "LINK_UP (5)",
 }
-AUTO_PATH_MIG, UD_IP_CSUM, MANAGED_FLOW_STEERING = 1 << 4, 1 << 18, 1 << 29
+UD_IP_CSUM, MANAGED_FLOW_STEERING = 1 << 18, 1 << 29
 DEVICE_FILES = {
     "node_type": "1: CA",
     "fw_ver": "40.47.3576",
@@ -136,7 +136,7 @@ def test_ibv_devinfo(guest):
     differing = {name: shown.get(name) for name in DEVINFO if shown.get(name) != DEVINFO[name]}
     assert set(differing) == listed_in_the_manual() - {"has_smi"}, differing
     lacking = int(DEVINFO["device_cap_flags"], 16) ^ int(shown["device_cap_flags"], 16)
-    assert lacking == AUTO_PATH_MIG | UD_IP_CSUM | MANAGED_FLOW_STEERING
+    assert lacking == UD_IP_CSUM | MANAGED_FLOW_STEERING
 
 
 @DEVICES

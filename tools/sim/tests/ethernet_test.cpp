@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "nic/eth_wqe.h"
+#include "nic/rss.h"
 #include "rig.h"
 
 #include <random>
@@ -97,6 +98,22 @@ TEST(Ethernet, PartsOfAnLsoAreValidAndMakeTheWhole) {
             ASSERT_EQ(part[47], joined.size() == payload.size() ? 0x19 : 0x10);
         }
         ASSERT_EQ(joined, payload);
+    }
+}
+
+// Microsoft publishes this example with its specification of RSS.
+TEST(Ethernet, ToeplitzHashIsThatOfThePublishedExample) {
+    Bytes tirc(IFC_BYTES(tirc)), frame = tcp_headers();
+    std::size_t offset = IFC(tirc, rx_hash_toeplitz_key).offset;
+    for (const u64 word : Words{0x6d5a56da255b0ec2, 0x4167253d43a38fb0, 0xd0ca2bcbae7b30b4})
+        set(tirc, {std::exchange(offset, offset + 64), 64}, word);
+    set(tirc, IFC(tirc, rx_hash_fn), MLX5_RX_HASH_FN_TOEPLITZ);
+    frame[17] = 40;
+    set(frame, {8 * 26, 64}, 0x420995bb'a18e6450); // from 66.9.149.187 to 161.142.100.80
+    set(frame, {8 * 34, 32}, 2794 << 16 | 1766);
+    for (const auto& [fields, hash] : {std::pair{3, 0x323e8fc2}, {15, 0x51ccc178}}) {
+        set(tirc, IFC(tirc, rx_hash_field_selector_outer.selected_fields), fields);
+        EXPECT_EQ(rss_hash(tirc, frame), hash);
     }
 }
 

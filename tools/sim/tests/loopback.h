@@ -13,6 +13,8 @@ namespace sim::test {
 
 // Bits of a UMR's mkey_mask. A registration sets the length, page size, address, rights and `free`.
 inline constexpr u64 mask_free = 1 << 29, mask_registration = 0x1e0043 | mask_free;
+// The low bits of an MTT, which allow reading and writing.
+inline constexpr u64 readable = 1, present = 3;
 
 struct Loopback : Rig {
     explicit Loopback(bool is_ethernet = false) : Rig{0, is_ethernet} {}
@@ -53,7 +55,7 @@ struct Loopback : Rig {
                     0,
                     u64{12} << 32};
         const Words rest =
-            list ? Words{8 * mtts << 32 | mkey, list} : Words{local, 0, 0, 0, 0, 0, 0, 0};
+            list ? Words{8 * mtts << 32 | mkey, list} : Words{local | present, 0, 0, 0, 0, 0, 0, 0};
         words.insert(words.end(), rest.begin(), rest.end());
         return words;
     }

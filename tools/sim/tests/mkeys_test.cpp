@@ -25,7 +25,7 @@ TEST_F(Mkeys, FastRegistrationTakesAsManyPagesAsTheCapabilitySays) {
     const u64 mtts = u64{1} << function->vhca().capability(CAP(log_max_klm_list_size));
     const u64 list = next_page * page_size, last = (mtts - 1) * page_size;
     const u32 key = free_mkey(mtts);
-    set(dma(list + 8 * (mtts - 1), 8), {0, 64}, local);
+    set(dma(list + 8 * (mtts - 1), 8), {0, 64}, local | present);
     write_at(local, "far");
     from->post_send(umr, registration(mtts * page_size, mask_registration, list, mtts), key);
     from->post_send(rdma_write, {remote, u64{rkey} << 32, u64{3} << 32 | key, local + last});
@@ -93,6 +93,30 @@ TEST_F(Mkeys, KsmMapsOnePageForEachEntryAndTheNullKeyNone) {
     for (const u64 iova : {page_size - 2, 2 * page_size})
         from->post_send(rdma_write, {remote, u64{rkey} << 32, u64{4} << 32 | key, iova});
     EXPECT_EQ(outcomes() + broken() + text_at(remote, 4), "0 d:4 key-accessabcd");
+}
+
+TEST_F(Mkeys, DeviceMemoryIsAddressedFromZeroAndKeptWhileAKeyNamesIt) {
+    const u64 start = get(function->vhca().capabilities.at(cap_device_memory),
+                          IFC(device_mem_cap, memic_bar_start_addr));
+    const auto allocate = [&] {
+        return get(run(MLX5_CMD_OP_ALLOC_MEMIC, {{IFC(alloc_memic_in, range_start_addr), start},
+                                                 {IFC(alloc_memic_in, range_size), page_size},
+                                                 {IFC(alloc_memic_in, memic_size), 128}}),
+                   IFC(alloc_memic_out, status));
+    };
+    EXPECT_EQ(allocate(), 0);
+    EXPECT_EQ(allocate(), 0xf); // no resources
+    const u32 key = create_mkey({{MKC(access_mode_1_0), 1},
+                                 {MKC(access_mode_4_2), 1},
+                                 {MKC(start_addr), start + 64},
+                                 {MKC(len), 64}});
+    function->write_bar(start + 68, bytes_of("near"));
+    for (const u64 iova : {4, 61})
+        from->post_send(rdma_write, {remote, u64{rkey} << 32, u64{4} << 32 | key, iova});
+    EXPECT_EQ(outcomes() + broken() + text_at(remote, 4), "0 d:4 key-accessnear");
+    run(MLX5_CMD_OP_DEALLOC_MEMIC, {{IFC(dealloc_memic_in, memic_start_addr), start},
+                                    {IFC(dealloc_memic_in, memic_size), 128}});
+    EXPECT_EQ(broken(), "object-in-use");
 }
 
 } // namespace sim::test

@@ -73,9 +73,14 @@ void Card::Uplink::loop_back(const Frame& frame) {
 void Card::Uplink::deliver(Function& function, const Frame& frame, u32 reg_c_0) {
     const std::optional<Lag>& lag = card_.ports_.lag;
     Function& receiver = lag && lag->has_vport_lag ? card_.functions_.front() : function;
-    if (frame.octets() + ethernet::fcs_size > port_.mtu)
+    if (frame.octets() + ethernet::fcs_size > port_.mtu) {
         ++port_.plane(0).counters[Counter::rcv_errors];
-    else if (!receiver.receive_roce(frame))
+        return;
+    }
+    // The sniffer has seen a frame that never left the function, as it was sent.
+    if (frame.source_port != function.vport().number())
+        sniff(receiver.objects().nic, Direction::received, frame);
+    if (!receiver.receive_roce(frame))
         function.steer(frame, frame.loopback_tdn ? function : receiver, reg_c_0);
 }
 

@@ -26,11 +26,13 @@ std::map<std::string, std::size_t> Objects::census() const {
     const auto count = [&](const auto&... table) {
         (counts.emplace(table.kind(), table.size()), ...);
     };
-    count(mr.pds, mr.mkeys, qp.qps);
+    count(mr.pds, mr.mkeys, qp.qps, qp.dcts);
     count(queue.uars, queue.xrcds, queue.q_counters, queue.eqs, queue.cqs, queue.srqs);
     count(nic.transport_domains, nic.tises, nic.sqs, nic.rqs, nic.rqts, nic.tirs, nic.flow_tables,
-          nic.flow_groups, nic.modify_headers);
+          nic.flow_groups, nic.modify_headers, nic.flow_counters);
     counts.emplace("multicast_group", qp.mcgs.size());
+    counts.emplace("memic", mr.memic.size());
+    counts.emplace("rate_limit", nic.rate_limits.size());
     return counts;
 }
 
@@ -38,7 +40,8 @@ Function::Function(const AdapterSpec& spec, CardPorts& card, PhysicalPort& port,
                    Observer& observer, const Layouts& layouts)
     : vhca_{spec, port.fabric, bus, observer},
       vport_{vhca_, card, port,
-             [this](const Eqe& event) { refereed([&] { objects_->queue.raise(event); }); }},
+             [this](const Eqe& event) { refereed([&] { objects_->queue.raise(event); }); },
+             [this](const Frame& frame) { sniff(objects_->nic, Direction::sent, frame); }},
       objects_{std::in_place, vhca_, vport_, backlog_}, firmware_{vhca_, layouts},
       command_queue_{firmware_, objects_->queue},
       bfregs_{objects_->queue,
@@ -124,6 +127,8 @@ void Function::read_bar(u64 offset, Span data) {
     std::ranges::fill(data, 0);
     if (offset < init_segment_.size())
         copy(data, View{init_segment_}.subspan(offset));
+    else
+        copy(data, objects_->mr.memic.window(offset, data.size()));
 }
 
 void Function::write_bar(u64 offset, View data) {
@@ -133,6 +138,10 @@ void Function::write_bar(u64 offset, View data) {
         reset();
         set_links_disabled(false);
         vhca_.fabric.run();
+    }
+    if (offset >= limit::memic_start) {
+        copy(objects_->mr.memic.window(offset, data.size()), data);
+        return;
     }
     refereed([&] {
         if (offset < init_segment_.size()) {

@@ -18,6 +18,8 @@ enum class Status : u8 {
     bad_resource = 0x05,
     resource_busy = 0x06,
     limit_exceeded = 0x08,
+    bad_resource_state = 0x09,
+    no_resources = 0x0f,
     bad_qp_state = 0x10,
     bad_packet = 0x30,
     bad_input_length = 0x50,

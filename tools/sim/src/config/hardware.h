@@ -72,22 +72,23 @@ struct CapabilityGroup {
 };
 
 // QUERY_HCA_CAP's types, as the kernel's enum mlx5_cap_type has them.
-inline constexpr u16 cap_general = 0x00, cap_ethernet_offloads = 0x01, cap_atomic = 0x03,
-                     cap_roce = 0x04, cap_flow_table = 0x07, cap_eswitch_flow_table = 0x08,
-                     cap_eswitch = 0x09, cap_events = 0x14, cap_general_2 = 0x20;
+inline constexpr u16 cap_general = 0x00, cap_ethernet_offloads = 0x01, cap_odp = 0x02,
+                     cap_atomic = 0x03, cap_roce = 0x04, cap_flow_table = 0x07,
+                     cap_eswitch_flow_table = 0x08, cap_eswitch = 0x09, cap_qos = 0x0c,
+                     cap_device_memory = 0x0f, cap_events = 0x14, cap_general_2 = 0x20;
 inline constexpr CapabilityGroup capability_groups[] = {
     {"cmd_hca_cap", cap_general},
     {"cmd_hca_cap_2", cap_general_2},
     {"per_protocol_networking_offload_caps", cap_ethernet_offloads},
-    {"odp_cap", 0x02},
+    {"odp_cap", cap_odp},
     {"atomic_caps", cap_atomic},
     {"roce_cap", cap_roce},
     {"flow_table_nic_cap", cap_flow_table},
     {"flow_table_eswitch_cap", cap_eswitch_flow_table},
     {"e_switch_cap", cap_eswitch},
-    {"qos_cap", 0x0c},
+    {"qos_cap", cap_qos},
     {"debug_cap", 0x0d},
-    {"device_mem_cap", 0x0f},
+    {"device_mem_cap", cap_device_memory},
     {"tls_cap", 0x11},
     {"virtio_emulation_cap", 0x13},
     {"device_event_cap", cap_events},

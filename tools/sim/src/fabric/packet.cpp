@@ -54,7 +54,7 @@ template <typename Put> void transport_headers(const Packet& packet, Put put) {
     using enum Operation;
     constexpr u32 qpn_mask = 0xffffff;
     put(1, static_cast<u8>(packet.transport) | bth_operation(packet));
-    put(1, packet.solicited << 7 | padding(packet.payload.size()) << 4);
+    put(1, packet.solicited << 7 | packet.mig_req << 6 | padding(packet.payload.size()) << 4);
     put(2, packet.pkey);
     put(4, packet.dest_qp & qpn_mask);
     put(4, u32{packet.ack_req} << 31 | (packet.psn & psn_mask));
@@ -62,6 +62,11 @@ template <typename Put> void transport_headers(const Packet& packet, Put put) {
         put(8, u64{packet.qkey} << 32 | packet.src_qp);
     if (packet.transport == Transport::xrc && !packet.is_response())
         put(4, packet.xrc_srqn);
+    if (packet.transport == Transport::dc && !packet.is_response()) {
+        put(8, packet.dc.access_key);
+        put(8, u64{packet.src_qp} << 32 | packet.dc.connection);
+        put(4, packet.dc.first_psn);
+    }
     if (packet.operation == rdma_read || (packet.operation == rdma_write && packet.first)) {
         put(8, packet.va);
         put(8, u64{packet.rkey} << 32 | packet.dma_length);
@@ -80,6 +85,21 @@ template <typename Put> void transport_headers(const Packet& packet, Put put) {
 }
 
 } // namespace
+
+Packet Packet::reversed() const {
+    Packet back{.slid = dlid,
+                .dlid = slid,
+                .sl = sl,
+                .grh = grh,
+                .roce = roce,
+                .transport = transport,
+                .dest_qp = src_qp};
+    if (grh)
+        std::ranges::swap_ranges(edit(*back.grh, grh::sgid), edit(*back.grh, grh::dgid));
+    if (roce)
+        std::swap(back.roce->dmac, back.roce->smac);
+    return back;
+}
 
 std::size_t Packet::transport_octets() const {
     std::size_t headers = 0;

@@ -25,8 +25,8 @@ inline constexpr Field version{0, 4}, traffic_class{4, 8}, flow_label{12, 20},
 inline constexpr u8 next_header_iba = 0x1b;
 } // namespace grh
 
-// The high bits of the BTH's opcode.
-enum class Transport : u8 { rc = 0x00, uc = 0x20, ud = 0x60, xrc = 0xa0 };
+// The high bits of the BTH's opcode. DC has those that the specification leaves to vendors.
+enum class Transport : u8 { rc = 0x00, uc = 0x20, ud = 0x60, xrc = 0xa0, dc = 0xc0 };
 
 enum class Operation : u8 {
     send,
@@ -58,6 +58,14 @@ struct RoceRoute {
     u16 udp_sport = 0;
 };
 
+// The wire format of DC is not public, so this header is the emulator's own. Each request of an
+// initiator is a connection by itself.
+struct DcHeader {
+    u64 access_key = 0;
+    u32 connection = 0;
+    u32 first_psn = 0;
+};
+
 // A packet with its headers unpacked. Each operation uses some of the later fields.
 struct Packet {
     u16 slid = 0;
@@ -71,12 +79,14 @@ struct Packet {
     bool last = true;
     u16 pkey = default_pkey;
     bool solicited = false;
+    bool mig_req = false; // its sender has no armed alternate path
     bool ack_req = false;
     u32 dest_qp = 0;
     u32 psn = 0;
     u32 qkey = 0;
     u32 src_qp = 0;
     u32 xrc_srqn = 0;
+    DcHeader dc{};
     u64 va = 0;
     u32 rkey = 0;
     u32 dma_length = 0;
@@ -102,6 +112,9 @@ struct Packet {
     bool is_atomic() const {
         return operation == Operation::compare_swap || operation == Operation::fetch_add;
     }
+    // Returns an empty packet that goes back the way that this one came, to `src_qp`.
+    Packet reversed() const;
+
     // Counts from the BTH to the ICRC.
     std::size_t transport_octets() const;
     // Counts from the LRH to the ICRC, as port counters do.

@@ -67,11 +67,14 @@ constexpr Override limits[] = {
 
 #define OFFLOAD(member) IFC(per_protocol_networking_offload_caps, member)
 #define RECEIVE(member) IFC(flow_table_nic_cap, flow_table_properties_nic_receive.member)
+#define TRANSMIT(member) IFC(flow_table_nic_cap, flow_table_properties_nic_transmit.member)
 
 constexpr Override ethernet_general[] = {
     {CAP(port_type), MLX5_CAP_PORT_TYPE_ETH},
     {CAP(eth_net_offloads), 1},
     {CAP(nic_flow_table), 1},
+    {CAP(qos), 1},
+    {CAP(max_flow_counter_15_0), 65344},
     {CAP(roce), 1},
     {CAP(roce_rw_supported), 1},
     {CAP(log_max_transport_domain), limit::log_max_transport_domain},
@@ -122,6 +125,29 @@ constexpr Override flow_tables[] = {
     {RECEIVE(log_max_flow), 25},
     {RECEIVE(log_max_destination), 10},
     {RECEIVE(ft_field_support.outer_ip_version), 1},
+    {RECEIVE(flow_counter), 1},
+    {TRANSMIT(ft_support), 1},
+    {TRANSMIT(flow_modify_en), 1},
+    {TRANSMIT(modify_root), 1},
+    {TRANSMIT(identified_miss_table_mode), 1},
+    {TRANSMIT(flow_table_modify), 1},
+    {TRANSMIT(max_ft_level), 255},
+    {TRANSMIT(log_max_ft_size), 16},
+    {TRANSMIT(ft_field_support.outer_ip_version), 1},
+    {TRANSMIT(flow_counter), 1},
+    {IFC(flow_table_nic_cap, allow_sniffer_and_nic_rx_shared_tir), 1},
+    {IFC(flow_table_nic_cap, flow_table_properties_nic_receive_sniffer.ft_support), 1},
+    {IFC(flow_table_nic_cap, flow_table_properties_nic_transmit_sniffer.ft_support), 1},
+};
+
+// Rates are in kbit/s.
+constexpr Override packet_pacing[] = {
+    {IFC(qos_cap, packet_pacing), 1},
+    {IFC(qos_cap, packet_pacing_min_rate), 1},
+    {IFC(qos_cap, packet_pacing_max_rate), 400'000'000},
+    {IFC(qos_cap, packet_pacing_rate_table_size), 128},
+    {IFC(qos_cap, packet_pacing_burst_bound), 1},
+    {IFC(qos_cap, packet_pacing_typical_size), 1},
 };
 
 void set_fields(std::map<u16, Bytes>& pages, u16 type, std::span<const Override> fields) {
@@ -145,6 +171,7 @@ std::map<u16, Bytes> offered_capabilities(const AdapterSpec& spec) {
         offer(cap_ethernet_offloads, offloads);
         offer(cap_roce, roce);
         offer(cap_flow_table, flow_tables);
+        offer(cap_qos, packet_pacing);
     }
     offer_port_features(spec, offer);
     offer_transport_features(spec, offer);
@@ -214,6 +241,11 @@ void set_hca_cap(Vhca& vhca, Command& command) {
         constexpr Field order = IFC(atomic_caps, atomic_req_8B_endianness_mode);
         set(vhca.capabilities.at(type), order, get(wanted, order));
         return;
+    }
+    if (type == cap_odp) {
+        constexpr Field scheme = IFC(odp_cap, mem_page_fault);
+        require(get(wanted, scheme) <= get(vhca.maximum_capabilities.at(type), scheme),
+                rule::bad_field, "the adapter lacks mem_page_fault");
     }
     if (type == cap_general) {
         require(get(wanted, CAP(log_max_qp)) <=

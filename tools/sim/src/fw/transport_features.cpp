@@ -17,7 +17,33 @@ constexpr Override qps[] = {
     {CAP(bf), 1},
     {CAP(wq_signature), 1},
     {CAP(end_pad), 1},
+    {CAP(apm), 1},
 };
+
+constexpr Override dc[] = {
+    {CAP(dct), 1},
+    {CAP(lag_dct), 1},
+    {CAP(log_max_ra_req_dc), 4},
+    {CAP(log_max_ra_res_dc), 4},
+    {CAP(max_wqe_sz_sq_dc), 256},
+    {CAP(dc_req_scat_data_cqe), 1},
+};
+
+// The operations are those that a ConnectX-8 reports. No tool shows DC's, so it has XRC's.
+#define ODP(member) {IFC(odp_cap, memory_page_fault_scheme_cap.member), 1}
+#define RELIABLE_ODP(caps)                                                                         \
+    ODP(caps.send), ODP(caps.write), ODP(caps.read), ODP(caps.atomic), ODP(caps.srq_receive)
+constexpr Override odp[] = {
+    {IFC(odp_cap, mem_page_fault), 1}, ODP(page_prefetch),    RELIABLE_ODP(rc_odp_caps),
+    ODP(rc_odp_caps.receive),          ODP(ud_odp_caps.send), RELIABLE_ODP(xrc_odp_caps),
+    RELIABLE_ODP(dc_odp_caps)};
+
+constexpr Override memic[] = {{IFC(device_mem_cap, memic), 1},
+                              {IFC(device_mem_cap, log_min_memic_alloc_size), 6},
+                              {IFC(device_mem_cap, log_max_memic_addr_alignment), 6},
+                              {IFC(device_mem_cap, memic_bar_start_addr), limit::memic_start},
+                              {IFC(device_mem_cap, memic_bar_size), limit::memic_size},
+                              {IFC(device_mem_cap, max_memic_size), limit::memic_size}};
 
 constexpr Override q_counters[] = {
     {CAP(out_of_seq_cnt), 1},
@@ -52,6 +78,8 @@ constexpr Override mkeys[] = {
     {CAP(terminate_scatter_list_mkey), 1},
     {CAP(dump_fill_mkey), 1},
     {CAP(null_mkey), 1},
+    {CAP(pg), 1},
+    {CAP(device_memory), 1},
 };
 
 // A ConnectX-6 Dx reports none of these. With them the two models take both of a driver's paths.
@@ -78,6 +106,7 @@ constexpr Override ethernet_queues[] = {{CAP(modify_rq_counter_set_id), 1}};
 constexpr Override atomics[] = {
     {IFC(atomic_caps, atomic_operations), 3},
     {IFC(atomic_caps, atomic_size_qp), MLX5_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES},
+    {IFC(atomic_caps, atomic_size_dc), MLX5_ATOMIC_CAPS_ATOMIC_SIZE_DC_8_BYTES},
     {IFC(atomic_caps, supported_atomic_req_8B_endianness_mode_1), 1}};
 
 } // namespace
@@ -87,7 +116,10 @@ void offer_transport_features(const AdapterSpec& spec, const Offer& offer) {
     offer(cap_general, q_counters);
     offer(cap_general, cqs);
     offer(cap_general, mkeys);
+    offer(cap_general, dc);
     offer(cap_atomic, atomics);
+    offer(cap_odp, odp);
+    offer(cap_device_memory, memic);
     if (spec.model->device != connectx6dx.device) {
         offer(cap_general, later_mkeys);
         offer(cap_general, clocks);

@@ -19,6 +19,7 @@ Kind kind_of(std::string_view path, Field field) {
     static const std::map<std::string_view, Kind> known{
         {"atomic_operations", Kind::features},
         {"atomic_size_qp", Kind::features},
+        {"atomic_size_dc", Kind::features},
         {"l3_type", Kind::features},
         {"roce_version", Kind::features},
         {"num_lag_ports", Kind::limit},
@@ -28,6 +29,7 @@ Kind kind_of(std::string_view path, Field field) {
         {"cqe_checksum_full", Kind::fixed},
         {"atomic_req_8B_endianness_mode", Kind::setting},
         {"log_uar_page_sz", Kind::setting},
+        {"max_memic_size", Kind::fixed},
         {"sw_vhca_id", Kind::setting},
         {"vhca_id", Kind::setting}};
     const std::string_view name = path.substr(path.rfind('.') + 1);

@@ -15,6 +15,7 @@ void Vhca::reset() {
     constexpr Field roce = IFC(cmd_hca_cap, roce);
     set(capabilities.at(cap_general), roce,
         spec.starts_with_roce && get(maximum_capabilities.at(cap_general), roce));
+    set(capabilities.at(cap_odp), IFC(odp_cap, mem_page_fault), 0);
     overridden_registers = spec.registers;
     overridden_registers.merge(management_registers(spec));
 }
@@ -28,6 +29,10 @@ u64 Vhca::within(u64 value, Field maximum, std::string_view what) const {
 bool Vhca::is_multi_plane() const {
     return spec.planes > 0 && capability(IFC(cmd_hca_cap, ib_virt)) &&
            get(capabilities.at(cap_general_2), IFC(cmd_hca_cap_2, multiplane));
+}
+
+bool Vhca::has_page_faults() const {
+    return get(capabilities.at(cap_odp), IFC(odp_cap, mem_page_fault));
 }
 
 bool Vhca::allows_smps() const {

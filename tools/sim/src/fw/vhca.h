@@ -18,6 +18,8 @@ namespace limit {
 inline constexpr u32 log_max_objects = 24, log_max_transport_domain = 16, log_max_rqt = 20,
                      max_lso_cap = 18, roce_address_table_size = 255;
 inline constexpr u32 max_objects = 1U << log_max_objects;
+// Device memory lies at the end of the BAR, after the UARs.
+inline constexpr u64 memic_size = 256 << 10, memic_start = PciFunction::bar_size - memic_size;
 } // namespace limit
 
 // ENABLE_HCA leads to `enabled`, and INIT_HCA to `running`.
@@ -46,6 +48,8 @@ struct Vhca {
 
     bool is_ethernet() const { return spec.node.is_ethernet; }
     bool is_multi_plane() const;
+    // Whether the driver has chosen the memory scheme of page faults, which is the only one here.
+    bool has_page_faults() const;
     // A hardware file can withhold has_smi, as firmware does from a virtual function.
     bool allows_smps() const;
 

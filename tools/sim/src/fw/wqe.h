@@ -30,12 +30,12 @@ enum class Fence : u8 { none, initiator_small, fence, strong_ordering, small_and
 inline constexpr u32 terminate_scatter_list_lkey = 0x100, null_mkey = 0x200, dump_fill_mkey = 0x700;
 } // namespace wqe
 
-// The address vector in a datagram's WQE.
+// The address vector in a WQE of UD or DC. Unless it is extended, it ends with the LID.
 namespace av {
-inline constexpr std::size_t size = 48;
-inline constexpr Field qkey{0, 32}, is_extended{64, 1}, dqp{72, 24}, sl{100, 4}, mlid{105, 7},
-    rlid{112, 16}, tclass{208, 8}, hop_limit{216, 8}, grh{225, 1}, src_addr_index{228, 8},
-    flow_label{236, 20}, rgid{256, 128};
+inline constexpr std::size_t size = 48, compact_size = 16;
+inline constexpr Field qkey{0, 32}, dc_key{0, 64}, is_extended{64, 1}, dqp{72, 24}, sl{100, 4},
+    mlid{105, 7}, rlid{112, 16}, tclass{208, 8}, hop_limit{216, 8}, grh{225, 1},
+    src_addr_index{228, 8}, flow_label{236, 20}, rgid{256, 128};
 // Only RoCE has these.
 inline constexpr Field eth_prio{100, 3}, udp_sport{112, 16}, rmac{160, 48};
 } // namespace av

@@ -76,6 +76,13 @@ void set_counter(Function& function, const Json& request) {
         link.counters[counter] = std::exchange(value, 0);
 }
 
+void drain_send_queue(Function& function, u64 qpn) {
+    Qp* qp = function.objects().qp.qps.find(qpn);
+    if (!qp || qp->state() != Qp::State::rts)
+        throw BadInput{std::format("{} has no QP {} in RTS", function.vhca().spec.name, qpn)};
+    qp->drain_send_queue();
+}
+
 Json dispatch(std::deque<ServedFunction>& functions, const Layouts& layouts, const Json& request) {
     const std::string action = request.at("action");
     if (action == "sync")
@@ -89,6 +96,8 @@ Json dispatch(std::deque<ServedFunction>& functions, const Layouts& layouts, con
         function.crash();
     else if (action == "stray")
         function.send_strays();
+    else if (action == "drain")
+        drain_send_queue(function, request.at("qpn"));
     else if (action == "counter")
         set_counter(function, request);
     else if (action == "link")

@@ -174,6 +174,8 @@ Json decode_send_wqe(Transport transport, View entry) {
                                         {"qkey", av::qkey},
                                         {"sl", av::sl},
                                         {"grh", av::grh}});
+        if (!wqe.av.empty() && transport == Transport::dc)
+            json["av"]["dc_key"] = get(wqe.av, av::dc_key);
         if (wqe.operation != Operation::send)
             json.update({{"raddr", wqe.raddr}, {"rkey", wqe.rkey}});
         if (wqe.is_atomic())
@@ -227,11 +229,22 @@ Json decode_eqe(View entry) {
         return {{"type", "PORT_CHANGE"},
                 {"sub_type", get(entry, eqe::sub_type)},
                 {"port", get(entry, eqe::port)}};
+    case eqe::page_fault:
+        return {{"type", "PAGE_FAULT"},
+                {"token", get(entry, eqe::fault_token)},
+                {"mkey", get(entry, eqe::fault_mkey)},
+                {"va", get(entry, eqe::fault_va)},
+                {"pages", get(entry, eqe::demand_fault_pages)}};
     case eqe::cq_error:
         return {{"type", "CQ_ERROR"}, {"cqn", get(entry, eqe::cq_err_cqn)}};
     default:
         static const std::map<u64, std::string_view> names{
             {eqe::comm_est, "COMM_EST"},
+            {eqe::path_mig, "PATH_MIG"},
+            {eqe::path_mig_failed, "PATH_MIG_FAILED"},
+            {eqe::sq_drained, "SQ_DRAINED"},
+            {eqe::dct_drained, "DCT_DRAINED"},
+            {eqe::nic_vport_change, "NIC_VPORT_CHANGE"},
             {eqe::wq_catas_error, "WQ_CATAS_ERROR"},
             {eqe::wq_inval_req_error, "WQ_INVAL_REQ_ERROR"},
             {eqe::wq_access_error, "WQ_ACCESS_ERROR"},

@@ -10,6 +10,8 @@ namespace {
 constexpr u32 unbound_qpn = 0xffffff;
 constexpr u64 max_octwords = 1 << 24;
 constexpr u64 mtt_flags = 7; // the low bits of an MTT are no part of its address
+// Two of them allow reading and writing, and have the values of those directions.
+constexpr u8 mtt_present = std::to_underlying(Dma::both);
 
 // A KSM is laid out alike, but has no length, because each covers one page.
 namespace klm {
@@ -38,10 +40,16 @@ void dump_or_fill(Dma direction, u64 length, const Mkey::Visit& visit) {
 
 } // namespace
 
+PageFault::PageFault(MkeyRange absent)
+    : Violation{rule::key_access,
+                std::format("key {:#x} has no page at {:#x}", absent.mkey, absent.iova)},
+      range{absent} {}
+
 Mkey::Mkey(u32, MrObjects& objects, const Command& create)
     : mkc_{owned(create.input(IFC(create_mkey_in, memory_key_mkey_entry)))},
       pd_{objects.pds.at((*this)[MKC(pd)])} {
-    require(access_mode() <= MLX5_MKC_ACCESS_MODE_KSM && !(*this)[MKC(bsf_en)],
+    const bool is_memic = access_mode() == MLX5_MKC_ACCESS_MODE_MEMIC;
+    require((access_mode() <= MLX5_MKC_ACCESS_MODE_KSM || is_memic) && !(*this)[MKC(bsf_en)],
             rule::unmodelled_feature, "keys of access mode {}, or with signatures", access_mode());
     require((*this)[MKC(lw)] || !((*this)[MKC(rw)] || (*this)[MKC(a)]), rule::bad_field,
             "remote write and atomics need local write");
@@ -54,12 +62,26 @@ Mkey::Mkey(u32, MrObjects& objects, const Command& create)
     if ((*this)[MKC(translations_octword_size)] >
         (access_mode() == MLX5_MKC_ACCESS_MODE_KLMS ? max_klms : max_octwords))
         throw Refusal{Status::limit_exceeded};
+    if (is_memic) {
+        memic_ = objects.memic.holding((*this)[MKC(start_addr)], (*this)[MKC(len)]);
+        require(memic_ && !(*this)[MKC(length64)] && !(*this)[MKC(umr_en)], rule::bad_field,
+                "the key must stay within one block of device memory");
+    }
+    REQUIRE_CAPABILITY(vhca, create.get(IFC(create_mkey_in, pg_access)), pg);
+    load_translations(create);
+}
+
+// Without pg_access, every page that the command lists is present.
+void Mkey::load_translations(const Command& create) {
     const u64 octwords = create.get(IFC(create_mkey_in, translations_octword_actual_size));
     require(octwords <= (*this)[MKC(translations_octword_size)], rule::bad_field,
             "{} octwords of translations are more than the key holds", octwords);
     if (octwords > 0)
         store_translations(0, create.input({IFC(create_mkey_in, klm_pas_mtt).offset,
                                             8 * octword_size * octwords}));
+    if (access_mode() == MLX5_MKC_ACCESS_MODE_MTT && !create.get(IFC(create_mkey_in, pg_access)))
+        for (std::size_t last = sizeof(u64) - 1; last < translations_.size(); last += sizeof(u64))
+            translations_[last] |= mtt_present;
 }
 
 u64 Mkey::access_mode() const {
@@ -96,7 +118,8 @@ const Mkey& Mkey::find_allowing(const MkeyUser& user, MkeyAccess access, MkeyRan
     const Mkey& found = find_valid(user, range.mkey);
     require(found[access_bits[static_cast<u8>(access)]], rule::key_access,
             "key {:#x} does not allow {}", range.mkey, access_names[static_cast<u8>(access)]);
-    const u64 start = found[MKC(start_addr)], length = found[MKC(len)];
+    // Device memory is addressed from 0, and start_addr is its place in the BAR.
+    const u64 start = found.memic_ ? 0 : found[MKC(start_addr)], length = found[MKC(len)];
     const bool inside = range.iova >= start && range.length <= length &&
                         range.iova - start <= length - range.length;
     require(found[MKC(length64)] || inside, rule::key_access,
@@ -122,13 +145,15 @@ void Mkey::follow(const MkeyUser& user, MkeyAccess access, MkeyRange range, cons
         return;
     }
     const Mkey& found = find_allowing(user, access, range);
-    Bus& bus = user.objects.vhca.bus;
-    if (found.is_indirect())
+    const Vhca& vhca = user.objects.vhca;
+    if (found.memic_)
+        visit(user.objects.memic.window(found[MKC(start_addr)] + range.iova, range.length));
+    else if (found.is_indirect())
         found.walk_klms(user, direction, range, visit, depth);
     else if (found.access_mode() == MLX5_MKC_ACCESS_MODE_MTT)
-        found.walk_mtts(bus, direction, range, visit);
+        found.walk_mtts(vhca, direction, range, visit);
     else
-        visit(bus.dma(range.iova, range.length, direction));
+        visit(vhca.bus.dma(range.iova, range.length, direction));
 }
 
 u64 Mkey::page_size() const {
@@ -137,13 +162,15 @@ u64 Mkey::page_size() const {
     return size;
 }
 
-void Mkey::walk_mtts(Bus& bus, Dma direction, MkeyRange range, const Visit& visit) const {
+void Mkey::walk_mtts(const Vhca& vhca, Dma direction, MkeyRange range, const Visit& visit) const {
     const u64 start = (*this)[MKC(start_addr)], page = page_size();
     u64 offset = range.iova - start + start % page;
     for (u64 left = range.length, part = 0; left > 0; left -= part, offset += part) {
         const u64 mtt = get(translation(offset / page, sizeof(u64)), {0, 64});
         part = std::min(left, page - offset % page);
-        visit(bus.dma((mtt & ~mtt_flags) + offset % page, part, direction));
+        if (~mtt & std::to_underlying(direction) && vhca.capability(IFC(cmd_hca_cap, pg)))
+            throw PageFault{{range.mkey, range.iova + range.length - left, left}};
+        visit(vhca.bus.dma((mtt & ~mtt_flags) + offset % page, part, direction));
     }
 }
 
@@ -157,7 +184,9 @@ void Mkey::walk_klms(const MkeyUser& user, Dma direction, MkeyRange range, const
     const bool is_ksm = access_mode() == MLX5_MKC_ACCESS_MODE_KSM;
     const u64 start = (*this)[MKC(start_addr)];
     u64 offset = range.iova - start + (is_ksm ? start % page_size() : 0);
-    for (u64 index = 0, left = range.length; left > 0; ++index) {
+    const u64 first = is_ksm ? offset / page_size() : 0;
+    offset -= first ? first * page_size() : 0;
+    for (u64 index = first, left = range.length; left > 0; ++index) {
         const View entry = translation(index, klm::size);
         const u64 length = is_ksm ? page_size() : get(entry, klm::byte_count);
         const u64 skipped = std::min(offset, length);

@@ -2,8 +2,7 @@
 // Memory keys. Each is a memory region, a memory window, or the kernel's key for DMA addresses.
 #pragma once
 
-#include "fw/command.h"
-#include "pci/bus.h"
+#include "mr/memic.h"
 
 #include <functional>
 #include <memory>
@@ -30,6 +29,14 @@ struct MkeyRange {
     u32 mkey;
     u64 iova;
     u64 length;
+};
+
+// An MTT does not allow the access. A queue that cannot wait for the page takes it for the
+// violation that it is.
+struct PageFault : Violation {
+    explicit PageFault(MkeyRange absent);
+
+    MkeyRange range; // in the mkey that has the MTT, from that page to the end of the access
 };
 
 // Which mkeys a QP's UMR WQEs may change.
@@ -68,9 +75,10 @@ private:
 
     u64 operator[](Field field) const { return get(mkc_, field); }
     u64 access_mode() const;
-    bool is_indirect() const { return access_mode() >= MLX5_MKC_ACCESS_MODE_KLMS; }
+    bool is_indirect() const { return access_mode() >= MLX5_MKC_ACCESS_MODE_KLMS && !memic_; }
     u64 page_size() const;
-    void walk_mtts(Bus& bus, Dma direction, MkeyRange range, const Visit& visit) const;
+    void load_translations(const Command& create);
+    void walk_mtts(const Vhca& vhca, Dma direction, MkeyRange range, const Visit& visit) const;
     void walk_klms(const MkeyUser& user, Dma direction, MkeyRange range, const Visit& visit,
                    unsigned depth) const;
     View translation(u64 index, std::size_t size) const;
@@ -78,6 +86,7 @@ private:
 
     Bytes mkc_;
     std::shared_ptr<Pd> pd_;
+    std::shared_ptr<Memic::Block> memic_;
     Bytes translations_; // MTTs or KLMs, up to the last one that was written
 };
 

@@ -21,6 +21,10 @@ constexpr Handler<MrObjects> handlers[] = {
     {MLX5_CMD_OP_DEALLOC_PD, destroy<&MrObjects::pds, IFC(dealloc_pd_in, pd)>},
     {MLX5_CMD_OP_CREATE_MKEY, create<&MrObjects::mkeys, IFC(create_mkey_out, mkey_index)>},
     {MLX5_CMD_OP_DESTROY_MKEY, destroy<&MrObjects::mkeys, IFC(destroy_mkey_in, mkey_index)>},
+    {MLX5_CMD_OP_ALLOC_MEMIC,
+     [](MrObjects& objects, Command& command) { objects.memic.allocate(command); }},
+    {MLX5_CMD_OP_DEALLOC_MEMIC,
+     [](MrObjects& objects, Command& command) { objects.memic.deallocate(command); }},
     {MLX5_CMD_OP_QUERY_SPECIAL_CONTEXTS, query_special_contexts},
 };
 

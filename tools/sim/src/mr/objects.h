@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-// A function's PDs and mkeys.
+// A function's PDs, mkeys and device memory.
 #pragma once
 
 #include "fw/handler.h"
@@ -13,6 +13,7 @@ struct MrObjects {
 
     ObjectTable<Pd> pds{"pd", 0x11, limit::max_objects};
     ObjectTable<Mkey> mkeys{"mkey", 0x800, limit::max_objects};
+    Memic memic{vhca};
 };
 
 Handlers<MrObjects> mr_commands();

@@ -86,6 +86,19 @@ void SgList::check_room(const MkeyUser& user, u64 size) const {
               [&](MkeyRange part, View) { Mkey::check(user, MkeyAccess::local_write, part); });
 }
 
+void SgList::require_pages(const MkeyUser& user, MkeyAccess access, u64 offset, u64 size) const {
+    try {
+        each_part(offset, size, [&](MkeyRange part, View inline_data) {
+            if (inline_data.empty())
+                Mkey::translate(user, access, part, [](Span) {});
+        });
+    } catch (const PageFault&) {
+        throw;
+    } catch (const Violation&) {
+        return;
+    }
+}
+
 void SgList::pad(const MkeyUser& user, u64 end) const {
     constexpr std::array<u8, 64> cache_line{};
     for (const Sge& sge : sges_) {

@@ -21,6 +21,8 @@ public:
     void check_room(const MkeyUser& user, u64 size) const;
     Payload read(const MkeyUser& user, u64 offset, std::size_t size) const;
     void write(const MkeyUser& user, u64 offset, View data) const;
+    // Throws PageFault if a page of that part is absent. Any other fault waits for the access.
+    void require_pages(const MkeyUser& user, MkeyAccess access, u64 offset, u64 size) const;
     // Writes zeros from `end` to the end of its cache line, as far as its SGE reaches.
     void pad(const MkeyUser& user, u64 end) const;
 

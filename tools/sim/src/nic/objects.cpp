@@ -24,6 +24,46 @@ void modify_tir(NicObjects& objects, Command& command) {
     Tir& tir = *objects.tirs.at(command.get(IFC(modify_tir_in, tirn)));
     if (command.get(IFC(modify_tir_in, bitmask.self_lb_en)))
         tir.self_lb_block = command.get(IFC(modify_tir_in, ctx.self_lb_block));
+    if (command.get(IFC(modify_tir_in, bitmask.hash)))
+        tir.tirc = owned(command.input(IFC(modify_tir_in, ctx)));
+}
+
+// A rate of 0 frees the entry. mlx5_ib frees one only after its SQs have left it.
+void set_pp_rate_limit(NicObjects& objects, Command& command) {
+    REQUIRE_CAPABILITY(objects.vhca, true, qos);
+    const View limits = objects.vhca.capabilities.at(cap_qos);
+    const u64 index = command.get(IFC(set_pp_rate_limit_in, rate_limit_index)),
+              rate = command.get(IFC(set_pp_rate_limit_in, ctx.rate_limit));
+    require(index > 0 && index < get(limits, IFC(qos_cap, packet_pacing_rate_table_size)) &&
+                rate <= get(limits, IFC(qos_cap, packet_pacing_max_rate)),
+            rule::bad_field, "a rate of {} at index {}", rate, index);
+    const auto old = objects.rate_limits.find(index);
+    require(old == objects.rate_limits.end() || old->second.use_count() == 1, rule::object_in_use,
+            "an SQ still has rate {}", index);
+    objects.rate_limits.erase(index);
+    if (rate != 0)
+        objects.rate_limits[index] = std::make_shared<RateLimit>(
+            rate, command.get(IFC(set_pp_rate_limit_in, ctx.burst_upper_bound)));
+}
+
+void alloc_flow_counter(NicObjects& objects, Command& command) {
+    require(!command.get(IFC(alloc_flow_counter_in, flow_counter_bulk)), rule::unmodelled_feature,
+            "flow counters in bulk");
+    allocate<&NicObjects::flow_counters, IFC(alloc_flow_counter_out, flow_counter_id)>(objects,
+                                                                                       command);
+}
+
+void query_flow_counter(NicObjects& objects, Command& command) {
+    require(command.get(IFC(query_flow_counter_in, num_of_counters)) == 0, rule::unmodelled_feature,
+            "flow counters in bulk");
+    FlowCounter& counter =
+        *objects.flow_counters.at(command.get(IFC(query_flow_counter_in, flow_counter_id)));
+    const Span counts = command.output(
+        {IFC(query_flow_counter_out, flow_statistics).offset, 8 * IFC_BYTES(traffic_counter)});
+    set(counts, IFC(traffic_counter, packets), counter.packets);
+    set(counts, IFC(traffic_counter, octets), counter.octets);
+    if (command.get(IFC(query_flow_counter_in, clear)))
+        counter = {counter.id};
 }
 
 void modify_rqt(NicObjects& objects, Command& command) {
@@ -113,6 +153,11 @@ constexpr Handler<NicObjects> handlers[] = {
      create<&NicObjects::modify_headers, IFC(alloc_modify_header_context_out, modify_header_id)>},
     {MLX5_CMD_OP_DEALLOC_MODIFY_HEADER_CONTEXT,
      destroy<&NicObjects::modify_headers, IFC(dealloc_modify_header_context_in, modify_header_id)>},
+    {MLX5_CMD_OP_ALLOC_FLOW_COUNTER, alloc_flow_counter},
+    {MLX5_CMD_OP_QUERY_FLOW_COUNTER, query_flow_counter},
+    {MLX5_CMD_OP_DEALLOC_FLOW_COUNTER,
+     destroy<&NicObjects::flow_counters, IFC(dealloc_flow_counter_in, flow_counter_id)>},
+    {MLX5_CMD_OP_SET_PP_RATE_LIMIT, set_pp_rate_limit},
     {MLX5_CMD_OP_SET_FLOW_TABLE_ENTRY, set_fte},
     {MLX5_CMD_OP_DELETE_FLOW_TABLE_ENTRY, delete_fte},
 };

@@ -28,6 +28,8 @@ struct NicObjects {
     ObjectTable<FlowTable> flow_tables{"flow_table", 1, 1U << 12};
     ObjectTable<FlowGroup> flow_groups{"flow_group", 1, 1U << 16};
     ObjectTable<ModifyHeader> modify_headers{"modify_header", 1, 1U << 16};
+    ObjectTable<FlowCounter> flow_counters{"flow_counter", 1, 65344};
+    std::map<u16, std::shared_ptr<RateLimit>> rate_limits{}; // by the index that the driver chose
     std::map<FlowTable::Domain, std::shared_ptr<FlowTable>> root_flow_tables{};
     // The RQs in error. One that is named here may have gone or changed since.
     std::set<u32> flushing_rqns{};

@@ -24,6 +24,15 @@ struct Tis {
     u8 lag_tx_port_affinity;
 };
 
+struct RateLimit {
+    u64 kbps;
+    u64 burst_bytes;
+
+    Timers::Duration time_for(u64 bytes) const {
+        return Timers::Duration(bytes * 8'000'000 / kbps);
+    }
+};
+
 // What an SQ and an RQ share. Their contexts, and the commands about them, are laid out alike.
 class NicQueue {
 public:
@@ -64,10 +73,16 @@ public:
 
 private:
     void run();
+    std::function<void()> run_later() const;
+    bool must_wait();
     void send(View bytes);
+    void transmit(Frame frame) const;
 
     std::shared_ptr<Uar> uar_;
     std::shared_ptr<Tis> tis_; // an SQ that only runs NOPs has none
+    std::shared_ptr<RateLimit> rate_limit_;
+    Timers::Duration busy_until_{}; // when all that was sent would have left, at that rate
+    Timers::Duration wakes_at_{};
 };
 
 class Rq : public NicQueue {

@@ -17,9 +17,18 @@ Sq::Sq(u32 sqn, NicObjects& objects, const Command& create)
 }
 
 void Sq::modify(const Command& command) {
-    require(!command.get(IFC(modify_sq_in, modify_bitmask)), rule::unmodelled_feature,
-            "rate limits and queue groups");
+    constexpr u64 changes_rate = 1;
+    const u64 changes = command.get(IFC(modify_sq_in, modify_bitmask)),
+              index = command.get(IFC(modify_sq_in, ctx.packet_pacing_rate_limit_index));
+    require(changes <= changes_rate, rule::unmodelled_feature, "queue groups");
+    require(!changes || index == 0 || objects_.rate_limits.contains(index), rule::unknown_object,
+            "there is no rate {}", index);
     change_state(command, false);
+    if (changes || state_ != State::rdy) {
+        rate_limit_ = state_ == State::rdy && index ? objects_.rate_limits.at(index) : nullptr;
+        busy_until_ = {};
+        objects_.queue.backlog.add(run_later());
+    }
     if (state_ != State::err)
         return;
     try {
@@ -35,11 +44,26 @@ void Sq::ring(const SendDoorbell& doorbell) {
             rule::doorbell, "SQ {:#x} was rung in RST, on the fast path, or through another's UAR",
             number_);
     work_queues_.ring(doorbell.blueflame);
-    // The SQ may be gone by then. Another of its number only runs what was rung for it.
-    objects_.queue.backlog.add([&sqs = objects_.sqs, sqn = number_] {
+    objects_.queue.backlog.add(run_later());
+}
+
+// The SQ may be gone by then. Another of its number only runs what was rung for it.
+std::function<void()> Sq::run_later() const {
+    return [&sqs = objects_.sqs, sqn = number_] {
         if (Sq* sq = sqs.find(sqn))
             sq->run();
-    });
+    };
+}
+
+// An SQ may be ahead of its rate by one burst.
+bool Sq::must_wait() {
+    if (!rate_limit_ || state_ != State::rdy)
+        return false;
+    Timers& timers = vhca_.fabric.timers();
+    const auto due = busy_until_ - rate_limit_->time_for(rate_limit_->burst_bytes);
+    if (due > timers.now() && std::exchange(wakes_at_, due) != due)
+        timers.after(due - timers.now(), run_later());
+    return due > timers.now();
 }
 
 void Sq::run() {
@@ -47,7 +71,7 @@ void Sq::run() {
     const auto fail = [&](u8 syndrome) {
         complete_in_error(cqe::req_err, std::exchange(wqe, {})->index, syndrome);
     };
-    for (;;) {
+    while (!must_wait()) {
         try {
             if (!(wqe = work_queues_.fetch_send_wqe()))
                 return;
@@ -88,19 +112,29 @@ void Sq::send(View bytes) {
             ++vport.port.plane(0).counters[Counter::xmit_discards];
             continue;
         }
-        const u64 dmac = get(frame, ethernet::dmac);
-        const bool is_loopback = dmac == vport.permanent_address();
-        vport.eth_traffic.count_sent(frame.size(), is_multicast_mac(dmac));
-        if (is_loopback || is_multicast_mac(dmac))
-            vport.loop_back({.bytes = frame,
-                             .loopback_tdn = tis_->transport_domain->number,
-                             .source_sqn = number_});
-        if (!is_loopback)
-            vport.send({.bytes = std::move(frame), .source_sqn = number_},
-                       tis_->strict_lag_tx_port_affinity
-                           ? std::nullopt
-                           : std::optional{tis_->lag_tx_port_affinity});
+        if (rate_limit_)
+            busy_until_ = std::max(busy_until_, vhca_.fabric.timers().now()) +
+                          rate_limit_->time_for(frame.size());
+        Frame leaving{.bytes = std::move(frame), .source_sqn = number_};
+        if (may_leave(objects_, leaving))
+            transmit(std::move(leaving));
     }
+}
+
+void Sq::transmit(Frame frame) const {
+    Vport& vport = objects_.vport;
+    const u64 dmac = get(frame.bytes, ethernet::dmac);
+    const bool is_loopback = dmac == vport.permanent_address();
+    vport.eth_traffic.count_sent(frame.octets(), is_multicast_mac(dmac));
+    vport.sniff_sent(frame);
+    if (is_loopback || is_multicast_mac(dmac))
+        vport.loop_back({.bytes = frame.bytes,
+                         .loopback_tdn = tis_->transport_domain->number,
+                         .source_sqn = number_});
+    if (!is_loopback)
+        vport.send(std::move(frame), tis_->strict_lag_tx_port_affinity
+                                         ? std::nullopt
+                                         : std::optional{tis_->lag_tx_port_affinity});
 }
 
 } // namespace sim

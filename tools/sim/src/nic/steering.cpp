@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "nic/objects.h"
+#include "nic/rss.h"
 
 #include <set>
 
@@ -88,17 +89,15 @@ std::vector<const Fte*> look_up(const FlowTable* root, View param,
     return hits;
 }
 
-// This is not the Toeplitz hash. It only keeps the frames of one connection on one RQ.
-u32 rss_hash(View frame) {
-    const Headers headers{frame};
-    if (!headers.ip_version)
-        return 0;
-    const View ip = frame.subspan(headers.l3_offset);
-    const u64 addresses =
-        internet_sum(view(ip, headers.ip_version == 4 ? Field{ipv4::saddr.offset, 64}
-                                                      : Field{grh::sgid.offset, 256}));
-    const u64 ports = headers.l4_offset ? get(frame, {8 * headers.l4_offset, 32}) : 0;
-    return (addresses << 32 | ports) * 0x9e37'79b9'7f4a'7c15 >> 32;
+// Returns the FTEs that a frame hits, once their counters have counted it.
+std::vector<const Fte*> count_hits(std::vector<const Fte*> hits, View wire) {
+    for (const Fte* hit : hits) {
+        for (const auto& counter : hit->counters) {
+            ++counter->packets;
+            counter->octets += wire.size() + ethernet::fcs_size;
+        }
+    }
+    return hits;
 }
 
 } // namespace
@@ -110,7 +109,7 @@ void Tir::deliver(const Frame& frame, const Bytes& wire, u32 flow_tag) const {
     if (inline_rq) {
         inline_rq->receive(wire, flow_tag, 0);
     } else if (!indirect_table->rqs.empty()) {
-        const u32 hash = rss_hash(wire);
+        const u32 hash = rss_hash(tirc, wire);
         indirect_table->rqs[hash % indirect_table->rqs.size()]->receive(wire, flow_tag, hash);
     }
 }
@@ -123,25 +122,45 @@ void steer(NicObjects& own, const NicObjects& receiver, const Frame& frame, u32 
                                              is_multicast_mac(get(wire, ethernet::dmac)));
     const Bytes param = match_param_of(frame, wire, own.vport.passes_reg_c_0 ? reg_c_0 : 0);
     const auto after_demux = &receiver == &own ? nullptr : &own;
-    for (const Fte* hit : look_up(receiver.root(nic_rx), param, after_demux))
+    for (const Fte* hit : count_hits(look_up(receiver.root(nic_rx), param, after_demux), wire))
         for (const auto& tir : hit->tirs)
             tir->deliver(frame, wire, hit->flow_tag);
+}
+
+void sniff(const NicObjects& objects, Direction direction, const Frame& frame) {
+    using enum FlowTable::Type;
+    const FlowTable* root = objects.root(direction == Direction::sent ? sniffer_tx : sniffer_rx);
+    if (!root)
+        return;
+    const Bytes wire = frame.serialise();
+    for (const Fte* hit : look_up(root, match_param_of(frame, wire, 0)))
+        for (const auto& tir : hit->tirs)
+            tir->deliver({}, wire, hit->flow_tag);
+}
+
+bool may_leave(const NicObjects& objects, const Frame& frame) {
+    const FlowTable* root = objects.root(FlowTable::Type::nic_tx);
+    return !root ||
+           std::ranges::none_of(
+               count_hits(look_up(root, match_param_of(frame, frame.bytes, 0)), frame.bytes),
+               &Fte::drops);
 }
 
 // What no FTE takes goes out on the wire. Without an FDB, the wire's frames go to the manager.
 Switched switch_frame(const NicObjects& manager, const Frame& frame) {
     using enum FlowTable::Type;
     const Bytes wire = frame.serialise();
+    Bytes param = match_param_of(frame, wire, 0);
     Switched result;
-    for (const Fte* hit : look_up(manager.root(esw_ingress_acl, frame.source_port),
-                                  match_param_of(frame, wire, 0))) {
+    for (const Fte* hit : look_up(manager.root(esw_ingress_acl, frame.source_port), param)) {
         if (hit->drops)
             return {};
         if (const auto& action = hit->modify_header)
             result.reg_c_0 = (result.reg_c_0 & ~action->mask) | action->value;
     }
+    set(param, IFC(fte_match_param, misc_parameters_2.metadata_reg_c_0), result.reg_c_0);
     bool is_taken = false;
-    for (const Fte* hit : look_up(manager.root(fdb), match_param_of(frame, wire, result.reg_c_0))) {
+    for (const Fte* hit : look_up(manager.root(fdb), param)) {
         is_taken |= hit->tables.empty();
         result.vports.insert(result.vports.end(), hit->vports.begin(), hit->vports.end());
     }

@@ -29,6 +29,7 @@ struct Tir {
     std::shared_ptr<Rqt> indirect_table; // and an indirect one has this
     // Despite the name, a bit that is set admits frames from the TIR's own transport domain.
     u8 self_lb_block;
+    Bytes tirc; // for its hash
 };
 
 struct FlowGroup {
@@ -46,6 +47,11 @@ struct ModifyHeader {
     u32 mask, value;
 };
 
+struct FlowCounter {
+    u32 id;
+    u64 packets = 0, octets = 0;
+};
+
 struct FlowTable;
 
 // A flow table entry.
@@ -55,6 +61,7 @@ struct Fte {
     u32 flow_tag;
     bool drops;
     std::shared_ptr<ModifyHeader> modify_header;
+    std::vector<std::shared_ptr<FlowCounter>> counters;
     std::vector<u16> vports;
     std::vector<std::shared_ptr<Tir>> tirs;
     std::vector<std::shared_ptr<FlowTable>> tables;
@@ -62,7 +69,15 @@ struct Fte {
 
 struct FlowTable {
     // The numbers are those of the field table_type. An RDMA table is kept, but steers nothing.
-    enum class Type : u8 { nic_rx = 0, esw_ingress_acl = 3, fdb = 4, rdma_rx = 7 };
+    enum class Type : u8 {
+        nic_rx,
+        nic_tx,
+        esw_ingress_acl = 3,
+        fdb,
+        sniffer_rx,
+        sniffer_tx,
+        rdma_rx
+    };
     // Each type has its own root, and an ACL has one for each vport.
     using Domain = std::pair<Type, u16>;
 
@@ -88,6 +103,13 @@ struct FlowTable {
 // `own` is the function whose port the frame came by. Steering starts at the root table of
 // `receiver`, which is the same function unless a vport LAG makes it the card's first.
 void steer(NicObjects& own, const NicObjects& receiver, const Frame& frame, u32 reg_c_0);
+
+// A sniffer's TIR gets a copy of every frame, RoCE's too, before any other table sees it.
+enum class Direction : u8 { received, sent };
+void sniff(const NicObjects& objects, Direction direction, const Frame& frame);
+
+// Takes an SQ's frame through the egress tables. It may leave unless one drops it.
+bool may_leave(const NicObjects& objects, const Frame& frame);
 
 struct Switched {
     std::vector<u16> vports;

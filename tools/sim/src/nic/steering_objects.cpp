@@ -20,6 +20,11 @@ constexpr u16 lag_demux = 1, modify_fte = 1;
 View properties_of(const Vhca& vhca, Type type) {
     static constexpr std::tuple<Type, u16, Field> places[] = {
         {Type::nic_rx, cap_flow_table, IFC(flow_table_nic_cap, flow_table_properties_nic_receive)},
+        {Type::nic_tx, cap_flow_table, IFC(flow_table_nic_cap, flow_table_properties_nic_transmit)},
+        {Type::sniffer_rx, cap_flow_table,
+         IFC(flow_table_nic_cap, flow_table_properties_nic_receive_sniffer)},
+        {Type::sniffer_tx, cap_flow_table,
+         IFC(flow_table_nic_cap, flow_table_properties_nic_transmit_sniffer)},
         {Type::rdma_rx, cap_flow_table,
          IFC(flow_table_nic_cap, flow_table_properties_nic_receive_rdma)},
         {Type::fdb, cap_eswitch_flow_table,
@@ -55,12 +60,18 @@ Bytes enabled_criteria(View given, u64 enabled) {
     return kept;
 }
 
-u64 allowed_actions(Type type) {
-    const u64 own = type == Type::esw_ingress_acl
-                        ? MLX5_FLOW_CONTEXT_ACTION_ALLOW | MLX5_FLOW_CONTEXT_ACTION_MOD_HDR
-                    : type == Type::rdma_rx ? MLX5_FLOW_CONTEXT_ACTION_ALLOW
-                                            : MLX5_FLOW_CONTEXT_ACTION_FWD_DEST;
-    return own | MLX5_FLOW_CONTEXT_ACTION_DROP;
+// Every type can also drop, and count if its properties say so.
+u64 own_actions(Type type) {
+    switch (type) {
+    case Type::esw_ingress_acl:
+        return MLX5_FLOW_CONTEXT_ACTION_ALLOW | MLX5_FLOW_CONTEXT_ACTION_MOD_HDR;
+    case Type::rdma_rx:
+        return MLX5_FLOW_CONTEXT_ACTION_ALLOW;
+    case Type::nic_tx:
+        return MLX5_FLOW_CONTEXT_ACTION_ALLOW | MLX5_FLOW_CONTEXT_ACTION_FWD_DEST;
+    default:
+        return MLX5_FLOW_CONTEXT_ACTION_FWD_DEST;
+    }
 }
 
 } // namespace
@@ -85,7 +96,8 @@ void Rqt::set_rqs(NicObjects& objects, View rqtc) {
 Tir::Tir(u32, NicObjects& objects, const Command& create)
     : transport_domain{objects.transport_domains.at(
           create.get(IFC(create_tir_in, ctx.transport_domain)))},
-      self_lb_block(create.get(IFC(create_tir_in, ctx.self_lb_block))) {
+      self_lb_block(create.get(IFC(create_tir_in, ctx.self_lb_block))),
+      tirc{owned(create.input(IFC(create_tir_in, ctx)))} {
     require(!create.get(IFC(create_tir_in, ctx.packet_merge_mask)), rule::unmodelled_feature,
             "merging received packets");
     if (create.get(IFC(create_tir_in, ctx.disp_type)) == MLX5_TIRC_DISP_TYPE_DIRECT)
@@ -172,7 +184,8 @@ void FlowTable::add_destination(NicObjects& objects, View destination, Fte& fte)
     const bool is_fdb = domain.first == Type::fdb;
     if (type == MLX5_IFC_FLOW_DESTINATION_TYPE_FLOW_TABLE) {
         fte.tables.push_back(higher_table(objects, number));
-    } else if (type == MLX5_IFC_FLOW_DESTINATION_TYPE_TIR && !is_fdb) {
+    } else if (type == MLX5_IFC_FLOW_DESTINATION_TYPE_TIR && !is_fdb &&
+               domain.first != Type::nic_tx) {
         fte.tirs.push_back(objects.tirs.at(number));
     } else {
         require(type == MLX5_IFC_FLOW_DESTINATION_TYPE_VPORT && is_fdb, rule::unmodelled_feature,
@@ -184,7 +197,8 @@ void FlowTable::add_destination(NicObjects& objects, View destination, Fte& fte)
 }
 
 void FlowTable::set_fte(NicObjects& objects, const Command& command) {
-    const u64 index = command.get(IFC(set_fte_in, flow_index)), action = command.get(FLOW(action));
+    const u64 index = command.get(IFC(set_fte_in, flow_index));
+    const u64 action = command.get(FLOW(action)) & ~u64{MLX5_FLOW_CONTEXT_ACTION_COUNT};
     Fte fte{.group = objects.flow_groups.at(command.get(FLOW(group_id))),
             .match_value = owned(command.input(FLOW(match_value))),
             .flow_tag = static_cast<u32>(command.get(FLOW(flow_tag))),
@@ -193,8 +207,7 @@ void FlowTable::set_fte(NicObjects& objects, const Command& command) {
                 index <= fte.group->end_flow_index &&
                 ftes.contains(index) == (command.op_mod() == modify_fte),
             rule::bad_field, "entry {} is outside its group, or is not as op_mod says", index);
-    require(action != 0 && (action & ~allowed_actions(domain.first)) == 0 &&
-                (fte.drops || !(action & MLX5_FLOW_CONTEXT_ACTION_DROP)),
+    require(fte.drops || (action != 0 && (action & ~own_actions(domain.first)) == 0),
             rule::unmodelled_feature, "flow action {:#x}", action);
     if (action & MLX5_FLOW_CONTEXT_ACTION_MOD_HDR)
         fte.modify_header = objects.modify_headers.at(command.get(FLOW(modify_header_id)));
@@ -202,8 +215,19 @@ void FlowTable::set_fte(NicObjects& objects, const Command& command) {
     constexpr std::size_t stride = IFC_BYTES(dest_format_struct);
     const View list = command.input_from(FLOW(destination));
     const bool forwards = action & MLX5_FLOW_CONTEXT_ACTION_FWD_DEST;
-    for (std::size_t i = 0; forwards && i < command.get(FLOW(destination_list_size)); ++i)
+    const std::size_t destinations = forwards ? command.get(FLOW(destination_list_size)) : 0;
+    for (std::size_t i = 0; i < destinations; ++i)
         add_destination(objects, slice(list, i * stride, stride), fte);
+    // The counters follow the destinations.
+    if (command.get(FLOW(action)) & MLX5_FLOW_CONTEXT_ACTION_COUNT) {
+        require(get(properties_of(objects.vhca, domain.first),
+                    IFC(flow_table_prop_layout, flow_counter)),
+                rule::bad_field, "tables of this type lack flow_counter");
+        for (std::size_t i = 0; i < command.get(FLOW(flow_counter_list_size)); ++i)
+            fte.counters.push_back(
+                objects.flow_counters.at(get(slice(list, (destinations + i) * stride, stride),
+                                             IFC(flow_counter_list, flow_counter_id))));
+    }
     ftes.insert_or_assign(index, std::move(fte));
 }
 

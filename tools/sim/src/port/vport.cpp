@@ -114,6 +114,7 @@ void Vport::send_roce(Packet packet, u8 affinity) {
     const bool is_loopback = has_local_lb(is_multicast) && is_destination_of(packet);
     Frame frame = Frame::of(std::move(packet));
     rdma_traffic.count_sent(frame.octets(), is_multicast);
+    sniff_sent(frame);
     if (is_loopback)
         loop_back(std::move(frame));
     else

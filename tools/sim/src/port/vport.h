@@ -32,6 +32,7 @@ struct Vport {
     CardPorts& card;
     PhysicalPort& port;
     std::function<void(const Eqe&)> raise;
+    std::function<void(const Frame&)> sniff_sent;
 
     VfSettings vf{};
     RxFilter rx_filter{};

@@ -88,17 +88,27 @@ bool Qp::accepts_pkey(u16 other) const {
 
 Packet Qp::packet_to_peer() const {
     Packet packet = addressed_packet(objects_.vport, qpc_, in_qpc, roce_address_);
+    packet.mig_req = (*this)[IFC(qpc, pm_state)] == MLX5_QPC_PM_STATE_MIGRATED;
     packet.transport = transport();
     packet.pkey = pkey();
     return packet;
 }
 
-Packet Qp::datagram_to(View av) const {
+Packet Qp::reply_to(const Packet& request) const {
+    Packet packet = request.reversed();
+    packet.pkey = pkey();
+    return packet;
+}
+
+Packet Qp::packet_to(View av) const {
+    require(get(av, av::is_extended) || !vhca_.is_ethernet(), rule::work_request,
+            "RoCE needs a whole address vector");
     Packet packet = addressed_packet(objects_.vport, av, in_av);
     packet.transport = transport();
     packet.pkey = pkey();
     const u32 qkey = get(av, av::qkey);
     packet.qkey = qkey & controlled_qkey ? (*this)[IFC(qpc, q_key)] : qkey;
+    packet.dc.access_key = get(av, av::dc_key);
     const u32 deth_sqpn = (*this)[IFC(qpc, deth_sqpn)];
     packet.src_qp = type_ == Type::qp0   ? smi_qpn
                     : type_ == Type::qp1 ? gsi_qpn

@@ -26,6 +26,27 @@ void destroy_qp(QpObjects& objects, Command& command) {
     objects.special_qpns.erase(qpn);
 }
 
+void create_dct(QpObjects& objects, Command& command) {
+    command.put(IFC(create_dct_out, ece), 0);
+    const u32 dctn = objects.dcts.create(objects, command);
+    command.put(IFC(create_dct_out, dctn), dctn);
+    command.put(IFC(create_dct_out, ece), objects.dcts.at(dctn)->ece());
+}
+
+// These three have the number at the same offset.
+Dct& named_dct(QpObjects& objects, const Command& command) {
+    return *objects.dcts.at(command.get(IFC(drain_dct_in, dctn)));
+}
+
+void query_dct(QpObjects& objects, Command& command) { named_dct(objects, command).query(command); }
+
+void drain_dct(QpObjects& objects, Command& command) { named_dct(objects, command).drain(); }
+
+void destroy_dct(QpObjects& objects, Command& command) {
+    named_dct(objects, command).check_is_drained();
+    objects.dcts.destroy(command.get(IFC(destroy_dct_in, dctn)));
+}
+
 void attach_to_mcg(QpObjects& objects, Command& command) {
     const auto& qp = objects.qps.at(command.get(IFC(attach_to_mcg_in, qpn)));
     require(qp->type() == Qp::Type::ud, rule::bad_field, "only a UD QP can join a group");
@@ -54,6 +75,8 @@ constexpr Handler<QpObjects> handlers[] = {
     {MLX5_CMD_OP_RTR2RTS_QP, modify_qp},        {MLX5_CMD_OP_RTS2RTS_QP, modify_qp},
     {MLX5_CMD_OP_SQERR2RTS_QP, modify_qp},      {MLX5_CMD_OP_SQD_RTS_QP, modify_qp},
     {MLX5_CMD_OP_2ERR_QP, modify_qp},           {MLX5_CMD_OP_2RST_QP, modify_qp},
+    {MLX5_CMD_OP_CREATE_DCT, create_dct},       {MLX5_CMD_OP_QUERY_DCT, query_dct},
+    {MLX5_CMD_OP_DRAIN_DCT, drain_dct},         {MLX5_CMD_OP_DESTROY_DCT, destroy_dct},
 };
 
 Bytes mgid_of(const Packet& packet) { return owned(view(*packet.grh, grh::dgid)); }
@@ -80,8 +103,10 @@ void QpObjects::receive(Port& plane, const Packet& packet) const {
     // QP0 and QP1 have ordinary numbers too, but the wire cannot reach them or a UMR QP by those.
     const bool is_special = packet.dest_qp <= gsi_qpn;
     Qp* qp = is_special ? special_qp(packet.is_smp() ? qp0 : qp1, plane) : qps.find(packet.dest_qp);
-    if (qp && (is_special || qp->type() <= xrc))
+    if (qp && (is_special || qp->type() <= dci))
         qp->receive(plane, packet);
+    else if (Dct* target = dcts.find(packet.dest_qp))
+        target->receive(plane, packet);
     else if (packet.is_smp())
         ++plane.counters[Counter::vl15_dropped];
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-// A function's QPs and multicast groups.
+// A function's QPs, DCTs and multicast groups.
 #pragma once
 
 #include "port/vport.h"
-#include "qp/qp.h"
+#include "qp/dct.h"
 #include "queue/objects.h"
 
 #include <set>
@@ -17,6 +17,7 @@ struct QpObjects {
     QueueObjects& queue;
 
     ObjectTable<Qp> qps{"qp", queue.qpns};
+    ObjectTable<Dct> dcts{"dct", queue.qpns};
     std::map<Bytes, std::set<std::shared_ptr<Qp>>> mcgs{}; // by MGID
     // These spare a search of all QPs. A QP that they name may have gone or changed since.
     std::set<u32> special_qpns{}, flushing_qpns{};

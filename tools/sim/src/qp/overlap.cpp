@@ -53,11 +53,13 @@ bool Requester::overtake(Request& later) const {
         const bool gathers = wqe.goes_on_the_wire() && !wqe.is_rd_atomic();
         if (!may_overtake(wqe) || (gathers && later.sg_list.size() > max_gathered_early))
             return false;
-        later.has_overtaken = true;
         if (gathers)
             later.sg_list = later.sg_list.gathered(qp_.mkey_user());
         else if (wqe.opcode == wqe::umr)
             run_umr(wqe);
+        later.has_overtaken = true;
+    } catch (const PageFault&) { // it faults again in its turn
+        return false;
     } catch (const Violation&) {
         later.failure = std::current_exception();
     } catch (const WqeError&) {

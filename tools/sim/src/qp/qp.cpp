@@ -6,11 +6,13 @@ namespace {
 
 constexpr u32 no_user_index = 0xffffff;
 
-Qp::Type checked_type(const Vhca& vhca, View qpc) {
+Qp::Type checked_type(const Vhca& vhca, View qpc, u16 opcode) {
     using enum Qp::Type;
     const auto type = static_cast<Qp::Type>(get(qpc, IFC(qpc, st)));
-    require(type <= xrc || type == qp0 || type == qp1 || type == reg_umr, rule::unmodelled_feature,
-            "QPs of service type {}", static_cast<u8>(type));
+    require(type <= xrc || type == dci || type == qp0 || type == qp1 || type == reg_umr ||
+                opcode == MLX5_CMD_OP_CREATE_DCT,
+            rule::unmodelled_feature, "QPs of service type {}", static_cast<u8>(type));
+    REQUIRE_CAPABILITY(vhca, type == dci || type == dct, dct);
     require(type != qp0 || !vhca.is_ethernet(), rule::no_smi, "Ethernet has no QP0");
     const u64 rq_type = get(qpc, IFC(qpc, rq_type));
     require(rq_type == non_zero_rq || rq_type == srq_rq || rq_type == zero_len_rq,
@@ -22,13 +24,15 @@ Qp::Type checked_type(const Vhca& vhca, View qpc) {
 
 Qp::Qp(u32 qpn, QpObjects& objects, const Command& create)
     : qpn_{qpn}, objects_{objects}, vhca_{objects.vhca},
-      qpc_{owned(create.input(IFC(create_qp_in, qpc)))}, type_{checked_type(vhca_, qpc_)},
+      qpc_{owned(create.input(IFC(create_qp_in, qpc)))},
+      type_{checked_type(vhca_, qpc_, create.opcode())},
       pd_{type_ == Type::reg_umr ? nullptr : objects.mr.pds.at((*this)[IFC(qpc, pd)])},
       send_cq_{objects.queue.cqs.at((*this)[IFC(qpc, cqn_snd)])},
       recv_cq_{objects.queue.cqs.at((*this)[IFC(qpc, cqn_rcv)])}, work_queues_{qpn, vhca_, create},
       clock_{checked_clock()}, ece_{agreed_ece(create.get(IFC(create_qp_in, ece)))},
       epoch_{++vhca_.last_epoch} {
     check_features();
+    set(IFC(qpc, pm_state), MLX5_QPC_PM_STATE_MIGRATED);
     if (has_srq()) {
         srq_ = objects.queue.srqs.at((*this)[IFC(qpc, srqn_rmpn_xrqn)]);
         require(srq_->is_xrc() == (type_ == Type::xrc), rule::bad_field,
@@ -45,7 +49,9 @@ Qp::Qp(u32 qpn, QpObjects& objects, const Command& create)
 void Qp::query(Command& command) const {
     copy(command.output(IFC(query_qp_out, qpc)), qpc_);
     command.put(IFC(query_qp_out, ece), ece_);
-    command.put(IFC(query_qp_out, qpc.state), static_cast<u8>(state_));
+    constexpr u8 sq_draining = 7;
+    const bool is_draining = state_ == State::sqd && requester_.is_busy();
+    command.put(IFC(query_qp_out, qpc.state), is_draining ? sq_draining : static_cast<u8>(state_));
 }
 
 void Qp::ring(const SendDoorbell& doorbell) {
@@ -60,14 +66,21 @@ void Qp::ring(const SendDoorbell& doorbell) {
 }
 
 void Qp::receive(Port& port, const Packet& packet) {
-    if (!is_receiving() || packet.transport != transport() || type_ == Type::reg_umr)
+    if (!admits(port, packet) || !follows_peers_path(packet))
         return;
-    if (!accepts_pkey(packet.pkey))
-        port.settings->count_violation(port_info::p_key_violations, packet.count());
-    else if (packet.is_response())
+    if (packet.is_response())
         requester_.receive(packet);
-    else
+    else if (type_ != Type::dci)
         responder_.receive(port, packet);
+}
+
+bool Qp::admits(Port& port, const Packet& packet) const {
+    if (!is_receiving() || packet.transport != transport() || type_ == Type::reg_umr)
+        return false;
+    const bool is_of_partition = accepts_pkey(packet.pkey);
+    if (!is_of_partition)
+        port.settings->count_violation(port_info::p_key_violations, packet.count());
+    return is_of_partition;
 }
 
 void Qp::flush_recv_wqes() { responder_.flush(); }
@@ -75,7 +88,9 @@ void Qp::flush_recv_wqes() { responder_.flush(); }
 Transport Qp::transport() const {
     constexpr Transport transports[] = {Transport::rc, Transport::uc, Transport::ud,
                                         Transport::xrc};
-    return type_ <= Type::xrc ? transports[static_cast<u8>(type_)] : Transport::ud;
+    return type_ <= Type::xrc   ? transports[static_cast<u8>(type_)]
+           : type_ <= Type::dct ? Transport::dc
+                                : Transport::ud;
 }
 
 u64 Qp::max_msg_size() const {

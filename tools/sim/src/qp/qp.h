@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 // A QP: its context, and the objects that it refers to. qp_states.cpp has its transitions,
-// qp_features.cpp the options that need a capability, and addressing.cpp where its packets go.
+// qp_features.cpp the options that need a capability, addressing.cpp where its packets go, and
+// migration.cpp its alternate path.
 #pragma once
 
 #include "fw/timestamps.h"
@@ -12,6 +13,15 @@ namespace sim {
 
 struct QpObjects;
 
+// The bits of opt_param_mask, as the kernel's enum mlx5_qp_optpar has them.
+namespace optpar {
+inline constexpr u32 alt_addr_path = 1U << 0, rre = 1U << 1, rae = 1U << 2, rwe = 1U << 3,
+                     pkey_index = 1U << 4, q_key = 1U << 5, rnr_timeout = 1U << 6,
+                     pm_state = 1U << 10, lag_tx_aff = 1U << 15, pri_port = 1U << 16,
+                     counter_set_id = 1U << 25;
+inline constexpr u32 common = rre | rae | rwe | q_key, migration = alt_addr_path | pm_state;
+} // namespace optpar
+
 class Qp {
 public:
     enum class Type : u8 {
@@ -19,6 +29,8 @@ public:
         uc = MLX5_QPC_ST_UC,
         ud = MLX5_QPC_ST_UD,
         xrc = MLX5_QPC_ST_XRC,
+        dci = MLX5_QPC_ST_DCI,
+        dct, // only CREATE_DCT makes one
         qp0 = MLX5_QPC_ST_QP0,
         qp1 = MLX5_QPC_ST_QP1,
         reg_umr = MLX5_QPC_ST_REG_UMR,
@@ -33,6 +45,8 @@ public:
     void ring(const SendDoorbell& doorbell);
     void receive(Port& port, const Packet& packet);
     void flush_recv_wqes();
+    // No public command leads to SQD. Firmware goes there by itself, after a signature error.
+    void drain_send_queue();
 
     u32 number() const { return qpn_; }
     u32 ece() const { return ece_; }
@@ -40,6 +54,7 @@ public:
     State state() const { return state_; }
     bool is_receiving() const { return state_ >= State::rtr && state_ != State::err; }
     unsigned plane_index() const { return (*this)[IFC(qpc, primary_address_path.plane_index)]; }
+    void check_atomic_mode(u64 mode) const;
     bool uses(const Cq& cq) const { return &cq == send_cq_.get() || &cq == recv_cq_.get(); }
     u64 operator[](Field field) const { return get(qpc_, field); }
 
@@ -54,7 +69,9 @@ public:
     // ever share a value. A timer compares it to learn whether its work is still wanted.
     u64 epoch() const { return epoch_; }
     Transport transport() const;
-    bool is_reliable() const { return type_ == Type::rc || type_ == Type::xrc; }
+    bool is_reliable() const {
+        return transport() != Transport::ud && transport() != Transport::uc;
+    }
     bool has_srq() const { return (*this)[IFC(qpc, rq_type)] == srq_rq; }
     const Xrcd* xrcd() const { return xrcd_.get(); }
     std::size_t mtu() const { return mtu_bytes((*this)[IFC(qpc, mtu)]); }
@@ -77,8 +94,14 @@ public:
     void blame(const Violation& violation) const;
 
     Packet packet_to_peer() const;
-    Packet datagram_to(View av) const;
+    Packet packet_to(View av) const;
+    Packet reply_to(const Packet& request) const;
     void transmit(Packet&& packet) const;
+    // Counts a packet of another partition as a violation.
+    bool admits(Port& port, const Packet& packet) const;
+
+    // Returns false, and does nothing, unless the alternate path is armed.
+    bool migrate();
 
 private:
     // In all of these, `from` is the context in a command that modifies the QP.
@@ -86,8 +109,9 @@ private:
     void apply_opt_params(View from, u32 opt_param_mask, u32 allowed);
     void apply_rst2init(View from);
     void apply_init2rtr(View from);
+    void apply_path_migration(View from, u32 opt_param_mask);
+    bool follows_peers_path(const Packet& packet);
     void check_limits(View from) const;
-    void check_atomic_mode(u64 mode) const;
     void check_special_qp_is_free(unsigned wanted_plane) const;
     void check_features() const;
     Clock checked_clock() const;
@@ -113,6 +137,7 @@ private:
     WorkQueues work_queues_;
     Clock clock_;
     u32 ece_;
+    bool has_alternate_path_ = false;
     Requester requester_{*this};
     Responder responder_{*this};
     State state_ = State::rst;

@@ -36,6 +36,11 @@ void Qp::check_features() const {
             rule::bad_field, "scattering 64 bytes to a CQE needs entries of 128");
     require(!qp[QPC(cs_res)] || transport() != Transport::ud, rule::unmodelled_feature,
             "scattering datagrams to a CQE");
+    REQUIRE_CAPABILITY(vhca_, type_ == Type::dci && qp[QPC(cs_req)] == MLX5_QPC_CS_REQ_UP_TO_32B,
+                       dc_req_scat_data_cqe);
+    require(type_ != Type::dci || qp[QPC(rq_type)] != non_zero_rq, rule::bad_field,
+            "a DC initiator has no receive queue");
+    require(!qp[QPC(log_num_dci_stream_channels)], rule::unmodelled_feature, "DCI streams");
     require(!qp[QPC(ulp_stateless_offload_mode)] && !qp[QPC(cd_master)] &&
                 !qp[QPC(cd_slave_send)] && !qp[QPC(cd_slave_receive)],
             rule::unmodelled_feature, "IPoIB's offloads, and cross-channel QPs");
@@ -77,7 +82,9 @@ void Qp::check_atomic_mode(u64 mode) const {
     const View offered = vhca_.capabilities.at(cap_atomic);
     const u64 operations = get(offered, IFC(atomic_caps, atomic_operations));
     const u64 log_size = std::max<u64>(mode, MLX5_QPC_ATOMIC_MODE_UP_TO_8B);
-    const bool has_size = get(offered, IFC(atomic_caps, atomic_size_qp)) >> log_size & 1;
+    const Field sizes =
+        type_ == Type::dct ? IFC(atomic_caps, atomic_size_dc) : IFC(atomic_caps, atomic_size_qp);
+    const bool has_size = get(offered, sizes) >> log_size & 1;
     require(mode == MLX5_QPC_ATOMIC_MODE_IB_SPEC ? (operations & standard) == standard
                                                  : mode != 0 && operations & extended && has_size,
             rule::bad_field, "the adapter lacks atomic_mode {}", mode);

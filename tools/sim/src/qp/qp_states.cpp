@@ -10,14 +10,6 @@ using State = Qp::State;
 #define QPC(member) IFC(qpc, member)
 #define PATH(member) IFC(qpc, primary_address_path.member)
 
-// The bits of opt_param_mask, as the kernel's enum mlx5_qp_optpar has them.
-namespace optpar {
-constexpr u32 alt_addr_path = 1U << 0, rre = 1U << 1, rae = 1U << 2, rwe = 1U << 3,
-              pkey_index = 1U << 4, q_key = 1U << 5, rnr_timeout = 1U << 6, pm_state = 1U << 10,
-              lag_tx_aff = 1U << 15, pri_port = 1U << 16, counter_set_id = 1U << 25;
-constexpr u32 common = rre | rae | rwe | q_key;
-} // namespace optpar
-
 constexpr std::pair<u32, Field> optional_fields[] = {
     {optpar::rre, QPC(rre)},
     {optpar::rae, QPC(rae)},
@@ -41,14 +33,13 @@ constexpr Transition transitions[] = {
     {MLX5_CMD_OP_INIT2INIT_QP, State::init, State::init,
      optpar::common | optpar::pkey_index | optpar::pri_port | optpar::lag_tx_aff},
     {MLX5_CMD_OP_INIT2RTR_QP, State::init, State::rtr,
-     optpar::common | optpar::pkey_index | optpar::lag_tx_aff},
+     optpar::common | optpar::pkey_index | optpar::lag_tx_aff | optpar::alt_addr_path},
     {MLX5_CMD_OP_RTR2RTS_QP, State::rtr, State::rts,
-     optpar::common | optpar::rnr_timeout | optpar::pm_state},
+     optpar::common | optpar::rnr_timeout | optpar::migration},
     {MLX5_CMD_OP_RTS2RTS_QP, State::rts, State::rts,
-     optpar::common | optpar::rnr_timeout | optpar::pm_state | optpar::counter_set_id},
+     optpar::common | optpar::rnr_timeout | optpar::migration | optpar::counter_set_id},
     {MLX5_CMD_OP_SQERR2RTS_QP, State::sqer, State::rts, optpar::common | optpar::rnr_timeout},
-    // This one always fails, because no QP here ever enters SQD.
-    {MLX5_CMD_OP_SQD_RTS_QP, State::sqd, State::rts, 0},
+    {MLX5_CMD_OP_SQD_RTS_QP, State::sqd, State::rts, optpar::common | optpar::rnr_timeout},
 };
 
 const char* name(State state) {
@@ -162,23 +153,26 @@ void Qp::check_special_qp_is_free(unsigned wanted_plane) const {
 }
 
 void Qp::apply_opt_params(View from, u32 opt_param_mask, u32 allowed) {
-    require(!(opt_param_mask & optpar::alt_addr_path) &&
-                get(from, QPC(pm_state)) != MLX5_QPC_PM_STATE_REARM,
-            rule::unmodelled_feature, "path migration");
     require((opt_param_mask & ~allowed) == 0, rule::bad_field,
             "opt_param_mask {:#x} is not for this transition", opt_param_mask);
     REQUIRE_CAPABILITY(vhca_, opt_param_mask & optpar::lag_tx_aff, init2_lag_tx_port_affinity);
     REQUIRE_CAPABILITY(vhca_, opt_param_mask & optpar::counter_set_id, rts2rts_qp_counters_set_id);
     if (opt_param_mask & optpar::counter_set_id)
         objects_.queue.checked_counter_set(get(from, QPC(counter_set_id)));
+    apply_path_migration(from, opt_param_mask);
     for (const auto& [bit, field] : optional_fields)
         if (opt_param_mask & bit)
             copy_fields(from, {field});
 }
 
+void Qp::drain_send_queue() {
+    enter(State::sqd);
+    requester_.report_if_drained();
+}
+
 void Qp::enter(State state) {
     const State before = std::exchange(state_, state);
-    if (state == State::rst || state > State::rts)
+    if (state == State::rst || state == State::sqer || state == State::err)
         epoch_ = ++vhca_.last_epoch;
     // mlx5_ib frees a counter set under any QP that it cannot move to another.
     const auto& sets = objects_.queue.q_counters;
@@ -190,6 +184,10 @@ void Qp::enter(State state) {
         requester_.reset();
         responder_.reset();
         work_queues_.reset();
+        has_alternate_path_ = false;
+        set(QPC(pm_state), MLX5_QPC_PM_STATE_MIGRATED);
+    } else if (state == State::rts && before == State::sqd) {
+        requester_.schedule();
     } else if (state == State::err && before != State::err) {
         requester_.flush();
         responder_.flush();

@@ -31,6 +31,9 @@ template <typename Use> void Responder::use_recv_buffers(Use use) {
     try {
         use(SgList{recv_wqe_->data_segments}, qp_.mkey_user(*recv_wqe_->pd));
     } catch (const Violation& violation) {
+        if (dynamic_cast<const PageFault*>(&violation) && qp_.is_reliable() &&
+            qp_.objects().queue.page_faults.are_taken())
+            throw;
         qp_.blame(violation);
         throw WqeError{syndrome_for(violation)};
     }
@@ -65,7 +68,8 @@ void Responder::complete(const Packet& packet, u64 byte_cnt) {
     set(entry, cqe::byte_cnt, byte_cnt);
     set(entry, cqe::slid, packet.slid);
     set(entry, cqe::sl, packet.sl);
-    set(entry, cqe::rqpn, packet.is_datagram() ? packet.src_qp : qp_[IFC(qpc, remote_qpn)]);
+    set(entry, cqe::rqpn,
+        packet.is_datagram() || connection_ ? packet.src_qp : qp_[IFC(qpc, remote_qpn)]);
     set(entry, cqe::grh, packet.is_datagram() && packet.grh ? cqe::grh_in_buffer : 0);
     set(entry, cqe::ml_path, qp_.objects().vport.port.settings().path_bits(packet.dlid));
     set(entry, cqe::imm_inval_pkey,

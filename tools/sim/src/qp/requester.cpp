@@ -35,18 +35,43 @@ template <typename Action> void Requester::attempt(Action action) {
         action();
     } catch (const WqeError& error) {
         fail(error.syndrome);
+    } catch (const PageFault& fault) {
+        await_pages(fault);
     } catch (const Violation& violation) {
-        qp_.blame(violation);
-        const u8 syndrome = syndrome_for(violation);
-        fail(request_ && request_->opcode == wqe::umr && syndrome == cqe::local_prot_err
-                 ? cqe::mw_bind_err
-                 : syndrome);
+        fail_for(violation);
     }
 }
+
+void Requester::fail_for(const Violation& violation) {
+    qp_.blame(violation);
+    const u8 syndrome = syndrome_for(violation);
+    fail(request_ && request_->opcode == wqe::umr && syndrome == cqe::local_prot_err
+             ? cqe::mw_bind_err
+             : syndrome);
+}
+
+// The request stays under way meanwhile, so those behind it wait too.
+void Requester::await_pages(const PageFault& fault) {
+    QueueObjects& queue = qp_.objects().queue;
+    if (!queue.page_faults.are_taken() || qp_.transport() == Transport::uc) {
+        fail_for(fault);
+        return;
+    }
+    queue.page_faults.raise(fault, [&queue, go_on = later(&Requester::resume),
+                                    give_up = later(&Requester::lack_pages)](bool is_resolved) {
+        queue.backlog.add(is_resolved ? go_on : give_up);
+    });
+}
+
+void Requester::resume() { request_->packets == 0 ? start() : send_burst(); }
+
+void Requester::lack_pages() { fail(cqe::local_prot_err); }
 
 void Requester::schedule() { qp_.objects().queue.backlog.add(later(&Requester::run)); }
 
 void Requester::run() {
+    if (qp_.state() == Qp::State::sqd)
+        return;
     for (bool more = true; more && !request_ && qp_.state() >= Qp::State::rts;) {
         more = false;
         attempt([&] {
@@ -120,15 +145,18 @@ void Requester::start() {
     if (!wqe.is_rd_atomic())
         request.sg_list.check(qp_.mkey_user(), MkeyAccess::local_read);
     request.packets = wqe.is_atomic() ? 1 : packets_in(request.sg_list.size(), qp_.mtu());
+    request.dc_connection = ++qp_.vhca().last_epoch;
     request.first_psn = qp_.take_send_psns(request.packets);
     send_burst();
 }
 
 Packet Requester::common_headers() const {
     const SendWqe& wqe = *request_->wqe;
-    Packet packet = wqe.av.empty() ? qp_.packet_to_peer() : qp_.datagram_to(wqe.av);
+    Packet packet = wqe.av.empty() ? qp_.packet_to_peer() : qp_.packet_to(wqe.av);
     packet.operation = wqe.operation;
     packet.xrc_srqn = wqe.xrc_srqn;
+    packet.dc.connection = request_->dc_connection;
+    packet.dc.first_psn = request_->first_psn;
     packet.rkey = wqe.rkey;
     packet.atomic_data = wqe.swap_add;
     packet.compare = wqe.compare;
@@ -168,6 +196,14 @@ std::vector<Payload> Requester::full_payloads(u32 first, u32 end) const {
 
 void Requester::send_burst() {
     Request& request = *request_;
+    // A burst goes whole or not at all. Its responses come before the guest can take a page away.
+    if (qp_.objects().queue.page_faults.are_taken()) {
+        const u64 offset = u64{request.acked} * qp_.mtu();
+        request.sg_list.require_pages(
+            qp_.mkey_user(),
+            request.wqe->is_rd_atomic() ? MkeyAccess::local_write : MkeyAccess::local_read, offset,
+            std::min<u64>(request.sg_list.size() - offset, burst * qp_.mtu()));
+    }
     request.sent = std::min(request.packets, request.acked + burst);
     // One read request asks for a whole burst of responses.
     const u32 end = request.wqe->is_rd_atomic() ? request.acked + 1 : request.sent;
@@ -211,8 +247,10 @@ void Requester::on_ack_timeout() {
     const bool gives_up = request_->retries++ == qp_[IFC(qpc, retry_count)];
     if (qp_.vhca().is_ethernet() && qp_.vhca().capability(IFC(cmd_hca_cap, roce_accl)))
         qp_.count(gives_up ? Q_COUNTER(roce_adp_retrans_to) : Q_COUNTER(roce_adp_retrans));
-    if (gives_up)
+    if (gives_up && !qp_.migrate())
         throw WqeError{cqe::transport_retry_exc_err};
+    if (gives_up)
+        request_->retries = 0;
     send_burst();
 }
 
@@ -281,6 +319,12 @@ void Requester::complete() {
     if (done.wqe->signaled)
         qp_.complete_send(done.index, done.opcode,
                           done.wqe->is_rd_atomic() ? done.sg_list.size() : 0, 0, done.scattered);
+    report_if_drained();
+}
+
+void Requester::report_if_drained() const {
+    if (qp_.state() == Qp::State::sqd && !request_)
+        qp_.raise(eqe::sq_drained);
 }
 
 // If no WQE could be fetched, there is none to complete, and an event reports the error instead.
@@ -288,7 +332,7 @@ void Requester::fail(u8 syndrome) {
     const auto failed = std::exchange(request_, std::nullopt);
     if (failed)
         qp_.complete_send(failed->index, failed->opcode, 0, syndrome);
-    if (qp_.state() != Qp::State::rts)
+    if (qp_.state() != Qp::State::rts && qp_.state() != Qp::State::sqd)
         return;
     if (!failed)
         qp_.raise(eqe::wq_catas_error);

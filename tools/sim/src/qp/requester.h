@@ -23,6 +23,9 @@ public:
     // Starts on what was posted, unless a WQE is under way.
     void run();
     void receive(const Packet& response);
+    bool is_busy() const { return request_.has_value(); }
+    // In SQD the WQE that is under way finishes, and an event then says so.
+    void report_if_drained() const;
     void flush();
     void reset();
 
@@ -37,6 +40,7 @@ private:
         bool has_overtaken = false; // its local part is done, or ended in `failure`
         std::exception_ptr failure{};
         Bytes scattered{}; // a response that goes to the CQE, and not to memory
+        u32 dc_connection = 0;
         u32 first_psn = 0;
         u32 packets = 0;
         u32 sent = 0;
@@ -52,6 +56,10 @@ private:
     std::optional<Request> fetch();
     void parse(Request& request) const;
     void start();
+    void fail_for(const Violation& violation);
+    void await_pages(const PageFault& fault);
+    void resume();
+    void lack_pages();
     void run_umr(const SendWqe& wqe) const;
     void let_others_overtake();
     bool may_overtake(const SendWqe& later) const;

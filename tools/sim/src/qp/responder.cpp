@@ -3,19 +3,15 @@
 #include "qp/objects.h"
 
 namespace sim {
-namespace {
-
-constexpr Field expected_psn = IFC(qpc, next_rcv_psn);
-
-} // namespace
-
 void Responder::receive(Port& port, const Packet& packet) {
     try {
         if (packet.is_datagram()) {
             receive_datagram(port, packet);
             return;
         }
-        if (qp_.state() == Qp::State::rtr && !std::exchange(sent_comm_est_, true))
+        if (packet.transport == Transport::dc)
+            connect(packet);
+        else if (qp_.state() == Qp::State::rtr && !std::exchange(sent_comm_est_, true))
             qp_.raise(eqe::comm_est);
         if (is_in_sequence(packet))
             execute(packet);
@@ -25,9 +21,62 @@ void Responder::receive(Port& port, const Packet& packet) {
         fail_recv_wqe(packet, error.syndrome,
                       error.syndrome == cqe::local_length_err ? aeth::nak_invalid_request
                                                               : aeth::nak_remote_operation);
+    } catch (const PageFault& fault) {
+        await_pages(packet, fault);
     } catch (const Violation&) { // the peer's rkey is at fault, so our driver broke no rule
         deny_access(packet);
     }
+}
+
+// An initiator's next request ends its last one, however far that had come.
+void Responder::connect(const Packet& packet) {
+    if (connection_ && connection_->number == packet.dc.connection)
+        return;
+    connection_ = {packet.dc.connection, packet.dc.first_psn, qp_.reply_to(packet)};
+    message_.reset();
+    sent_nak_ = false;
+}
+
+u32 Responder::expected_psn() const {
+    return connection_ ? connection_->expected_psn : qp_[IFC(qpc, next_rcv_psn)];
+}
+
+void Responder::expect_psn(u32 psn) {
+    if (connection_)
+        connection_->expected_psn = psn & psn_mask;
+    else
+        qp_.set(IFC(qpc, next_rcv_psn), psn);
+}
+
+// The peer is told to try again, as if no receive were posted, until the driver has answered.
+void Responder::await_pages(const Packet& packet, const PageFault& fault) {
+    PageFaults& faults = qp_.objects().queue.page_faults;
+    const Fault latest = fault_ ? *fault_ : Fault::none;
+    if (latest == Fault::unresolved || !faults.are_taken() || !qp_.is_reliable()) {
+        fault_.reset();
+        if (packet.operation == Operation::send)
+            fail_recv_wqe(packet, cqe::local_prot_err, aeth::nak_remote_operation);
+        else
+            deny_access(packet);
+        return;
+    }
+    if (latest == Fault::none) {
+        fault_ = std::make_shared<Fault>(Fault::pending);
+        faults.raise(fault, [state = fault_](bool is_resolved) {
+            *state = is_resolved ? Fault::none : Fault::unresolved;
+        });
+    }
+    send_nak(packet, aeth::rnr_nak | qp_[IFC(qpc, min_rnr_nak)]);
+}
+
+// A DCT goes on serving its other initiators, and this one's next request.
+void Responder::give_up(std::optional<u8> event_type) {
+    sent_nak_ = true;
+    if (connection_)
+        return;
+    if (event_type)
+        qp_.raise(*event_type);
+    qp_.enter(Qp::State::err);
 }
 
 // Immediate data takes a receive WQE, which then reports the error in the place of an event.
@@ -48,15 +97,15 @@ void Responder::fail_recv_wqe(const Packet& packet, u8 cqe_syndrome, u8 nak_synd
         nak.syndrome = nak_syndrome;
         qp_.transmit(std::move(nak));
     }
-    qp_.enter(Qp::State::err);
+    give_up();
 }
 
 bool Responder::is_in_sequence(const Packet& packet) {
     if (!qp_.is_reliable() && packet.first) {
         message_.reset();
-        qp_.set(expected_psn, packet.psn);
+        expect_psn(packet.psn);
     }
-    const int ahead = psn_distance(packet.psn, qp_[expected_psn]);
+    const int ahead = psn_distance(packet.psn, expected_psn());
     if (ahead == 0) {
         sent_nak_ = false;
     } else if (ahead < 0 && qp_.is_reliable()) {
@@ -96,7 +145,7 @@ void Responder::execute(const Packet& packet) {
         execute_atomic(packet);
     else
         execute_send_or_write(packet);
-    qp_.set(expected_psn, packet.psn + packet.count());
+    expect_psn(packet.psn + packet.count());
 }
 
 void Responder::execute_send_or_write(const Packet& packet) {
@@ -106,10 +155,12 @@ void Responder::execute_send_or_write(const Packet& packet) {
         Mkey::check(rkey_user(packet, IFC(qpc, rwe)), MkeyAccess::remote_write, target);
     if ((!is_write || packet.imm_data) && !hold_recv_wqe(packet))
         throw Nak{static_cast<u8>(aeth::rnr_nak | qp_[IFC(qpc, min_rnr_nak)])};
-    Message& message = packet.first ? message_.emplace(packet.operation, target, 0) : *message_;
+    // After a page fault the packet comes again, so it counts only once all its data is stored.
+    Message message = packet.first ? Message{packet.operation, target, 0} : *message_;
     store(message, packet, packet.payload);
     for (const Payload& data : packet.followers)
         store(message, packet, data);
+    message_ = message;
     if (packet.invalidate_rkey)
         Mkey::invalidate(qp_.mkey_user(*recv_wqe_->pd), *packet.invalidate_rkey);
     if (packet.last && is_write)
@@ -140,19 +191,24 @@ void Responder::execute_read(const Packet& packet) {
     const MkeyUser user = rkey_user(packet, IFC(qpc, rre));
     Mkey::check(user, MkeyAccess::remote_read, {packet.rkey, packet.va, packet.dma_length});
     const u32 packets = packets_in(packet.dma_length, qp_.mtu());
+    // A page fault must come before the first response.
+    std::vector<Packet> parts;
+    parts.reserve(packets);
     for (u32 number = 0; number < packets; ++number) {
         const u64 offset = u64{number} * qp_.mtu();
-        Packet part = response(Operation::rdma_read_response, packet.psn + number);
+        Packet& part =
+            parts.emplace_back(response(Operation::rdma_read_response, packet.psn + number));
         part.first = number == 0;
         part.last = number + 1 == packets;
         part.payload = read_range(user, MkeyAccess::remote_read,
                                   {packet.rkey, packet.va + offset,
                                    std::min<u64>(qp_.mtu(), packet.dma_length - offset)});
-        qp_.transmit(std::move(part));
     }
+    for (Packet& part : parts)
+        qp_.transmit(std::move(part));
     // A duplicate must not move the expected PSN backwards.
-    if (psn_distance(packet.psn + packets, qp_[expected_psn]) > 0)
-        qp_.set(expected_psn, packet.psn + packets);
+    if (psn_distance(packet.psn + packets, expected_psn()) > 0)
+        expect_psn(packet.psn + packets);
 }
 
 // This is atomic among the adapters, which take turns, but not against the guest's processors.
@@ -179,7 +235,7 @@ void Responder::send_nak(const Packet& packet, u8 syndrome) {
     if (!qp_.is_reliable())
         return;
     const bool is_fatal = syndrome > aeth::nak_psn_sequence;
-    Packet nak = response(Operation::acknowledge, is_fatal ? packet.psn : qp_[expected_psn]);
+    Packet nak = response(Operation::acknowledge, is_fatal ? packet.psn : expected_psn());
     nak.syndrome = syndrome;
     qp_.transmit(std::move(nak));
     if (!is_fatal)
@@ -187,12 +243,11 @@ void Responder::send_nak(const Packet& packet, u8 syndrome) {
     const bool denied = syndrome == aeth::nak_remote_access;
     qp_.count(denied ? Q_COUNTER(resp_remote_access_errors)
                      : Q_COUNTER(resp_remote_invalid_request));
-    qp_.raise(denied ? eqe::wq_access_error : eqe::wq_inval_req_error);
-    qp_.enter(Qp::State::err);
+    give_up(denied ? eqe::wq_access_error : eqe::wq_inval_req_error);
 }
 
 Packet Responder::response(Operation operation, u32 psn) const {
-    Packet packet = qp_.packet_to_peer();
+    Packet packet = connection_ ? connection_->reply : qp_.packet_to_peer();
     packet.operation = operation;
     packet.psn = psn & psn_mask;
     return packet;
@@ -218,6 +273,7 @@ MkeyUser Responder::rkey_user(const Packet& packet, Field access_flag) const {
 void Responder::reset() {
     message_.reset();
     recv_wqe_.reset();
+    fault_.reset();
     sent_nak_ = sent_comm_est_ = false;
 }
 

@@ -12,6 +12,7 @@ class Qp;
 
 class Responder {
 public:
+    // A DCT has one for each initiator, and all share its context.
     explicit Responder(Qp& qp) : qp_{qp} {}
 
     void receive(Port& port, const Packet& packet);
@@ -31,7 +32,20 @@ private:
         u8 syndrome;
     };
 
+    // What a DCT keeps for an initiator, in the place of a QP's path and PSN.
+    struct Connection {
+        u32 number;
+        u32 expected_psn;
+        Packet reply;
+    };
+    enum class Fault : u8 { none, pending, unresolved };
+
     // responder.cpp has the connected services.
+    void connect(const Packet& packet);
+    u32 expected_psn() const;
+    void expect_psn(u32 psn);
+    void await_pages(const Packet& packet, const PageFault& fault);
+    void give_up(std::optional<u8> event_type = {});
     bool is_in_sequence(const Packet& packet);
     void answer_duplicate(const Packet& packet);
     void execute(const Packet& packet);
@@ -56,6 +70,8 @@ private:
     void complete_in_error(u8 syndrome);
 
     Qp& qp_;
+    std::optional<Connection> connection_;
+    std::shared_ptr<Fault> fault_; // it is shared with the answer to the latest page fault
     std::optional<Message> message_;
     std::optional<RecvWqe> recv_wqe_;
     u64 last_atomic_result_ = 0;

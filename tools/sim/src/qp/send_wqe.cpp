@@ -62,6 +62,12 @@ SendWqe::SendWqe(View bytes, Transport transport)
         require(get(av, av::is_extended), rule::work_request,
                 "a datagram needs a whole address vector");
     }
+    if (goes_on_the_wire() && transport == Transport::dc) {
+        av = owned(next_segment(av::compact_size));
+        av.resize(av::size);
+        if (get(av, av::is_extended))
+            copy(Span{av}.subspan(av::compact_size), next_segment(av::size - av::compact_size));
+    }
     if (operation != Operation::send) {
         const View raddr_segment = next_segment();
         raddr = get(raddr_segment, wqe::raddr);

@@ -75,6 +75,8 @@ constexpr Handler<QueueObjects> handlers[] = {
     {MLX5_CMD_OP_QUERY_Q_COUNTER, query_q_counter},
     {MLX5_CMD_OP_CREATE_EQ, create<&QueueObjects::eqs, IFC(create_eq_out, eq_number)>},
     {MLX5_CMD_OP_DESTROY_EQ, destroy<&QueueObjects::eqs, IFC(destroy_eq_in, eq_number)>},
+    {MLX5_CMD_OP_PAGE_FAULT_RESUME,
+     [](QueueObjects& objects, Command& command) { objects.page_faults.resume(command); }},
     {MLX5_CMD_OP_CREATE_CQ, create<&QueueObjects::cqs, IFC(create_cq_out, cqn)>},
     {MLX5_CMD_OP_MODIFY_CQ, modify_cq},
     {MLX5_CMD_OP_DESTROY_CQ, destroy<&QueueObjects::cqs, IFC(destroy_cq_in, cqn)>},

@@ -4,6 +4,7 @@
 
 #include "base/backlog.h"
 #include "mr/objects.h"
+#include "queue/page_faults.h"
 #include "queue/srq.h"
 
 namespace sim {
@@ -17,13 +18,15 @@ struct QueueObjects {
     MrObjects& mr;
     Backlog& backlog;
 
-    ObjectTable<Uar> uars{"uar", first_uar, PciFunction::bar_size / adapter_page_size};
+    ObjectTable<Uar> uars{"uar", first_uar, limit::memic_start / adapter_page_size};
     ObjectTable<Xrcd> xrcds{"xrcd", 0x21, limit::max_objects};
     ObjectTable<QCounter> q_counters{"q_counter", 1, 256};
     ObjectTable<Eq> eqs{"eq", first_eqn, first_eqn + PciFunction::vectors};
     ObjectTable<Cq> cqs{"cq", 0x400, limit::max_objects};
     ObjectTable<Srq> srqs{"srq", 0x80, limit::max_objects};
-    // QPs and SQs both draw on this, because a doorbell has only the number to tell them apart.
+    PageFaults page_faults{*this};
+    // QPs, DCTs and SQs all draw on this, because a doorbell has only the number to tell them
+    // apart.
     std::shared_ptr<NumberPool> qpns = std::make_shared<NumberPool>(first_qpn, limit::max_objects);
 
     // Counts in the set that has this number now. Drivers free a set that a queue still names.
