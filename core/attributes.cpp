@@ -23,8 +23,12 @@ planar_device_attr device_attr_of(const Device& device) {
         .hw_ver = id.hardware_version,
         .device_cap_flags = IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_SYS_IMAGE_GUID | id.features |
                             (id.has_end_padding ? IB_DEVICE_PCI_WRITE_END_PADDING : 0),
-        .kernel_cap_flags = id.can_block_own_multicast ? IBK_BLOCK_MULTICAST_LOOPBACK : 0,
-        .raw_packet_caps = id.features & PLANAR_DEVICE_RAW_IP_CSUM ? IB_RAW_PACKET_CAP_IP_CSUM : 0,
+        .kernel_cap_flags = (id.can_block_own_multicast ? IBK_BLOCK_MULTICAST_LOOPBACK : 0) |
+                            (id.has_sg_gaps ? IBK_SG_GAPS_REG : 0) |
+                            (id.odp.general_caps ? IBK_ON_DEMAND_PAGING : 0),
+        .raw_packet_caps =
+            (id.features & PLANAR_DEVICE_RAW_IP_CSUM ? IB_RAW_PACKET_CAP_IP_CSUM : 0) |
+            (id.can_strip_vlans ? IB_RAW_PACKET_CAP_CVLAN_STRIPPING : 0),
         .max_mr_size = ~u64{0},
         .page_size_cap = id.page_sizes,
         .max_qp = id.max_qp,
@@ -56,6 +60,12 @@ planar_device_attr device_attr_of(const Device& device) {
         .local_ca_ack_delay = id.ack_delay,
         .hca_core_clock = id.clock_khz,
         .timestamp_mask = id.clock_khz ? ~u64{0} >> 1 : 0,
+        .max_wq_type_rq = id.max_wq_type_rq,
+        .supported_qpts = id.max_rwq_indirection_tables ? qp_types(IB_QPT_RAW_PACKET) : 0,
+        .max_rwq_indirection_tables = id.max_rwq_indirection_tables,
+        .max_rwq_indirection_table_size = id.max_rwq_indirection_table_size,
+        .max_dm_size = id.max_dm_size,
+        .odp = id.odp,
     };
 }
 

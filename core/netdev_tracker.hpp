@@ -47,7 +47,8 @@ private:
     bool is_bond_;
     ib_device* device_ = nullptr;
     Locked<NetdevState> state_{"planar_netdev"};
-    Published<net_device*> uplink_, active_member_; // They are only compared.
+    Published<net_device*> uplink_,
+        active_member_; // They are only compared. Any port may have a member.
 };
 
 } // namespace planar

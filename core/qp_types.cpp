@@ -30,26 +30,24 @@ constexpr Name qp_type_names[] = {
     {"XRC_INI", qp_types(IB_QPT_XRC_INI)}, {"XRC_TGT", qp_types(IB_QPT_XRC_TGT)},
 };
 
-constexpr void list(std::span<const Name> names, u32 chosen, char* line) {
-    char* end = line;
-    for (const Name& name : names) {
-        if (!(chosen & name.bit))
-            continue;
-        if (end != line)
-            *end++ = ' ';
-        for (const char* letter = name.text; *letter; ++letter)
-            *end++ = *letter;
-    }
-    *end = 0;
+// `more` follows the chosen names, unless it is null. What does not fit the line is cut off.
+void list(std::span<const Name> names, u32 chosen, const char* more, char* line) {
+    size_t size = 0;
+    const auto append = [&](const char* text) {
+        while (*text && size < PLANAR_LINE_SIZE - 1)
+            line[size++] = *text++;
+    };
+    const auto add_word = [&](const char* word) {
+        append(size ? " " : "");
+        append(word);
+    };
+    for (const Name& name : names)
+        if (chosen & name.bit)
+            add_word(name.text);
+    if (more)
+        add_word(more);
+    line[size] = 0;
 }
-
-// Writing past the buffer would not compile.
-static_assert([] {
-    char line[PLANAR_LINE_SIZE];
-    list(protocol_names, ~0U, line);
-    list(qp_type_names, ~0U, line);
-    return true;
-}());
 
 } // namespace
 
@@ -58,10 +56,15 @@ QpTypeCaps qp_type_caps_of(const PortFacts& facts, Path path) {
     for (const Name& protocol : protocol_names)
         if (caps.protocols & protocol.bit)
             caps.types |= protocol.qp_types & ~facts.withheld_qp_types;
+    // A provider's own types are built on InfiniBand's transport.
+    if (caps.protocols & (infiniband | roce_v1 | roce_v2))
+        caps.driver_types = facts.driver_qp_types;
     return caps;
 }
 
-void QpTypeCaps::list_protocols(char* line) const { list(protocol_names, protocols, line); }
-void QpTypeCaps::list_qp_types(char* line) const { list(qp_type_names, types, line); }
+void QpTypeCaps::list_protocols(char* line) const {
+    list(protocol_names, protocols, nullptr, line);
+}
+void QpTypeCaps::list_qp_types(char* line) const { list(qp_type_names, types, driver_types, line); }
 
 } // namespace planar

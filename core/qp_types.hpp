@@ -11,8 +11,11 @@ namespace planar {
 struct QpTypeCaps {
     u8 protocols;
     u32 types; // User space may create these.
+    const char* driver_types;
 
-    bool has(u32 type) const { return type < 32 && types >> type & 1; }
+    bool has(u32 type) const {
+        return type == IB_QPT_DRIVER ? driver_types != nullptr : type < 32 && types >> type & 1;
+    }
     // Each writes names between spaces, into a buffer of PLANAR_LINE_SIZE.
     void list_protocols(char* line) const;
     void list_qp_types(char* line) const;

@@ -5,7 +5,9 @@
  */
 #include <linux/mlx5/driver.h>
 #include <linux/mlx5/eswitch.h>
+#include <linux/mlx5/fs.h>
 #include <rdma/ib_umem.h>
+#include <rdma/ib_umem_odp.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/rdma_netlink.h>
 #if __has_include("linux/mlx5/lag.h")
@@ -39,6 +41,8 @@ HAVE(QUERY_PORT_SPEED, ops.query_port_speed);
 HAVE(PRE_DESTROY_CQ, ops.pre_destroy_cq);
 HAVE(COUNTER_INIT, ops.counter_init);
 HAVE(COUNTER_PORT, ops.counter_unbind_qp(NULL, 1));
+HAVE(ODP_HMM_DMA_MAP, ((struct ib_umem_odp *)NULL)->map);
+HAVE(MLX5_DEST_COUNTER, ((struct mlx5_flow_destination *)NULL)->counter);
 HAVE(MLX5_LAG_DEMUX_INIT, mlx5_lag_demux_init);
 HAVE(MLX5_REPS_LOCK, mlx5_eswitch_register_vport_reps_nested);
 

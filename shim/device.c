@@ -32,6 +32,13 @@ static int shim_query_device(struct ib_device *device, struct ib_device_attr *at
 		COPY(max_mcast_grp), COPY(max_mcast_qp_attach), COPY(max_total_mcast_qp_attach),
 		COPY(max_pkeys), COPY(local_ca_ack_delay),
 		COPY(hca_core_clock), COPY(timestamp_mask),
+		COPY(max_wq_type_rq), COPY(max_dm_size),
+		.rss_caps = { COPY(supported_qpts), COPY(max_rwq_indirection_tables),
+			      COPY(max_rwq_indirection_table_size) },
+		.odp_caps.general_caps = from.odp.general_caps,
+		.odp_caps.per_transport_caps.rc_odp_caps = from.odp.rc_odp_caps,
+		.odp_caps.per_transport_caps.ud_odp_caps = from.odp.ud_odp_caps,
+		.odp_caps.per_transport_caps.xrc_odp_caps = from.odp.xrc_odp_caps,
 	};
 	return provider ? provider(device, attr, udata) : 0;
 }

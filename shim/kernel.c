@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Kernel services for C++. */
+#include <linux/completion.h>
 #include <linux/delay.h>
 #include <linux/device.h>
 #include <linux/kmemleak.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
 #include <linux/refcount.h>
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/spinlock.h>
 #include <linux/workqueue.h>
@@ -17,6 +19,7 @@ static_assert(sizeof(struct planar_lock) >= sizeof(struct mutex));
 static_assert(sizeof(struct planar_lock) >= sizeof(spinlock_t));
 static_assert(sizeof_field(struct planar_lock_class, opaque) >= sizeof(struct lock_class_key));
 static_assert(sizeof_field(struct planar_work, opaque) >= sizeof(struct delayed_work));
+static_assert(sizeof(struct planar_completion) >= sizeof(struct completion));
 static_assert(sizeof(struct planar_xarray) >= sizeof(struct xarray));
 static_assert(sizeof(struct planar_refcount) == sizeof(refcount_t));
 
@@ -125,6 +128,37 @@ void planar_work_disable(struct planar_work *work)
 	disable_delayed_work_sync((struct delayed_work *)work);
 }
 EXPORT_SYMBOL_GPL(planar_work_disable);
+
+void planar_completion_init(struct planar_completion *completion)
+{
+	init_completion((struct completion *)completion);
+}
+EXPORT_SYMBOL_GPL(planar_completion_init);
+
+void planar_complete(struct planar_completion *completion)
+{
+	complete((struct completion *)completion);
+}
+EXPORT_SYMBOL_GPL(planar_complete);
+
+bool planar_wait_for_completion(struct planar_completion *completion, unsigned int timeout_ms)
+{
+	return wait_for_completion_timeout((struct completion *)completion,
+					   msecs_to_jiffies(timeout_ms));
+}
+EXPORT_SYMBOL_GPL(planar_wait_for_completion);
+
+unsigned int planar_noreclaim_save(void)
+{
+	return memalloc_noreclaim_save();
+}
+EXPORT_SYMBOL_GPL(planar_noreclaim_save);
+
+void planar_noreclaim_restore(unsigned int saved)
+{
+	memalloc_noreclaim_restore(saved);
+}
+EXPORT_SYMBOL_GPL(planar_noreclaim_restore);
 
 void planar_xa_init(struct planar_xarray *xarray)
 {

@@ -60,6 +60,9 @@ static u32 missing_partners(const struct planar_registration *how)
 	NEED_WITH(alloc_ucontext, size_ib_ucontext);
 	NEED_WITH(reg_user_mr, dereg_mr);
 	NEED_WITH(create_flow, destroy_flow);
+	NEED_WITH(create_wq, destroy_wq);
+	NEED_WITH(create_rwq_ind_table, size_ib_rwq_ind_table);
+	NEED_WITH(create_counters, size_ib_counters);
 	NEED_WITH(attach_mcast, detach_mcast);
 	NEED_WITH(add_gid, del_gid);
 	return missing;

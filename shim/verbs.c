@@ -71,14 +71,17 @@ static int shim_destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 
 /*
  * ib_core has put the low byte of the QP's type, which for a driver QP means nothing. Readers take
- * the last RES_TYPE attribute, so ours overrides ib_core's.
+ * the last RES_TYPE attribute, so ours overrides ib_core's. Only the provider knows what a
+ * process's IB_QPT_DRIVER is.
  */
 static int shim_fill_res_qp_entry(struct sk_buff *message, struct ib_qp *qp)
 {
 	const char *name = planar_core_driver_qp_name(to_core(qp->device), qp->qp_type);
+	typeof(shim_fill_res_qp_entry) *provider =
+		provider_verb(to_shim(qp->device), fill_res_qp_entry);
 
 	if (!name)
-		return 0;
+		return provider ? provider(message, qp) : 0;
 	return nla_put_string(message, RDMA_NLDEV_ATTR_RES_SUBTYPE, name) ?:
 	       nla_put_u8(message, RDMA_NLDEV_ATTR_RES_TYPE, IB_QPT_DRIVER);
 }

@@ -92,6 +92,9 @@ Result<> Adapter::init_port(u32 port_num) {
     port.facts = fw_.is_ethernet() ? EthernetPort::facts(fw_) : ib_port_facts(caps);
     if (!fw_.cap(CAP_GEN(xrc)))
         port.facts.withheld_qp_types = qp_types(IB_QPT_XRC_INI, IB_QPT_XRC_TGT);
+    if (fw_.cap(CAP_GEN(dct)))
+        port.facts.driver_qp_types =
+            fw_.info().lag_ports && !fw_.cap(CAP_GEN(lag_dct)) ? "DCI" : "DCI DCT";
     if (!fw_.is_ethernet())
         port.max_vl_num = TRY(needed(log, "read PVLC", query_max_vl_num(fw_, port_num)));
     port.q_counter = TRY(needed(log, "allocate a queue counter",

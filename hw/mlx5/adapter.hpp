@@ -6,6 +6,7 @@
 #pragma once
 
 #include "flow/flow.hpp"
+#include "odp/paging.hpp"
 #include "port/ethernet_port.hpp"
 #include "port/hw_counters.hpp"
 #include "port/port_source.hpp"
@@ -23,7 +24,8 @@ public:
     const Firmware& fw() const { return fw_; }
     QpResources qp_resources() {
         return {fw_,           *bfreg_,       *fp_bfreg_,           ports_.span(),
-                queue_events_, placeholders_, tx_affinity_counter_, reps_.get()};
+                queue_events_, placeholders_, tx_affinity_counter_, dct_counter_,
+                reps_.get()};
     }
     // It is null outside switchdev mode.
     Representors* representors() const { return reps_.get(); }
@@ -32,6 +34,8 @@ public:
     LocalLoopback& local_loopback() { return local_loopback_; }
     FlowTables& flow_tables() { return flow_tables_; }
     Registrar& registrar() { return registrar_; }
+    Paging& paging() { return paging_; }
+    DmPool& dm_pool() { return dm_pool_; }
     Mkey::Params mkey_params(const Pd& pd) {
         return {fw_, pd, static_cast<u8>(mkey_variant_.increment())};
     }
@@ -69,7 +73,7 @@ public:
         const QpTraits* traits = find_qp_traits(type);
         return traits && traits->is_driver_qp ? traits->name : nullptr;
     }
-    void destroy_driver_qps() override { registrar_.destroy_umr_qp(); }
+    void destroy_driver_qps() override { registrar_.umr().destroy_qp(); }
 
 private:
     struct EventTarget {
@@ -88,13 +92,15 @@ private:
     Identity identity_{};
     Array<PortResources> ports_;
     Array<const char*> counter_names_;
-    Published<u32> mkey_variant_, tx_affinity_counter_;
+    Published<u32> mkey_variant_, tx_affinity_counter_, dct_counter_;
     Unique<pmlx_bfreg, pmlx_bfreg_free> bfreg_, fp_bfreg_;
     QueueEvents queue_events_;
     QpCounters qp_counters_;
     LocalLoopback local_loopback_{fw_};
     Placeholders placeholders_;
     Registrar registrar_;
+    Paging paging_{fw_, registrar_.umr()};
+    DmPool dm_pool_;
     FlowTables flow_tables_;
     Box<EthernetPort> ethernet_;
     Box<Representors> reps_;

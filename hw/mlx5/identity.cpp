@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "identity.hpp"
 
-#include "mr/mkey.hpp"
+#include "odp/paging.hpp"
+#include "qp/rss.hpp"
 #include "queue/cq.hpp"
 #include "queue/srq.hpp"
 #include "queue/wq_sizes.hpp"
@@ -23,6 +24,7 @@ u32 device_cap_flags_of(const Firmware& fw) {
     const std::pair<bool, u32> features[] = {
         {fw.cap(CAP_GEN(pkv)), PLANAR_DEVICE_BAD_PKEY_CNTR},
         {fw.cap(CAP_GEN(qkv)), PLANAR_DEVICE_BAD_QKEY_CNTR},
+        {fw.cap(CAP_GEN(apm)), PLANAR_DEVICE_AUTO_PATH_MIG},
         {fw.cap(CAP_GEN(xrc)), PLANAR_DEVICE_XRC},
         {fw.cap(CAP_GEN(imaicl)), PLANAR_DEVICE_MEM_WINDOW | PLANAR_DEVICE_MEM_WINDOW_TYPE_2B},
         {!fw.cap(CAP_GEN(umr_modify_entity_size_disabled)), PLANAR_DEVICE_MEM_MGT_EXTENSIONS},
@@ -41,6 +43,23 @@ bool has_atomics(const Firmware& fw) {
            (fw.cap(CAP_ATOMIC(atomic_operations)) & both_operations) == both_operations &&
            fw.cap(CAP_ATOMIC(atomic_size_qp)) & MLX5_ATOMIC_CAPS_ATOMIC_SIZE_QP_8_BYTES &&
            fw.cap(CAP_ATOMIC(atomic_req_8B_endianness_mode));
+}
+
+void add_ethernet_offloads(const Firmware& fw, mlx5_ib_query_device_resp& resp) {
+    constexpr u32 raw_packet_only = qp_types(IB_QPT_RAW_PACKET);
+    resp.rx_hash_fields_mask = RssQp::hash_fields;
+    resp.rx_hash_function = MLX5_RX_HASH_FUNC_TOEPLITZ;
+    if (fw.cap(CAP_ETH(max_lso_cap))) {
+        resp.max_tso = fw.limit(CAP_ETH(max_lso_cap));
+        resp.tso_qpts = raw_packet_only;
+    }
+    if (!fw.has_packet_pacing())
+        return;
+    resp.qp_rate_limit_min = fw.cap(CAP_QOS(packet_pacing_min_rate));
+    resp.qp_rate_limit_max = fw.cap(CAP_QOS(packet_pacing_max_rate));
+    resp.pacing_qpts = raw_packet_only;
+    if (fw.cap(CAP_QOS(packet_pacing_burst_bound)) && fw.cap(CAP_QOS(packet_pacing_typical_size)))
+        resp.pacing_flags = MLX5_IB_PP_SUPPORT_BURST;
 }
 
 } // namespace
@@ -85,7 +104,16 @@ Result<> query_identity(const Firmware& fw, const PortCaps& first_port, Identity
                 .clock_khz = fw.cap(CAP_GEN(device_frequency_khz)),
                 .max_sgl_rd = fw.cap(CAP_GEN(max_sgl_for_optimized_performance)),
                 .has_end_padding = fw.cap(CAP_GEN(end_pad)) != 0,
-                .lag_hashes_all_members = true};
+                .lag_hashes_all_members = true,
+                .has_sg_gaps = Mkey::has_sg_gaps(fw),
+                .can_strip_vlans = NicRq::can_strip_vlans(fw),
+                .max_dm_size = Dm::max_size(fw),
+                .odp = Paging::caps(fw)};
+    if (fw.is_ethernet()) {
+        identity.max_wq_type_rq = fw.limit(CAP_GEN(log_max_rq));
+        identity.max_rwq_indirection_tables = fw.limit(CAP_GEN(log_max_rqt));
+        identity.max_rwq_indirection_table_size = fw.limit(CAP_GEN(log_max_rqt_size));
+    }
     if (fw.cap(CAP_GEN(cq_moderation))) {
         identity.max_cq_count = IFC(cqc, cq_max_count).max;
         identity.max_cq_period = IFC(cqc, cq_period).max;
@@ -102,7 +130,10 @@ Result<> answer_query_device(const Firmware& fw, const pmlx_udata& udata) {
     TRY(check_udata_cleared(udata, 0));
     if (udata.outlen == 0)
         return {};
-    Resp resp{.response_length = static_cast<u32>(at_most(udata.outlen, sizeof(Resp)))};
+    Resp resp{.response_length = static_cast<u32>(at_most(udata.outlen, sizeof(Resp))),
+              .flags = MLX5_IB_QUERY_DEV_RESP_FLAGS_SCAT2CQE_DCT};
+    if (fw.is_ethernet())
+        add_ethernet_offloads(fw, resp);
     if (fw.cap(CAP_GEN(cqe_compression))) {
         resp.max_num = fw.cap(CAP_GEN(cqe_compression_max_num));
         resp.supported_format = Cq::mini_cqe_formats(fw);

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-// Where the shim's verbs arrive. api/verbs.h declares them.
+// Where the shim's verbs arrive, but for those in memory_verbs.cpp. api/verbs.h declares them.
 #include "adapter.hpp"
 #include "identity.hpp"
 #include "qp/av.hpp"
+#include "qp/rss.hpp"
+#include "user/devx.hpp"
 
 using namespace planar;
 using namespace planar::mlx5;
@@ -10,11 +12,6 @@ using namespace planar::mlx5;
 namespace {
 
 const Firmware& fw_of(planar_provider* provider) { return to_adapter(provider).fw(); }
-Registrar& registrar_of(planar_provider* provider) { return to_adapter(provider).registrar(); }
-
-Mkey::Params mkey_params(planar_provider* provider, pmlx_pd* pd) {
-    return to_adapter(provider).mkey_params(*to_pd(pd));
-}
 
 // For verbs whose udata can only ask for what we lack.
 Result<> check_no_ucmd(const pmlx_udata* udata) {
@@ -44,10 +41,15 @@ Result<Box<Pd>> alloc_pd(const Firmware& fw, const pmlx_udata* udata) {
 
 Result<Box<Flow>> create_flow(Adapter& adapter, const Qp& qp, const pmlx_flow_attr& attr,
                               const pmlx_udata* udata) {
-    TRY(check_no_ucmd(udata));
     const Representors* reps = adapter.representors();
-    return Flow::create(adapter.fw(), adapter.flow_tables(), TRY(qp.tirn()), attr,
-                        reps ? TRY(reps->loaded(attr.port)) : nullptr);
+    return Flow::create(adapter.fw(), adapter.flow_tables(),
+                        Flow::is_egress(attr) ? 0 : TRY(qp.tirn()), attr,
+                        reps ? TRY(reps->loaded(attr.port)) : nullptr, udata);
+}
+
+Result<Box<Flow>> create_matched_flow(Adapter& adapter, const pmlx_matched_flow_attr& attr) {
+    const auto tirn = attr.qp ? std::optional{TRY(to_qp(attr.qp)->tirn())} : std::nullopt;
+    return Flow::create_matched(adapter.fw(), adapter.flow_tables(), tirn, attr);
 }
 
 // Returns the counter's id.
@@ -65,6 +67,12 @@ Result<u32> counter_bind_qp(Adapter& adapter, Qp& qp, u32 known_id) {
 
 int pmlx_query_device(planar_provider* provider, const pmlx_udata* udata) {
     return udata ? to_errno(answer_query_device(fw_of(provider), *udata)) : 0;
+}
+
+int pmlx_devx_other(planar_provider* provider, const void* in, size_t inlen, void* out,
+                    size_t outlen) {
+    return to_errno(answer_devx_command(fw_of(provider), {static_cast<const u8*>(in), inlen},
+                                        {static_cast<u8*>(out), outlen}));
 }
 
 int pmlx_alloc_ucontext(planar_provider* provider, const pmlx_udata* udata,
@@ -98,42 +106,6 @@ int pmlx_dealloc_xrcd(pmlx_xrcd* xrcd, bool may_fail) {
     return destroy_and_free(to_xrcd(xrcd), may_fail);
 }
 
-int pmlx_get_dma_mr(planar_provider* provider, pmlx_pd* pd, u32 access, pmlx_mkey** mkey) {
-    return hand_over(Mkey::create_dma(mkey_params(provider, pd), access), mkey);
-}
-int pmlx_alloc_mr(planar_provider* provider, pmlx_pd* pd, u32 mr_type, u32 max_num_sg,
-                  pmlx_mkey** mkey) {
-    return hand_over(Mkey::create_fast_reg(mkey_params(provider, pd), mr_type, max_num_sg), mkey);
-}
-int pmlx_alloc_mw(planar_provider* provider, pmlx_pd* pd, u32 mw_type, const pmlx_udata* udata,
-                  pmlx_mkey** mkey) {
-    return hand_over(Mkey::create_mw(mkey_params(provider, pd), mw_type, *udata), mkey);
-}
-int pmlx_reg_user_mr(planar_provider* provider, pmlx_pd* pd, pmlx_range range, u32 access,
-                     const pmlx_udata* udata, pmlx_mkey** mkey) {
-    return hand_over(
-        registrar_of(provider).reg_user_mr(mkey_params(provider, pd), *udata, range, access), mkey);
-}
-int pmlx_rereg_user_mr(planar_provider* provider, pmlx_pd* pd, pmlx_mkey* mkey,
-                       const pmlx_rereg_attr* attr, const pmlx_udata* udata,
-                       pmlx_mkey** replacement) {
-    return hand_over(registrar_of(provider).rereg_user_mr(mkey_params(provider, pd), *udata,
-                                                          *to_mkey(mkey), *attr),
-                     replacement);
-}
-int pmlx_dereg_mr(planar_provider* provider, pmlx_mkey* mkey, bool may_fail) {
-    Registrar& registrar = registrar_of(provider);
-    if (const int status = may_fail ? to_errno(registrar.revoke_or_destroy(*to_mkey(mkey))) : 0)
-        return status;
-    registrar.dereg_mr(Box<Mkey>{to_mkey(mkey)});
-    return 0;
-}
-u32 pmlx_mkey_key(pmlx_mkey* mkey) { return to_mkey(mkey)->key(); }
-pmlx_range pmlx_mkey_range(pmlx_mkey* mkey) { return to_mkey(mkey)->range(); }
-void pmlx_mkey_begin_pages(pmlx_mkey* mkey) { to_mkey(mkey)->begin_pages(); }
-void pmlx_mkey_end_pages(pmlx_mkey* mkey) { to_mkey(mkey)->end_pages(); }
-int pmlx_mkey_set_page(pmlx_mkey* mkey, u64 dma) { return to_errno(to_mkey(mkey)->set_page(dma)); }
-
 int pmlx_create_ah(planar_provider* provider, const pmlx_ah_attr* attr, const pmlx_udata* udata,
                    mlx5_av* av) {
     return to_errno(create_ah(fw_of(provider), *attr, udata), av);
@@ -146,7 +118,51 @@ int pmlx_create_flow(planar_provider* provider, pmlx_qp* qp, const pmlx_flow_att
                      const pmlx_udata* udata, pmlx_flow** flow) {
     return hand_over(create_flow(to_adapter(provider), *to_qp(qp), *attr, udata), flow);
 }
+int pmlx_create_matcher(const pmlx_matcher_attr* attr, pmlx_flow_matcher** matcher) {
+    return hand_over(FlowMatcher::create(*attr), matcher);
+}
+
+void pmlx_destroy_matcher(pmlx_flow_matcher* matcher) { destroy(to_matcher(matcher)); }
+
+int pmlx_create_matched_flow(planar_provider* provider, const pmlx_matched_flow_attr* attr,
+                             pmlx_flow** flow) {
+    return hand_over(create_matched_flow(to_adapter(provider), *attr), flow);
+}
+
 void pmlx_destroy_flow(pmlx_flow* flow) { destroy(to_flow(flow)); }
+
+int pmlx_create_counters(pmlx_counters** counters) {
+    return hand_over(make_box<FlowCounters>(), counters);
+}
+
+int pmlx_read_counters(pmlx_counters* counters, u64* values, u32 count) {
+    return to_errno(to_counters(counters)->read({values, count}));
+}
+
+void pmlx_destroy_counters(pmlx_counters* counters) { destroy(to_counters(counters)); }
+
+int pmlx_create_wq(planar_provider* provider, const pmlx_wq_init_attr* attr, pmlx_wq** wq) {
+    return hand_over(Wq::create(to_adapter(provider).qp_resources(), *attr), wq);
+}
+
+u32 pmlx_wq_num(pmlx_wq* wq) { return to_wq(wq)->number(); }
+
+int pmlx_modify_wq(pmlx_wq* wq, const pmlx_wq_attr* attr) {
+    return to_errno(to_wq(wq)->modify(*attr));
+}
+
+int pmlx_destroy_wq(pmlx_wq* wq, bool may_fail) { return destroy_and_free(to_wq(wq), may_fail); }
+
+int pmlx_create_rqt(planar_provider* provider, u32 log_size, const void* wqs,
+                    const pmlx_udata* udata, pmlx_rqt** rqt) {
+    return hand_over(Rqt::create(fw_of(provider), log_size, wqs, *udata), rqt);
+}
+
+u32 pmlx_rqtn(pmlx_rqt* rqt) { return to_rqt(rqt)->number(); }
+
+int pmlx_destroy_rqt(pmlx_rqt* rqt, bool may_fail) {
+    return destroy_and_free(to_rqt(rqt), may_fail);
+}
 
 int pmlx_create_cq(planar_provider* provider, const pmlx_cq_init_attr* attr, pmlx_cq** cq) {
     return hand_over(Cq::create(fw_of(provider), *attr), cq);
@@ -190,6 +206,8 @@ int pmlx_create_qp(planar_provider* provider, const pmlx_qp_init_attr* attr, pml
     return hand_over(Qp::create(to_adapter(provider).qp_resources(), *attr), qp);
 }
 pmlx_qp_info pmlx_get_qp_info(pmlx_qp* qp) { return to_qp(qp)->info(); }
+const char* pmlx_qp_subtype(pmlx_qp* qp) { return to_qp(qp)->subtype(); }
+
 int pmlx_modify_qp(pmlx_qp* qp, const pmlx_qp_attr* attr) {
     return to_errno(to_qp(qp)->modify(*attr));
 }

@@ -38,7 +38,7 @@ private:
             events_[at] = events_[at + 1];
     }
 
-    u8 events_[7]{}; // A port has that many kinds of event, and a queue has fewer.
+    u8 events_[8]{}; // A QP has that many kinds of event, and a port has fewer.
     u8 count_ = 0;
 };
 

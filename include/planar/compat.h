@@ -32,6 +32,14 @@ typedef struct ib_mr *compat_reg_mr_dmah(struct ib_pd *, u64, u64, u64, int, str
 	_Generic(((const struct ib_device_ops *)NULL)->reg_user_mr,	\
 		 compat_reg_mr * : plain, compat_reg_mr_dmah * : with_dmah)
 
+typedef struct ib_mr *compat_reg_dmabuf(struct ib_pd *, u64, u64, u64, int, int,
+					struct uverbs_attr_bundle *);
+typedef struct ib_mr *compat_reg_dmabuf_dmah(struct ib_pd *, u64, u64, u64, int, int,
+					     struct ib_dmah *, struct uverbs_attr_bundle *);
+#define COMPAT_REG_DMABUF_MR(plain, with_dmah)					\
+	_Generic(((const struct ib_device_ops *)NULL)->reg_user_mr_dmabuf,	\
+		 compat_reg_dmabuf * : plain, compat_reg_dmabuf_dmah * : with_dmah)
+
 /* scripts/probes.c finds these. */
 #ifdef HAVE_RDMA_ITER_H
 #include <rdma/iter.h>

@@ -14,6 +14,7 @@
 enum planar_feature {
 	PLANAR_DEVICE_BAD_PKEY_CNTR = 1 << 1,
 	PLANAR_DEVICE_BAD_QKEY_CNTR = 1 << 2,
+	PLANAR_DEVICE_AUTO_PATH_MIG = 1 << 4,
 	PLANAR_DEVICE_CHANGE_PHY_PORT = 1 << 5,
 	PLANAR_DEVICE_RC_RNR_NAK_GEN = 1 << 12,
 	PLANAR_DEVICE_MEM_WINDOW = 1 << 17,
@@ -22,6 +23,11 @@ enum planar_feature {
 	PLANAR_DEVICE_MEM_WINDOW_TYPE_2B = 1 << 24,
 	PLANAR_DEVICE_RAW_IP_CSUM = 1 << 26,
 	PLANAR_DEVICE_MANAGED_FLOW_STEERING = 1 << 29,
+};
+
+/* Encoded as in struct ib_odp_caps. */
+struct planar_odp_caps {
+	u32 general_caps, rc_odp_caps, ud_odp_caps, xrc_odp_caps;
 };
 
 /* core/attributes.cpp makes struct ib_device_attr of it. The comments give the names there. */
@@ -53,6 +59,13 @@ struct planar_identity {
 	u16 max_cq_count, max_cq_period;	/* cq_caps, for a provider with modify_cq */
 	bool has_end_padding;		/* IB_DEVICE_PCI_WRITE_END_PADDING */
 	bool lag_hashes_all_members;	/* RDMA_LAG_FLAGS_HASH_ALL_SLAVES */
+
+	bool has_sg_gaps;		/* IBK_SG_GAPS_REG */
+	bool can_strip_vlans;		/* IB_RAW_PACKET_CAP_CVLAN_STRIPPING */
+	u32 max_wq_type_rq;
+	u32 max_rwq_indirection_tables, max_rwq_indirection_table_size;	/* rss_caps */
+	u64 max_dm_size;
+	struct planar_odp_caps odp;
 };
 
 /* Encoded as in struct ib_port_attr. */

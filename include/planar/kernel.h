@@ -11,9 +11,12 @@ struct device;
 
 enum planar_errno {
 	PLANAR_EPERM = 1,
+	PLANAR_ENOENT = 2,
 	PLANAR_EIO = 5,
+	PLANAR_EAGAIN = 11,
 	PLANAR_ENOMEM = 12,
 	PLANAR_EACCES = 13,
+	PLANAR_EFAULT = 14,
 	PLANAR_EEXIST = 17,
 	PLANAR_ENODEV = 19,
 	PLANAR_EINVAL = 22,
@@ -58,6 +61,20 @@ struct planar_work {
 void planar_work_init(struct planar_work *work, void (*run)(struct planar_work *work));
 void planar_work_queue(struct planar_work *work, unsigned int delay_ms);
 void planar_work_disable(struct planar_work *work);
+
+/* Room for a completion. Completing serves any context, and a wait returns whether it came. */
+struct planar_completion {
+	struct planar_lock lock;
+	u64 opaque[4];
+};
+
+void planar_completion_init(struct planar_completion *completion);
+void planar_complete(struct planar_completion *completion);
+bool planar_wait_for_completion(struct planar_completion *completion, unsigned int timeout_ms);
+
+/* Between these two, no allocation of this thread enters reclaim. */
+unsigned int planar_noreclaim_save(void);
+void planar_noreclaim_restore(unsigned int saved);
 
 /* Room for an xarray. xarray.hpp says in which contexts these may be called. */
 struct planar_xarray {

@@ -66,6 +66,19 @@ private:
     T value_{};
 };
 
+// The kernel's completion. Each `complete`, which serves any context, ends one wait.
+class Completion : Pinned {
+public:
+    Completion() { planar_completion_init(&completion_); }
+
+    void complete() { planar_complete(&completion_); }
+    // Returns false if the time ran out.
+    bool wait(unsigned timeout_ms) { return planar_wait_for_completion(&completion_, timeout_ms); }
+
+private:
+    planar_completion completion_;
+};
+
 // The kernel's refcount_t, which warns and saturates instead of wrapping. It starts at 1.
 class Refcount : Pinned {
 public:

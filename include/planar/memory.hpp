@@ -115,4 +115,15 @@ struct Pinned {
     Pinned& operator=(const Pinned&) = delete;
 };
 
+// While it lives, this thread's allocations stay out of reclaim. It is for a rare and small one
+// under a lock that reclaim takes.
+class NoReclaim : Pinned {
+public:
+    NoReclaim() : saved_{planar_noreclaim_save()} {}
+    ~NoReclaim() { planar_noreclaim_restore(saved_); }
+
+private:
+    unsigned saved_;
+};
+
 } // namespace planar

@@ -43,6 +43,8 @@ struct PortFacts {
     u8 protocols = infiniband;
     u32 withheld_qp_types = 0; // of those that the protocols imply
     bool is_bond = false;      // the port stands for several Ethernet links
+    // What a process can have as IB_QPT_DRIVER, as static words between spaces. Null is nothing.
+    const char* driver_qp_types = nullptr;
 
     constexpr bool is_ethernet() const { return !(protocols & infiniband); }
 };

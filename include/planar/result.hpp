@@ -12,9 +12,12 @@ namespace planar {
 // Any error number of Linux, positive. Only those that Planar itself uses have names.
 enum class Error : int {
     not_permitted = PLANAR_EPERM,
+    not_found = PLANAR_ENOENT,
     io = PLANAR_EIO,
+    try_again = PLANAR_EAGAIN,
     no_memory = PLANAR_ENOMEM,
     no_access = PLANAR_EACCES,
+    bad_address = PLANAR_EFAULT,
     exists = PLANAR_EEXIST,
     no_device = PLANAR_ENODEV,
     invalid = PLANAR_EINVAL,

@@ -63,14 +63,34 @@ int pmlx_flow_table_create(mlx5_core_dev* mdev, pmlx_flow_table_attr attr,
 
 void pmlx_flow_table_destroy(mlx5_flow_table* table) { close(table); }
 
-int pmlx_flow_rule_add(mlx5_flow_table* table, const pmlx_flow_match* match, pmlx_flow_act,
+int pmlx_flow_rule_add(mlx5_flow_table* table, const pmlx_flow_match* match, pmlx_flow_act act,
                        mlx5_flow_handle** rule) {
     auto* mdev = reinterpret_cast<mlx5_core_dev*>(table);
     mdev->last_match = *match;
+    mdev->last_act = act;
     return open(mdev, rule);
 }
 
 void pmlx_flow_rule_del(mlx5_flow_handle* rule) { close(rule); }
+
+int pmlx_fc_create(mlx5_core_dev* mdev, pmlx_fc** counter) { return open(mdev, counter); }
+void pmlx_fc_destroy(pmlx_fc* counter) { close(counter); }
+
+int pmlx_fc_query(pmlx_fc* counter, u64* packets, u64* bytes) {
+    *packets = 3;
+    *bytes = 200;
+    return reinterpret_cast<mlx5_core_dev*>(counter)->step();
+}
+
+int pmlx_rate_limit_add(mlx5_core_dev* mdev, pmlx_rate rate, pmlx_rate_limit** limit) {
+    mdev->rate_limit = {{.index = static_cast<u16>(rate.kbps)}, mdev};
+    *limit = &mdev->rate_limit;
+    return open(mdev, &mdev);
+}
+
+void pmlx_rate_limit_remove(pmlx_rate_limit* limit) {
+    close(static_cast<mlx5_core_dev::RateLimit*>(limit)->mdev);
+}
 
 pmlx_rep_info pmlx_query_rep(mlx5_eswitch_rep* rep) { return *rep; }
 // A netdev is only ever compared, so its representor can stand for it.

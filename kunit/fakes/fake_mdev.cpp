@@ -66,6 +66,9 @@ int objects_made_by(u16 opcode) {
     case MLX5_CMD_OP_CREATE_SQ:
     case MLX5_CMD_OP_CREATE_RQ:
     case MLX5_CMD_OP_CREATE_TIR:
+    case MLX5_CMD_OP_CREATE_RQT:
+    case MLX5_CMD_OP_CREATE_DCT:
+    case MLX5_CMD_OP_ALLOC_MEMIC:
     case MLX5_CMD_OP_ATTACH_TO_MCG:
         return 1;
     case MLX5_CMD_OP_DEALLOC_PD:
@@ -82,6 +85,9 @@ int objects_made_by(u16 opcode) {
     case MLX5_CMD_OP_DESTROY_SQ:
     case MLX5_CMD_OP_DESTROY_RQ:
     case MLX5_CMD_OP_DESTROY_TIR:
+    case MLX5_CMD_OP_DESTROY_RQT:
+    case MLX5_CMD_OP_DESTROY_DCT:
+    case MLX5_CMD_OP_DEALLOC_MEMIC:
     case MLX5_CMD_OP_DETACH_FROM_MCG:
         return -1;
     default:
@@ -144,10 +150,14 @@ pmlx_mdev_info pmlx_query_mdev(mlx5_core_dev* mdev) {
             .roce_caps = mdev->roce_capabilities,
             .flow_table_caps = none,
             .port_selection_caps = mdev->port_selection_capabilities,
+            .odp_caps = mdev->odp_capabilities,
+            .qos_caps = mdev->qos_capabilities,
+            .device_mem_caps = mdev->device_mem_capabilities,
             .pcam = mdev->pcam,
             .num_comp_vectors = 2,
             .cache_line_size = 64,
             .page_shift = page_shift,
+            .has_odp = true,
             .has_roce = mdev->has_roce,
             .is_lacp_owner = mdev->is_lacp_owner,
             .is_lag_hash = mdev->is_lag_hash,
@@ -185,7 +195,9 @@ int pmlx_cmd_exec(mlx5_core_dev* mdev, void* in, size_t inlen, void* out, size_t
         --mdev->refusals_left;
         return -static_cast<int>(mdev->refusal);
     }
-    if (const int status = made < 0 ? 0 : mdev->step())
+    const bool is_closing =
+        made < 0 || opcode == MLX5_CMD_OP_DRAIN_DCT || opcode == MLX5_CMD_OP_QUERY_DCT;
+    if (const int status = is_closing ? 0 : mdev->step())
         return status;
     mdev->live_objects += made;
     const std::span reply{static_cast<Be32*>(out), outlen / 4};
@@ -205,10 +217,22 @@ int pmlx_cmd_exec(mlx5_core_dev* mdev, void* in, size_t inlen, void* out, size_t
         context.set(IFC(hca_vport_context, vport_state), 1);
         context.set(IFC(hca_vport_context, has_smi), mdev->has_smi);
     }
+    if (opcode == MLX5_CMD_OP_ALLOC_MEMIC)
+        Writer<LAYOUT(alloc_memic_out)>{out, outcome}.set(
+            IFC(alloc_memic_out, memic_start_addr),
+            Reader<LAYOUT(alloc_memic_in)>{in}.get(IFC(alloc_memic_in, range_start_addr)));
+    if (opcode == MLX5_CMD_OP_QUERY_DCT)
+        Writer<LAYOUT(query_dct_out)>{out, outcome}.set(IFC(query_dct_out, dct_context_entry.state),
+                                                        MLX5_DCTC_STATE_DRAINED);
     if (opcode == MLX5_CMD_OP_QUERY_QP)
         Writer<LAYOUT(query_qp_out)>{out, outcome}.set(IFC(query_qp_out, qpc.state),
                                                        mdev->qp_state);
     return opcode == MLX5_CMD_OP_QUERY_HCA_VPORT_PKEY ? answer_pkeys(*mdev, reply) : 0;
+}
+
+int pmlx_clear_bar(mlx5_core_dev* mdev, u64, u64 size) {
+    mdev->cleared_bytes += size;
+    return mdev->step();
 }
 
 int pmlx_frag_buf_alloc(mlx5_core_dev* mdev, size_t size, pmlx_frag_buf** result) {
@@ -227,6 +251,8 @@ int pmlx_frag_buf_alloc(mlx5_core_dev* mdev, size_t size, pmlx_frag_buf** result
         buffer->list[count] = {buffer->memory[count].span().data(), u64{count + 1} << page_shift};
     }
     *result = mdev->queues[mdev->queue_count % 8].buffer = buffer;
+    if (buffer->npages == max_pages)
+        mdev->xlt_lists = buffer;
     return 0;
 }
 
@@ -286,11 +312,11 @@ void pmlx_ring_doorbell(pmlx_bfreg* bfreg, u32 offset, const void* control) {
         request[1] >> 8, static_cast<u16>(request[0] >> 8), static_cast<u8>(request[0])};
     __atomic_add_fetch(&mdev.doorbells, 1, __ATOMIC_RELEASE);
     mdev.last_fence = request[2] & 0xe0;
-    auto& [entry, qp_number, opcode] = mdev.completer;
-    if (entry && request[1] >> 8 == qp_number && request[2] & 8) {
+    auto& [entries, qp_number, opcode, produced] = mdev.completer;
+    if (entries && request[1] >> 8 == qp_number && request[2] & 8) {
+        Be32* entry = entries + size_t{produced % 64} * 16;
         entry[14] = qp_number;
-        entry[15] = (request[0] >> 8 & 0xffff) << 16 | opcode << 4;
-        entry += 16;
+        entry[15] = (request[0] >> 8 & 0xffff) << 16 | opcode << 4 | (produced++ / 64 & 1);
     }
 }
 
@@ -353,3 +379,7 @@ int pmlx_query_pkey(ib_qp* ibqp, u16 index, u16* pkey) {
 
 void pmlx_dispatch_qp_event(ib_qp* ibqp, u32 event) { ibqp->last_event = event; }
 void pmlx_dispatch_srq_event(ib_srq* ibsrq, u32 event) { ibsrq->last_event = event; }
+void pmlx_dispatch_wq_event(ib_wq* ibwq, u32 event) { ibwq->last_event = event; }
+pmlx_wq* pmlx_unpack_wq(const void* wqs, u32 index) {
+    return static_cast<pmlx_wq* const*>(wqs)[index];
+}

@@ -13,6 +13,9 @@ struct ib_qp {
 struct ib_srq {
     u32 last_event;
 };
+struct ib_wq {
+    u32 last_event;
+};
 
 // Every command that has a QP context has it in the same place.
 inline planar::mlx5::Reader<LAYOUT(qpc)> qpc_of(const planar::Be32* command) {
@@ -41,6 +44,9 @@ struct mlx5_core_dev : planar::Pinned {
     u32* page_of(LAYOUT(atomic_caps) *) { return atomic_capabilities; }
     u32* page_of(LAYOUT(port_selection_cap) *) { return port_selection_capabilities; }
     u32* page_of(LAYOUT(pcam_reg) *) { return pcam; }
+    u32* page_of(LAYOUT(odp_cap) *) { return odp_capabilities; }
+    u32* page_of(LAYOUT(qos_cap) *) { return qos_capabilities; }
+    u32* page_of(LAYOUT(device_mem_cap) *) { return device_mem_capabilities; }
     // With RoCE.
     void make_ethernet();
 
@@ -50,6 +56,8 @@ struct mlx5_core_dev : planar::Pinned {
         return steps_to_failure-- == 0 ? -static_cast<int>(injected) : 0;
     }
 
+    // What a destructor sends cannot fail for its caller, so a case leaves those steps out.
+    void spare_the_remaining_steps() { steps_to_failure += steps_to_failure >= 0 ? 100 : 0; }
     // A big-endian word of the last command, by its byte offset.
     u32 last_word(size_t offset) const { return last_command[offset / 4]; }
 
@@ -57,6 +65,7 @@ struct mlx5_core_dev : planar::Pinned {
     u32 capabilities2[256]{};
     u32 roce_capabilities[64]{}, atomic_capabilities[64]{}, port_selection_capabilities[64]{},
         pcam[32]{};
+    u32 odp_capabilities[64]{}, qos_capabilities[64]{}, device_mem_capabilities[64]{};
     bool has_roce = false, has_smi = true, has_relaxed_ordering = false;
     bool in_internal_error = false;
     u64 init_hca_count = 1;
@@ -96,6 +105,12 @@ struct mlx5_core_dev : planar::Pinned {
     bool cpu_owns_descs = false;
     pmlx_flow_table_attr last_table{};
     pmlx_flow_match last_match{};
+    pmlx_flow_act last_act{};
+    struct RateLimit : pmlx_rate_limit {
+        mlx5_core_dev* mdev;
+    } rate_limit{};
+    u64 cleared_bytes = 0;              // of device memory
+    pmlx_frag_buf* xlt_lists = nullptr; // Only the UMR QP has a buffer of this size.
     u32 wakes = 0;
     u32 doorbells = 0;
     // The WQE of each of the latest doorbells, by its count.
@@ -120,10 +135,26 @@ struct mlx5_core_dev : planar::Pinned {
         pmlx_db_record* record;
     } queues[8]{};
     u32 queue_count = 0;
-    // If it is given a CQ's entries, it completes one QP's signaled requests there, for one lap.
+    // If it is given a CQ's page of entries, it completes one QP's signaled requests there.
     struct {
-        planar::Be32* next_entry;
+        planar::Be32* entries;
         u32 qp_number;
         u8 opcode;
+        u32 produced;
     } completer{};
 };
+
+// Runs `use` on a new adapter with each of its steps failing in turn, and at last with none.
+template <typename Make, typename Use> void fail_each_step(int least_steps, Make make, Use use) {
+    for (int step = 0;; ++step) {
+        const auto mdev = MUST(make());
+        mdev->steps_to_failure = step;
+        const planar::Result<> outcome = use(*mdev);
+        REQUIRE(mdev->live_objects == 0 && mdev->live_memory == 0);
+        if (mdev->steps_to_failure >= 0) {
+            EXPECT(outcome && step > least_steps);
+            return;
+        }
+        EXPECT_ERROR(outcome, mlx5_core_dev::injected);
+    }
+}

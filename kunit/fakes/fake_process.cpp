@@ -43,6 +43,11 @@ int pmlx_copy_from_udata(const pmlx_udata* udata, void* to, size_t size) {
     return udata->device->mdev.step();
 }
 
+int pmlx_copy_from_user(void* to, u64 from, size_t size) {
+    __builtin_memcpy(to, std::bit_cast<const void*>(from), size);
+    return 0;
+}
+
 bool pmlx_is_udata_cleared(const pmlx_udata* udata, size_t from) {
     while (from < udata->inlen && udata->device->input[from] == 0)
         ++from;
@@ -69,6 +74,11 @@ int pmlx_umem_get(ib_device* process, pmlx_range range, u32 access, u64 pgsz_bit
         }
     }
     return -PLANAR_ENOMEM;
+}
+
+int pmlx_umem_get_dmabuf(ib_device* process, int, pmlx_range range, u32 access, u64 pgsz_bitmap,
+                         pmlx_umem** umem) {
+    return pmlx_umem_get(process, range, access, pgsz_bitmap, umem);
 }
 
 u64 pmlx_umem_next_block(pmlx_umem*) { return 0x1000; }

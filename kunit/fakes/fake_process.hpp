@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// A fake process. It supplies what api/udata.h, api/umem.h and api/driver_qp.h declare.
+// A fake process. It supplies what api/udata.h, api/umem.h, api/odp.h and api/driver_qp.h declare.
 #pragma once
 
 #include "fake_mdev.hpp"
@@ -23,9 +23,16 @@ struct ib_device : planar::Pinned {
     planar::mlx5::Adapter& adapter;
     pmlx_ucontext* ucontext = nullptr;
     pmlx_udata udata{};
-    u8 input[64]{};
+    u8 input[192]{};
     alignas(u64) u8 output[128]{};
     u64 last_pgsz_bitmap = 0;
+
+    // What api/odp.h needs. The process has every page below `brk`, at a DMA address like its own.
+    u64 brk = ~u64{0};
+    u32 odp_umems = 0;
+    pmlx_odp_umem* last_odp_umem = nullptr;
+    // As munmap would, in the latest range.
+    void invalidate(u64 first, u64 count) const;
 
     int pinned() const {
         int count = 0;

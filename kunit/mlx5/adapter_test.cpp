@@ -71,18 +71,7 @@ TEST(mlx5_adapter, multiport_and_absurd_tables_are_not_taken) {
 }
 
 TEST(mlx5_adapter, every_failure_unwinds_and_keeps_its_cause) {
-    for (int step = 0;; ++step) {
-        const auto mdev = MUST(make_box<mlx5_core_dev>());
-        mdev->steps_to_failure = step;
-        const Result<> outcome = bind_and_build(*mdev);
-        EXPECT_EQ(mdev->live_objects, 0);
-        EXPECT_EQ(mdev->live_memory, 0);
-        if (mdev->steps_to_failure >= 0) {
-            EXPECT(outcome && step > 12);
-            return;
-        }
-        EXPECT_ERROR(outcome, mlx5_core_dev::injected);
-    }
+    fail_each_step(12, make_box<mlx5_core_dev>, bind_and_build);
 }
 
 TEST(mlx5_adapter, memory_of_a_queue_that_firmware_keeps_is_not_freed) {

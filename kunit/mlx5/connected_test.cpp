@@ -89,6 +89,58 @@ TEST(mlx5_connected, registration_of_eight_pages_has_them_inline) {
     EXPECT(request[33] == 0x1003 && request[47] == 0x8003);
 }
 
+TEST(mlx5_connected, registration_with_gaps_lists_each_piece_with_its_length) {
+    Rig rig = MUST(Rig::ready(IB_QPT_RC));
+    const auto key =
+        MUST(Mkey::create_fast_reg({rig.adapter->fw(), *rig.pd, 1}, IB_MR_TYPE_SG_GAPS, 3));
+    for (u32 piece = 1; piece <= 4; ++piece)
+        MUST(key->set_klm(0x1001 * piece, piece, 0x99));
+    EXPECT_ERROR(key->set_klm(0, 1, 0x99), Error::no_memory);
+    MUST(rig.send({.opcode = IB_WR_REG_MR, .reg = {.mkey = key.get(), .length = 10}}));
+    const Be32* request = rig.words(1) + sends_at;
+    EXPECT(request[5] == 4U << 16 && (request[16] >> 8 & 3) == MLX5_MKC_ACCESS_MODE_KLMS);
+    EXPECT(request[36] == 2 && request[37] == 0x99 && request[39] == 0x2002);
+}
+
+TEST(mlx5_connected, send_of_xrc_has_a_segment_for_its_srq) {
+    Rig rig = MUST(Rig::create(IB_QPT_RC));
+    rig.type = IB_QPT_XRC_INI;
+    const auto qp = MUST(rig.make_qp({4, 1}));
+    rig.type = IB_QPT_RC;
+    MUST(qp->modify({.mask = IB_QP_STATE | IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS,
+                     .qp_state = IB_QPS_INIT,
+                     .port_num = 1}));
+    MUST(
+        qp->modify({.mask = IB_QP_STATE | IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN,
+                    .qp_state = IB_QPS_RTR,
+                    .path_mtu = IB_MTU_256}));
+    MUST(qp->modify({.mask = IB_QP_STATE | IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY |
+                             IB_QP_SQ_PSN | IB_QP_MAX_QP_RD_ATOMIC,
+                     .qp_state = IB_QPS_RTS}));
+    const pmlx_wr wr{.sg_list = two_sges, .num_sge = 1, .opcode = IB_WR_SEND};
+    const void* chain = &wr;
+    MUST(qp->post_send(chain));
+    const Be32* request = rig.words(2);
+    EXPECT((request[1] & 0xff) == 3 && request[8] == 24 && request[9] == 0x11);
+}
+
+TEST(mlx5_connected, resized_cq_keeps_the_completions_that_were_not_polled) {
+    constexpr u8 resized = 5;
+    Rig rig = MUST(Rig::ready(IB_QPT_RC));
+    for (u16 id = 0; id < 3; ++id) {
+        MUST(receive(*rig.qp, id));
+        rig.complete(received, rig.qp_number, id);
+    }
+    EXPECT_EQ(MUST(rig.poll()).wr_id, 0);
+    rig.complete(resized, 0, 0);
+    MUST(rig.cq->resize(40, nullptr));
+    EXPECT_EQ(rig.cq->cqe(), 63);
+    for (const u64 id : {1, 2})
+        EXPECT_EQ(MUST(rig.poll()).wr_id, id);
+    EXPECT(!rig.poll());
+    EXPECT_EQ(rig.counter(0, 0), 4);
+}
+
 TEST(mlx5_connected, registration_has_as_many_pages_as_firmware_allows) {
     for (const u32 log_max : {9, 16, 20}) {
         const auto mdev = MUST(make_box<mlx5_core_dev>());

@@ -34,7 +34,7 @@ Result<> use_raw_packets(mlx5_core_dev& mdev) {
         TRY(qp->modify({.mask = IB_QP_STATE, .qp_state = state}));
     TRY(qp->query());
     TRY(make_flow(*session, {}, {.type = IB_FLOW_ATTR_ALL_DEFAULT}));
-    mdev.steps_to_failure += mdev.steps_to_failure >= 0 ? 100 : 0; // not while closing
+    mdev.spare_the_remaining_steps();
     return {};
 }
 
@@ -52,18 +52,10 @@ TEST(mlx5_ethernet, roce_follows_its_state_and_not_only_the_capability) {
 }
 
 TEST(mlx5_ethernet, every_failure_on_a_bond_unwinds_and_keeps_its_cause) {
-    for (int step = 0;; ++step) {
-        const auto mdev = MUST(ethernet_mdev());
-        mdev->lag_ports = 2;
-        mdev->steps_to_failure = step;
-        const Result<> outcome = use_raw_packets(*mdev);
-        REQUIRE(mdev->live_objects == 0 && mdev->live_memory == 0);
-        if (mdev->steps_to_failure >= 0) {
-            EXPECT(outcome && step > 30);
-            return;
-        }
-        EXPECT_ERROR(outcome, mlx5_core_dev::injected);
-    }
+    fail_each_step(30, ethernet_mdev, [](mlx5_core_dev& mdev) {
+        mdev.lag_ports = 2;
+        return use_raw_packets(mdev);
+    });
 }
 
 TEST(mlx5_ethernet, raw_queue_that_firmware_keeps_keeps_its_memory) {
@@ -78,12 +70,12 @@ TEST(mlx5_ethernet, raw_queue_that_firmware_keeps_keeps_its_memory) {
     }
 }
 
-TEST(mlx5_ethernet, raw_qp_with_a_flag_is_refused) {
+TEST(mlx5_ethernet, raw_qp_takes_only_the_flags_that_it_can_honour) {
     const auto mdev = MUST(ethernet_mdev());
     const auto session = MUST(Session::open(*mdev));
     const auto cq = MUST(session->make_cq());
-    EXPECT_ERROR(session->make_raw_qp(*cq, IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK),
-                 Error::unsupported);
+    EXPECT(session->make_raw_qp(*cq, IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK));
+    EXPECT_ERROR(session->make_raw_qp(*cq, IB_QP_CREATE_CVLAN_STRIPPING), Error::unsupported);
 }
 
 TEST(mlx5_ethernet, counters_that_firmware_refuses_or_lacks_are_never_zeros) {
@@ -191,7 +183,7 @@ TEST(mlx5_ethernet, flow_that_contradicts_itself_or_asks_too_much_is_refused) {
     EXPECT_ERROR(make_flow(*session, {&specs[4], 1}), Error::unsupported);
     EXPECT_ERROR(make_flow(*session, {&specs[5], 1}), Error::unsupported);
     EXPECT_ERROR(make_flow(*session, {&specs[6], 1}), Error::invalid);
-    EXPECT_ERROR(make_flow(*session, {}, {.type = 3}), Error::unsupported);
+    EXPECT_ERROR(make_flow(*session, {}, {.type = 4}), Error::unsupported);
     EXPECT_ERROR(make_flow(*session, {}, {.priority = 16}), Error::no_memory);
 }
 

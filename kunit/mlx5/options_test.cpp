@@ -80,7 +80,7 @@ TEST(mlx5_options, ece_goes_to_firmware_and_its_answer_comes_back) {
         EXPECT_EQ(mdev->last_word(ece_word), has_ece ? 0x22 : 0);
         EXPECT_EQ(session->process->response<mlx5_ib_modify_qp_resp>().ece_options,
                   has_ece ? 0x20 : 0);
-        EXPECT_ERROR(to_init(*session, *qp, {.reserved_at_0 = {1}}), Error::unsupported);
+        EXPECT_ERROR(to_init(*session, *qp, {.comp_mask = 1}), Error::unsupported);
     }
 }
 
@@ -120,7 +120,7 @@ TEST(mlx5_options, query_device_tells_of_them) {
     const auto session = MUST(Session::open(*mdev));
     MUST(answer_query_device(session->fw(), session->process->asks()));
     const auto& resp = session->process->response<mlx5_ib_query_device_resp>();
-    EXPECT(resp.max_num == 64 && resp.supported_format == 3 && resp.flags == 2);
+    EXPECT(resp.max_num == 64 && resp.supported_format == 3 && resp.flags == (2 | 8));
     EXPECT_EQ(resp.response_length, sizeof(resp));
 }
 

@@ -74,9 +74,9 @@ TEST(mlx5_refusals, type_without_traits_is_no_qp_at_all) {
     rig.mdev->commands = 0;
     rig.type = 5;
     EXPECT_REFUSAL(rig.make_qp({1}), Error::unsupported, "there are no QPs of type 5");
-    rig.type = IB_QPT_XRC_INI;
+    rig.type = IB_QPT_RAW_PACKET;
     EXPECT_REFUSAL(rig.make_qp({1}), Error::unsupported,
-                   "only a process can have a QP of type XRC_INI");
+                   "only a process can have a QP of type RAW_PACKET");
     EXPECT_EQ(rig.mdev->commands, 0);
 }
 

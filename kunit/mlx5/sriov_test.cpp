@@ -39,7 +39,7 @@ Result<> send_through(Switchdev& mdev) {
     const auto cq = TRY(session->make_cq());
     const auto qp = TRY(session->make_raw_qp(*cq));
     TRY(to_init(*qp, 2));
-    mdev.steps_to_failure += mdev.steps_to_failure >= 0 ? 100 : 0; // not while closing
+    mdev.spare_the_remaining_steps();
     return {};
 }
 
@@ -87,17 +87,7 @@ TEST(mlx5_sriov, raw_qp_sends_to_its_own_ports_vport) {
 }
 
 TEST(mlx5_sriov, every_failure_in_switchdev_unwinds_and_keeps_its_cause) {
-    for (int step = 0;; ++step) {
-        const auto mdev = MUST(make_box<Switchdev>());
-        mdev->steps_to_failure = step;
-        const Result<> outcome = send_through(*mdev);
-        REQUIRE(mdev->live_objects == 0 && mdev->live_memory == 0);
-        if (mdev->steps_to_failure >= 0) {
-            EXPECT(outcome && step > 15);
-            return;
-        }
-        EXPECT_ERROR(outcome, mlx5_core_dev::injected);
-    }
+    fail_each_step(15, make_box<Switchdev>, send_through);
 }
 
 TEST(mlx5_sriov, setting_of_a_vf_is_kept_only_once_firmware_has_it) {

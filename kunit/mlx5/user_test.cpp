@@ -43,7 +43,7 @@ TEST(mlx5_user, mapping_is_one_shared_page_and_the_clock_is_not_written) {
         return session->ucontext->mmap_target(request);
     };
     constexpr u64 doorbells = PMLX_FIRST_UAR_PGOFF, clock = MLX5_IB_MMAP_CORE_CLOCK << 8;
-    EXPECT_EQ(MUST(map({doorbells, 1, true, false})).kind, PMLX_MMAP_UAR);
+    EXPECT_EQ(MUST(map({doorbells, 1, true, false})).kind, PMLX_MMAP_ENTRY);
     EXPECT_ERROR(map({doorbells, 2, true, false}), Error::invalid);
     EXPECT_ERROR(map({doorbells, 1, false, false}), Error::invalid);
     EXPECT_EQ(MUST(map({clock, 1, true, true})).kind, PMLX_MMAP_CORE_CLOCK);

@@ -35,6 +35,10 @@ __kunit_test_suites(suites,
 		    SUITE(mlx5_events),
 		    SUITE(mlx5_ethernet),
 		    SUITE(mlx5_sriov),
+		    SUITE(mlx5_dc),
+		    SUITE(mlx5_rss),
+		    SUITE(mlx5_paging),
+		    SUITE(mlx5_memory),
 		    SUITE(mlx5_refusals),
 		    SUITE(mlx5_user));
 

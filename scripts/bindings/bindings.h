@@ -22,11 +22,13 @@
 #define PAD(type)		EMIT("offset", sizeof(struct type))
 #define END()			EMIT("end", 0)
 
-#define TYPED_MEMBER(prefix, type, member) ({				\
+#define TYPED_MEMBER(prefix, type, member, name) ({			\
 	EMIT("offset", offsetof(struct type, member));			\
-	EMIT(prefix " " #member, sizeof_field(struct type, member));	\
+	EMIT(prefix " " #name, sizeof_field(struct type, member));	\
 })
-#define MEMBER(type, member)		TYPED_MEMBER("u", type, member)
-#define BIG_ENDIAN_MEMBER(type, member)	TYPED_MEMBER("planar::Be", type, member)
+#define MEMBER(type, member)		TYPED_MEMBER("u", type, member, member)
+#define BIG_ENDIAN_MEMBER(type, member)	TYPED_MEMBER("planar::Be", type, member, member)
+/* A nested member has only the last part of its name, unless it is given another. */
+#define MEMBER_AS(type, member, name)	TYPED_MEMBER("u", type, member, name)
 
 #endif

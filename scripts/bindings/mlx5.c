@@ -7,6 +7,7 @@
 #include <linux/mlx5/qp.h>
 #include <linux/mlx5/vport.h>
 #include <rdma/mlx5-abi.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
 #include <rdma/mlx5_user_ioctl_verbs.h>
 
 #include "bindings.h"
@@ -32,6 +33,24 @@ static void __used capabilities(void)
 	CONSTANT(MLX5_CAP_INLINE_MODE_NOT_REQUIRED);
 	CONSTANT(MLX5_BY_PASS_NUM_REGULAR_PRIOS);
 	CONSTANT(MLX5_BY_PASS_NUM_PRIOS);
+	CONSTANT(MLX5_IB_FLOW_TYPE_NORMAL);
+	CONSTANT(MLX5_IB_UAPI_FLOW_TABLE_TYPE_NIC_TX);
+	CONSTANT(MLX5_IB_ATTR_CREATE_FLOW_FLAGS_DEFAULT_MISS);
+	CONSTANT(MLX5_IB_ATTR_CREATE_FLOW_FLAGS_DROP);
+	CONSTANT(MLX5_MATCH_OUTER_HEADERS);
+	CONSTANT(MLX5_FLOW_NAMESPACE_BYPASS);
+	CONSTANT(MLX5_FLOW_NAMESPACE_LEFTOVERS);
+	CONSTANT(MLX5_FLOW_NAMESPACE_EGRESS);
+	CONSTANT(MLX5_FLOW_NAMESPACE_SNIFFER_RX);
+	CONSTANT(MLX5_FLOW_NAMESPACE_SNIFFER_TX);
+	CONSTANT(MLX5_CAP_GENERAL);
+	CONSTANT(MLX5_CAP_GENERAL_2);
+	CONSTANT(MLX5_CAP_ETHERNET_OFFLOADS);
+	CONSTANT(MLX5_CAP_ODP);
+	CONSTANT(MLX5_CAP_ATOMIC);
+	CONSTANT(MLX5_CAP_ROCE);
+	CONSTANT(MLX5_CAP_QOS);
+	CONSTANT(MLX5_CAP_DEV_MEM);
 
 	CONSTANT(MLX5_ROCE_VERSION_2);
 	CONSTANT(MLX5_ROCE_VERSION_1_CAP);
@@ -114,6 +133,10 @@ static void __used events(void)
 	CONSTANT(MLX5_PORT_CHANGE_SUBTYPE_CLIENT_REREG);
 
 	CONSTANT(MLX5_EVENT_TYPE_COMM_EST);
+	CONSTANT(MLX5_EVENT_TYPE_PATH_MIG);
+	CONSTANT(MLX5_EVENT_TYPE_PATH_MIG_FAILED);
+	CONSTANT(MLX5_EVENT_TYPE_SQ_DRAINED);
+	CONSTANT(MLX5_EVENT_TYPE_DCT_DRAINED);
 	CONSTANT(MLX5_EVENT_TYPE_WQ_CATAS_ERROR);
 	CONSTANT(MLX5_EVENT_TYPE_WQ_INVAL_REQ_ERROR);
 	CONSTANT(MLX5_EVENT_TYPE_WQ_ACCESS_ERROR);
@@ -123,6 +146,7 @@ static void __used events(void)
 	CONSTANT(MLX5_EVENT_QUEUE_TYPE_QP);
 	CONSTANT(MLX5_EVENT_QUEUE_TYPE_RQ);
 	CONSTANT(MLX5_EVENT_QUEUE_TYPE_SQ);
+	CONSTANT(MLX5_EVENT_QUEUE_TYPE_DCT);
 }
 
 static void __used queue_contexts(void)
@@ -136,6 +160,8 @@ static void __used queue_contexts(void)
 	CONSTANT(MLX5_QP_STATE_ERR);
 	CONSTANT(MLX5_QP_STATE_SQ_DRAINING);
 	CONSTANT(MLX5_QP_OPTPAR_RRE);
+	CONSTANT(MLX5_QP_OPTPAR_ALT_ADDR_PATH);
+	CONSTANT(MLX5_QP_OPTPAR_PM_STATE);
 	CONSTANT(MLX5_QP_OPTPAR_RAE);
 	CONSTANT(MLX5_QP_OPTPAR_RWE);
 	CONSTANT(MLX5_QP_OPTPAR_PKEY_INDEX);
@@ -220,6 +246,11 @@ static void __used wqes(void)
 	PAD(mlx5_wqe_atomic_seg);
 	END();
 
+	STRUCT(mlx5_wqe_xrc_seg);
+	BIG_ENDIAN_MEMBER(mlx5_wqe_xrc_seg, xrc_srqn);
+	PAD(mlx5_wqe_xrc_seg);
+	END();
+
 	STRUCT(mlx5_wqe_srq_next_seg);
 	BIG_ENDIAN_MEMBER(mlx5_wqe_srq_next_seg, next_wqe_index);
 	PAD(mlx5_wqe_srq_next_seg);
@@ -244,6 +275,7 @@ static void __used umr_wqes(void)
 {
 	CONSTANT(MLX5_UMR_TRANSLATION_OFFSET_EN);
 	CONSTANT(MLX5_UMR_CHECK_NOT_FREE);
+	CONSTANT(MLX5_UMR_CHECK_FREE);
 	CONSTANT(MLX5_UMR_INLINE);
 	CONSTANT(MLX5_UMR_MTT_NUM_ENTRIES_ALIGNMENT);
 	CONSTANT(MLX5_MKEY_MASK_LEN);
@@ -259,6 +291,13 @@ static void __used umr_wqes(void)
 	CONSTANT(MLX5_MKEY_MASK_A);
 	CONSTANT(MLX5_MKEY_MASK_SMALL_FENCE);
 	CONSTANT(MLX5_MKEY_MASK_FREE);
+
+	STRUCT(mlx5_klm);
+	BIG_ENDIAN_MEMBER(mlx5_klm, bcount);
+	BIG_ENDIAN_MEMBER(mlx5_klm, key);
+	BIG_ENDIAN_MEMBER(mlx5_klm, va);
+	PAD(mlx5_klm);
+	END();
 
 	STRUCT(mlx5_wqe_umr_ctrl_seg);
 	BIG_ENDIAN_MEMBER(mlx5_wqe_umr_ctrl_seg, flags);
@@ -279,6 +318,7 @@ static void __used cqes(void)
 	CONSTANT(MLX5_CQE_RESP_SEND_IMM);
 	CONSTANT(MLX5_CQE_RESP_SEND_INV);
 	CONSTANT(MLX5_CQE_REQ_ERR);
+	CONSTANT(MLX5_CQE_RESIZE_CQ);
 	CONSTANT(MLX5_CQE_RESP_ERR);
 	CONSTANT(MLX5_CQE_INVALID);
 	CONSTANT(MLX5_CQE_ROCE_L3_HEADER_TYPE_GRH);
@@ -335,6 +375,10 @@ static void __used ucontext_abi(void)
 	CONSTANT(MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC);
 	CONSTANT(MLX5_IB_MMAP_CORE_CLOCK);
 	CONSTANT(MLX5_IB_MMAP_CLOCK_INFO);
+	CONSTANT(MLX5_IB_MMAP_DEVICE_MEM);
+	CONSTANT(MLX5_IB_UAPI_DM_TYPE_MEMIC);
+	CONSTANT(MLX5_IB_QUERY_DEV_RESP_FLAGS_SCAT2CQE_DCT);
+	CONSTANT(MLX5_IB_PP_SUPPORT_BURST);
 	CONSTANT(MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_COMP);
 	CONSTANT(MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_PAD);
 
@@ -372,8 +416,16 @@ static void __used ucontext_abi(void)
 	STRUCT(mlx5_ib_query_device_resp);
 	MEMBER(mlx5_ib_query_device_resp, comp_mask);
 	MEMBER(mlx5_ib_query_device_resp, response_length);
+	MEMBER(mlx5_ib_query_device_resp, tso_caps.max_tso);
+	MEMBER_AS(mlx5_ib_query_device_resp, tso_caps.supported_qpts, tso_qpts);
+	MEMBER(mlx5_ib_query_device_resp, rss_caps.rx_hash_fields_mask);
+	MEMBER(mlx5_ib_query_device_resp, rss_caps.rx_hash_function);
 	MEMBER(mlx5_ib_query_device_resp, cqe_comp_caps.max_num);
 	MEMBER(mlx5_ib_query_device_resp, cqe_comp_caps.supported_format);
+	MEMBER(mlx5_ib_query_device_resp, packet_pacing_caps.qp_rate_limit_min);
+	MEMBER(mlx5_ib_query_device_resp, packet_pacing_caps.qp_rate_limit_max);
+	MEMBER_AS(mlx5_ib_query_device_resp, packet_pacing_caps.supported_qpts, pacing_qpts);
+	MEMBER_AS(mlx5_ib_query_device_resp, packet_pacing_caps.cap_flags, pacing_flags);
 	MEMBER(mlx5_ib_query_device_resp, flags);
 	END();
 }
@@ -391,6 +443,10 @@ static void __used verbs_abi(void)
 	CONSTANT(MLX5_QP_FLAG_SCATTER_CQE);
 	CONSTANT(MLX5_QP_FLAG_ALLOW_SCATTER_CQE);
 	CONSTANT(MLX5_QP_FLAG_UAR_PAGE_INDEX);
+	CONSTANT(MLX5_QP_FLAG_TYPE_DCI);
+	CONSTANT(MLX5_QP_FLAG_TYPE_DCT);
+	CONSTANT(MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC);
+	CONSTANT(MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC);
 
 	STRUCT(mlx5_ib_create_cq);
 	MEMBER(mlx5_ib_create_cq, buf_addr);
@@ -441,11 +497,16 @@ static void __used verbs_abi(void)
 	END();
 
 	STRUCT(mlx5_ib_modify_qp);
+	MEMBER(mlx5_ib_modify_qp, comp_mask);
+	MEMBER(mlx5_ib_modify_qp, burst_info.max_burst_sz);
+	MEMBER(mlx5_ib_modify_qp, burst_info.typical_pkt_sz);
+	MEMBER(mlx5_ib_modify_qp, burst_info.reserved);
 	MEMBER(mlx5_ib_modify_qp, ece_options);
 	END();
 
 	STRUCT(mlx5_ib_modify_qp_resp);
 	MEMBER(mlx5_ib_modify_qp_resp, response_length);
+	MEMBER(mlx5_ib_modify_qp_resp, dctn);
 	MEMBER(mlx5_ib_modify_qp_resp, ece_options);
 	PAD(mlx5_ib_modify_qp_resp);
 	END();
@@ -461,5 +522,60 @@ static void __used verbs_abi(void)
 	MEMBER(mlx5_ib_alloc_mw, num_klms);
 	MEMBER(mlx5_ib_alloc_mw, reserved1);
 	MEMBER(mlx5_ib_alloc_mw, reserved2);
+	END();
+}
+
+static void __used ethernet_abi(void)
+{
+	CONSTANT(MLX5_WQ_FLAG_SIGNATURE);
+	CONSTANT(MLX5_L3_PROT_TYPE_IPV6);
+	CONSTANT(MLX5_L4_PROT_TYPE_UDP);
+	CONSTANT(MLX5_HASH_FIELD_SEL_SRC_IP);
+	CONSTANT(MLX5_HASH_FIELD_SEL_DST_IP);
+	CONSTANT(MLX5_HASH_FIELD_SEL_L4_SPORT);
+	CONSTANT(MLX5_HASH_FIELD_SEL_L4_DPORT);
+	CONSTANT(MLX5_RX_HASH_FUNC_TOEPLITZ);
+	CONSTANT(MLX5_RX_HASH_SRC_IPV4);
+	CONSTANT(MLX5_RX_HASH_DST_IPV4);
+	CONSTANT(MLX5_RX_HASH_SRC_IPV6);
+	CONSTANT(MLX5_RX_HASH_DST_IPV6);
+	CONSTANT(MLX5_RX_HASH_SRC_PORT_TCP);
+	CONSTANT(MLX5_RX_HASH_DST_PORT_TCP);
+	CONSTANT(MLX5_RX_HASH_SRC_PORT_UDP);
+	CONSTANT(MLX5_RX_HASH_DST_PORT_UDP);
+
+	STRUCT(mlx5_ib_create_qp_rss);
+	MEMBER(mlx5_ib_create_qp_rss, rx_hash_fields_mask);
+	MEMBER(mlx5_ib_create_qp_rss, rx_hash_function);
+	MEMBER(mlx5_ib_create_qp_rss, rx_key_len);
+	MEMBER(mlx5_ib_create_qp_rss, rx_hash_key);
+	MEMBER(mlx5_ib_create_qp_rss, comp_mask);
+	MEMBER(mlx5_ib_create_qp_rss, flags);
+	END();
+
+	STRUCT(mlx5_ib_create_wq);
+	MEMBER(mlx5_ib_create_wq, buf_addr);
+	MEMBER(mlx5_ib_create_wq, db_addr);
+	MEMBER(mlx5_ib_create_wq, rq_wqe_count);
+	MEMBER(mlx5_ib_create_wq, rq_wqe_shift);
+	MEMBER(mlx5_ib_create_wq, user_index);
+	MEMBER(mlx5_ib_create_wq, flags);
+	MEMBER(mlx5_ib_create_wq, comp_mask);
+	END();
+
+	STRUCT(mlx5_ib_flow_counters_desc);
+	MEMBER(mlx5_ib_flow_counters_desc, description);
+	MEMBER(mlx5_ib_flow_counters_desc, index);
+	END();
+
+	STRUCT(mlx5_ib_flow_counters_data);
+	MEMBER(mlx5_ib_flow_counters_data, counters_data);
+	MEMBER(mlx5_ib_flow_counters_data, ncounters);
+	MEMBER(mlx5_ib_flow_counters_data, reserved);
+	END();
+
+	STRUCT(mlx5_ib_create_flow);
+	MEMBER(mlx5_ib_create_flow, ncounters_data);
+	MEMBER(mlx5_ib_create_flow, reserved);
 	END();
 }

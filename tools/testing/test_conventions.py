@@ -37,8 +37,8 @@ def test_include_goes_only_downwards(tmp_path, file, spelled, header, is_allowed
 
 
 def test_new_folder_needs_its_place_among_the_rooms(tmp_path):
-    [finding] = conventions.wrong_includes(project(tmp_path, {"hw/mlx5/odp/fault.cpp": ""}))
-    assert "hw/mlx5/odp/ is no room" in finding
+    [finding] = conventions.wrong_includes(project(tmp_path, {"hw/mlx5/attic/box.cpp": ""}))
+    assert "hw/mlx5/attic/ is no room" in finding
 
 
 def test_rooms_cannot_include_each_other(tmp_path):

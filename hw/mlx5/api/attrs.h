@@ -15,17 +15,21 @@ struct ib_cq;
 struct ib_qp;
 struct ib_sge;
 struct ib_srq;
+struct ib_wq;
 struct mlx5_av;
 
 /* The ABI fixes what the mmap offsets below this one mean. UARs get those from here on. */
 #define PMLX_FIRST_UAR_PGOFF 0x10000
+/* Device memory has this many from its command's first. A higher one could be a UAR's too. */
+#define PMLX_FIRST_DM_PGOFF 0x800
+#define PMLX_DM_PGOFFS 0x100
 
 struct pmlx_mmap_request {
 	u64 pgoff, npages;
 	bool is_shared, is_read_only;
 };
 
-enum pmlx_mmap_kind { PMLX_MMAP_UAR, PMLX_MMAP_CORE_CLOCK, PMLX_MMAP_CLOCK_INFO };
+enum pmlx_mmap_kind { PMLX_MMAP_ENTRY, PMLX_MMAP_CORE_CLOCK, PMLX_MMAP_CLOCK_INFO };
 
 struct pmlx_mmap_target {
 	enum pmlx_mmap_kind kind;
@@ -36,6 +40,18 @@ struct pmlx_uar_entry {
 	struct pmlx_uar *uar;
 	u32 index, bar_page;
 	bool is_write_combining;
+};
+
+/* Device memory lies at `offset` in its first page of the BAR. */
+struct pmlx_dm_place {
+	u32 bar_page, offset;
+	u64 size;
+};
+
+struct pmlx_advice {
+	u32 advice, flags;
+	const struct ib_sge *sg_list;
+	u32 num_sge;
 };
 
 struct pmlx_rereg_attr {
@@ -81,11 +97,43 @@ struct pmlx_flow_spec {
 	u32 type;
 	struct pmlx_flow_filter val, mask;
 	u32 tag_id;
+	struct pmlx_counters *counters;
 };
 
 struct pmlx_flow_attr {
 	u32 type, flags, priority, port, num_of_specs;
 	const void *specs;	/* pmlx_unpack_flow_spec walks them. */
+};
+
+struct pmlx_matcher_attr {
+	u32 flow_type, ft_type, flags;
+	u16 priority;
+	u8 criteria_enable;
+	const void *mask;
+	size_t mask_size;
+};
+
+/* `qp` is its destination, if it has one. */
+struct pmlx_matched_flow_attr {
+	struct pmlx_flow_matcher *matcher;
+	const void *value;
+	size_t value_size;
+	struct pmlx_qp *qp;
+	u32 flags, tag;
+	bool has_tag, has_cap_net_raw;
+};
+
+struct pmlx_wq_init_attr {
+	u32 wq_type, max_wr, create_flags;
+	struct pmlx_pd *pd;
+	struct pmlx_cq *cq;
+	struct ib_wq *ibwq;
+	const struct pmlx_udata *udata;
+};
+
+struct pmlx_wq_attr {
+	u32 mask, wq_state, curr_wq_state, flags, flags_mask;
+	const struct pmlx_udata *udata;
 };
 
 struct pmlx_cq_init_attr {
@@ -123,6 +171,7 @@ struct pmlx_qp_init_attr {
 	struct pmlx_cq *send_cq, *recv_cq;
 	struct pmlx_srq *srq;
 	struct pmlx_xrcd *xrcd;
+	struct pmlx_rqt *rwq_ind_tbl;
 	struct pmlx_qp_cap cap;
 	bool sq_sig_all;
 	struct ib_qp *ibqp;
@@ -145,6 +194,12 @@ struct pmlx_qp_attr {
 	u8 max_rd_atomic, max_dest_rd_atomic;
 	u8 timeout, retry_cnt, rnr_retry, min_rnr_timer;
 	struct pmlx_ah_attr ah_attr;
+	struct pmlx_ah_attr alt_ah_attr;
+	u32 alt_port_num;
+	u16 alt_pkey_index;
+	u8 alt_timeout;
+	bool sq_draining;
+	u32 rate_limit;
 	u8 xmit_port;		/* A bond's own hash chose this port for ah_attr, unless it is 0. */
 	const struct pmlx_udata *udata;
 };

@@ -34,6 +34,20 @@ struct pmlx_lag_member {
 
 struct pmlx_lag_member pmlx_get_lag_member(struct mlx5_core_dev *mdev, u32 index);
 
+/* An entry of the function's table of rates, which SQs of one rate share. */
+struct pmlx_rate {
+	u32 kbps, max_burst_sz;
+	u16 typical_pkt_sz;
+};
+
+struct pmlx_rate_limit {
+	u16 index;
+};
+
+int pmlx_rate_limit_add(struct mlx5_core_dev *mdev, struct pmlx_rate rate,
+			struct pmlx_rate_limit **limit);
+void pmlx_rate_limit_remove(struct pmlx_rate_limit *limit);
+
 /* While the demux table lasts, what comes by either port of the bond goes to this function. */
 int pmlx_lag_demux_create(struct mlx5_core_dev *mdev, struct pmlx_lag_demux **demux);
 void pmlx_lag_demux_destroy(struct pmlx_lag_demux *demux);

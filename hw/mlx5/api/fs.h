@@ -14,20 +14,30 @@ struct mlx5_core_dev;
 struct mlx5_eswitch_rep;
 struct mlx5_flow_handle;
 struct mlx5_flow_table;
+struct pmlx_fc;
 
 struct pmlx_flow_table_attr {
-	bool is_leftovers;	/* Otherwise it is in the bypass namespace. */
+	u32 namespace_type;
 	u32 prio, max_fte, max_num_groups;
 };
 
+/* Each is a whole fte_match_param. */
+struct pmlx_match_param {
+	const void *criteria, *value;
+	u8 criteria_enable;
+};
+
 struct pmlx_flow_match {
+	const struct pmlx_match_param *whole;	/* If given, it takes the place of the next two. */
 	u32 criteria[16], value[16];		/* Each is an fte_match_set_lyr_2_4. */
 	struct mlx5_eswitch_rep *source;	/* If given, the frame must come from its vport. */
 };
 
 struct pmlx_flow_act {
-	bool drop, fwd_next_prio, has_tag;
+	bool drop, allow, fwd_next_ns;	/* Without one of these, the frame goes to the TIR. */
+	bool fwd_next_prio, has_tag;
 	u32 tirn, flow_tag;
+	struct pmlx_fc *counter;
 };
 
 int pmlx_flow_table_create(struct mlx5_core_dev *mdev, struct pmlx_flow_table_attr attr,
@@ -36,6 +46,10 @@ void pmlx_flow_table_destroy(struct mlx5_flow_table *table);
 int pmlx_flow_rule_add(struct mlx5_flow_table *table, const struct pmlx_flow_match *match,
 		       struct pmlx_flow_act act, struct mlx5_flow_handle **rule);
 void pmlx_flow_rule_del(struct mlx5_flow_handle *rule);
+
+int pmlx_fc_create(struct mlx5_core_dev *mdev, struct pmlx_fc **counter);
+int pmlx_fc_query(struct pmlx_fc *counter, u64 *packets, u64 *bytes);
+void pmlx_fc_destroy(struct pmlx_fc *counter);
 
 PLANAR_C_END
 

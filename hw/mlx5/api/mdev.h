@@ -20,7 +20,7 @@ struct pmlx_mdev_info {
 	struct net *net;
 	const void *cmd_hca_cap, *cmd_hca_cap_2;
 	const void *atomic_caps, *eth_offload_caps, *roce_caps, *flow_table_caps;
-	const void *port_selection_caps, *pcam;
+	const void *port_selection_caps, *odp_caps, *qos_caps, *device_mem_caps, *pcam;
 	u16 fw_rev_maj, fw_rev_min, fw_rev_sub;
 	u16 pci_device;
 	u8 pci_revision;
@@ -28,6 +28,7 @@ struct pmlx_mdev_info {
 	u32 cq_uar;				/* The kernel's CQs are armed through it. */
 	u32 cache_line_size, page_shift;	/* These are the host's. */
 	bool has_clock_info;
+	bool has_odp;				/* The kernel is built with on-demand paging. */
 	bool has_roce;				/* This is devlink's enable_roce. */
 	bool is_lacp_owner;
 	bool is_lag_hash;			/* A hash of each packet picks its port. */
@@ -48,6 +49,9 @@ bool pmlx_pcie_relaxed_ordering_enabled(struct mlx5_core_dev *mdev);
 
 /* mlx5_core logs the opcode and syndrome of a command that fails. */
 int pmlx_cmd_exec(struct mlx5_core_dev *mdev, void *in, size_t inlen, void *out, size_t outlen);
+
+/* It writes zeros to device memory, which is at `offset` in the BAR. Both are multiples of 8. */
+int pmlx_clear_bar(struct mlx5_core_dev *mdev, u64 offset, u64 size);
 
 /* Zeroed memory that the adapter can reach, with one fragment for each page. */
 struct pmlx_frag {

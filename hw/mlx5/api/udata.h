@@ -24,6 +24,8 @@ struct pmlx_udata {
 struct pmlx_ucontext *pmlx_udata_to_ucontext(const struct pmlx_udata *udata);
 int pmlx_copy_from_udata(const struct pmlx_udata *udata, void *to, size_t size);
 int pmlx_copy_to_udata(const struct pmlx_udata *udata, const void *from, size_t size);
+/* For a pointer within a request. */
+int pmlx_copy_from_user(void *to, u64 from, size_t size);
 bool pmlx_is_udata_cleared(const struct pmlx_udata *udata, size_t offset);
 
 PLANAR_C_END

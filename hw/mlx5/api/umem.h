@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Pinned memory of the calling process. shim/umem.c supplies the functions, and KUnit links a fake
+ * Pinned memory of the calling process, or of a dma-buf. shim/umem.c supplies the functions, and KUnit links a fake
  * in its place. They may sleep.
  */
 #ifndef PLANAR_MLX5_API_UMEM_H
@@ -27,6 +27,9 @@ struct pmlx_umem {
 /* It chooses the largest block size in `pgsz_bitmap` that fits. */
 int pmlx_umem_get(struct ib_device *device, struct pmlx_range range, u32 access, u64 pgsz_bitmap,
 		  struct pmlx_umem **umem);
+/* Likewise for a dma-buf, in which `range.start` is an offset. */
+int pmlx_umem_get_dmabuf(struct ib_device *device, int fd, struct pmlx_range range, u32 access,
+			 u64 pgsz_bitmap, struct pmlx_umem **umem);
 /* It takes a further reference, and starts the blocks again from the first. */
 struct pmlx_umem *pmlx_umem_share(struct pmlx_umem *umem);
 void pmlx_umem_release(struct pmlx_umem *umem);

@@ -16,8 +16,10 @@
 PLANAR_C_BEGIN
 
 struct mlx5_ib_alloc_ucontext_resp;
+struct pmlx_dm;
 struct pmlx_flow;
 struct pmlx_qp;
+struct pmlx_wq;
 
 /* Defined in shim/. They serve any context, except that an event's handler may sleep. */
 struct pmlx_wr pmlx_unpack_send_wr(const void *send_wr, bool is_datagram);
@@ -27,11 +29,18 @@ void pmlx_pack_wc(void *array, u32 index, const struct pmlx_wc *wc);
 const void *pmlx_unpack_flow_spec(const void *at, struct pmlx_flow_spec *spec);
 void pmlx_dispatch_qp_event(struct ib_qp *ibqp, u32 event);
 void pmlx_dispatch_srq_event(struct ib_srq *ibsrq, u32 event);
+void pmlx_dispatch_wq_event(struct ib_wq *ibwq, u32 event);
+/* `wqs` is ib_core's array. */
+struct pmlx_wq *pmlx_unpack_wq(const void *wqs, u32 index);
 /* It reads the table of the QP's port, and may sleep. */
 int pmlx_query_pkey(struct ib_qp *ibqp, u16 index, u16 *pkey);
 
 /* Defined in verbs.cpp. */
 int pmlx_query_device(struct planar_provider *provider, const struct pmlx_udata *udata);
+
+/* A firmware command that a process sends through DEVX's method, without a DEVX context. */
+int pmlx_devx_other(struct planar_provider *provider, const void *in, size_t inlen, void *out,
+		    size_t outlen);
 
 int pmlx_alloc_ucontext(struct planar_provider *provider, const struct pmlx_udata *udata,
 			struct pmlx_ucontext **ucontext);
@@ -58,6 +67,13 @@ int pmlx_alloc_mw(struct planar_provider *provider, struct pmlx_pd *pd, u32 mw_t
 		  const struct pmlx_udata *udata, struct pmlx_mkey **mkey);
 int pmlx_reg_user_mr(struct planar_provider *provider, struct pmlx_pd *pd, struct pmlx_range range,
 		     u32 access, const struct pmlx_udata *udata, struct pmlx_mkey **mkey);
+int pmlx_reg_dmabuf_mr(struct planar_provider *provider, struct pmlx_pd *pd, int fd,
+		       struct pmlx_range range, u32 access, const struct pmlx_udata *udata,
+		       struct pmlx_mkey **mkey);
+int pmlx_reg_dm_mr(struct planar_provider *provider, struct pmlx_pd *pd, struct pmlx_dm *dm,
+		   struct pmlx_range range, u32 access, struct pmlx_mkey **mkey);
+int pmlx_advise_mr(struct planar_provider *provider, struct pmlx_pd *pd,
+		   const struct pmlx_advice *advice);
 /* `*replacement` is NULL if the mkey was changed in place. */
 int pmlx_rereg_user_mr(struct planar_provider *provider, struct pmlx_pd *pd, struct pmlx_mkey *mkey,
 		       const struct pmlx_rereg_attr *attr, const struct pmlx_udata *udata,
@@ -69,7 +85,13 @@ u32 pmlx_mkey_key(struct pmlx_mkey *mkey);
 struct pmlx_range pmlx_mkey_range(struct pmlx_mkey *mkey);
 void pmlx_mkey_begin_pages(struct pmlx_mkey *mkey);
 int pmlx_mkey_set_page(struct pmlx_mkey *mkey, u64 dma);
+int pmlx_mkey_set_klm(struct pmlx_mkey *mkey, u64 dma, u32 length, u32 lkey);
 void pmlx_mkey_end_pages(struct pmlx_mkey *mkey);
+
+int pmlx_alloc_dm(struct planar_provider *provider, u32 type, u64 length, u32 log_alignment,
+		  struct pmlx_dm **dm);
+struct pmlx_dm_place pmlx_get_dm_place(struct pmlx_dm *dm);
+void pmlx_free_dm(struct pmlx_dm *dm);
 
 int pmlx_create_ah(struct planar_provider *provider, const struct pmlx_ah_attr *attr,
 		   const struct pmlx_udata *udata, struct mlx5_av *av);
@@ -79,7 +101,26 @@ int pmlx_set_roce_gid(struct planar_provider *provider, u32 index,
 int pmlx_create_flow(struct planar_provider *provider, struct pmlx_qp *qp,
 		     const struct pmlx_flow_attr *attr, const struct pmlx_udata *udata,
 		     struct pmlx_flow **flow);
+int pmlx_create_matcher(const struct pmlx_matcher_attr *attr, struct pmlx_flow_matcher **matcher);
+void pmlx_destroy_matcher(struct pmlx_flow_matcher *matcher);
+int pmlx_create_matched_flow(struct planar_provider *provider,
+			     const struct pmlx_matched_flow_attr *attr, struct pmlx_flow **flow);
 void pmlx_destroy_flow(struct pmlx_flow *flow);
+
+int pmlx_create_counters(struct pmlx_counters **counters);
+int pmlx_read_counters(struct pmlx_counters *counters, u64 *values, u32 count);
+void pmlx_destroy_counters(struct pmlx_counters *counters);
+
+int pmlx_create_wq(struct planar_provider *provider, const struct pmlx_wq_init_attr *attr,
+		   struct pmlx_wq **wq);
+u32 pmlx_wq_num(struct pmlx_wq *wq);
+int pmlx_modify_wq(struct pmlx_wq *wq, const struct pmlx_wq_attr *attr);
+int pmlx_destroy_wq(struct pmlx_wq *wq, bool may_fail);
+
+int pmlx_create_rqt(struct planar_provider *provider, u32 log_size, const void *wqs,
+		    const struct pmlx_udata *udata, struct pmlx_rqt **rqt);
+u32 pmlx_rqtn(struct pmlx_rqt *rqt);
+int pmlx_destroy_rqt(struct pmlx_rqt *rqt, bool may_fail);
 
 int pmlx_create_cq(struct planar_provider *provider, const struct pmlx_cq_init_attr *attr,
 		   struct pmlx_cq **cq);
@@ -101,6 +142,8 @@ int pmlx_destroy_srq(struct pmlx_srq *srq, bool may_fail);
 int pmlx_create_qp(struct planar_provider *provider, const struct pmlx_qp_init_attr *attr,
 		   struct pmlx_qp **qp);
 struct pmlx_qp_info pmlx_get_qp_info(struct pmlx_qp *qp);
+/* Returns what a QP of type IB_QPT_DRIVER is, and NULL for any other. */
+const char *pmlx_qp_subtype(struct pmlx_qp *qp);
 int pmlx_modify_qp(struct pmlx_qp *qp, const struct pmlx_qp_attr *attr);
 int pmlx_query_qp(struct pmlx_qp *qp, struct pmlx_qp_attr *attr);
 int pmlx_attach_mcast(struct pmlx_qp *qp, const struct planar_gid *mgid);

@@ -2,74 +2,154 @@
 #include "flow.hpp"
 
 namespace planar::mlx5 {
-namespace {
 
-constexpr u32 leftovers_prio = MLX5_BY_PASS_NUM_PRIOS, multicast_prio = leftovers_prio - 1;
+namespace {
 
 // Each of the user's priorities has two tables, because flows with DONT_TRAP must see a frame
 // before those that take it. Multicast flows share one table, so that every member gets the frame.
 u32 prio_for(const pmlx_flow_attr& attr, const FlowRule& rule) {
+    constexpr u32 multicast_prio = MLX5_BY_PASS_NUM_PRIOS - 1;
     const bool traps = !(attr.flags & IB_FLOW_ATTR_FLAGS_DONT_TRAP);
-    if (attr.type != IB_FLOW_ATTR_NORMAL)
-        return leftovers_prio;
     return traps && rule.is_multicast_only ? multicast_prio : 2 * attr.priority + traps;
 }
 
-} // namespace
+u32 normal_namespace(bool is_egress) {
+    return is_egress ? MLX5_FLOW_NAMESPACE_EGRESS : MLX5_FLOW_NAMESPACE_BYPASS;
+}
 
-Result<Box<Flow>> Flow::create(const Firmware& fw, FlowTables& tables, u32 tirn,
-                               const pmlx_flow_attr& attr, mlx5_eswitch_rep* source) {
-    const bool is_normal = attr.type == IB_FLOW_ATTR_NORMAL;
-    if (!is_normal && attr.type != IB_FLOW_ATTR_ALL_DEFAULT && attr.type != IB_FLOW_ATTR_MC_DEFAULT)
+pmlx_flow_table_attr table_attr(const Firmware& fw, FlowTables::Place place) {
+    constexpr u32 log_max_fte = 16, max_num_groups = 6;
+    const auto sized_by = [&](auto log_max_ft_size) {
+        return pmlx_flow_table_attr{place.namespace_type, place.prio,
+                                    1U << at_most<u32>(fw.cap(log_max_ft_size), log_max_fte),
+                                    max_num_groups};
+    };
+    if (place.namespace_type == MLX5_FLOW_NAMESPACE_BYPASS)
+        return sized_by(CAP_FLOWTABLE_NIC_RX(log_max_ft_size));
+    if (place.namespace_type == MLX5_FLOW_NAMESPACE_EGRESS)
+        return sized_by(CAP_FLOWTABLE(flow_table_properties_nic_transmit.log_max_ft_size));
+    // The leftovers are multicast or not, and a sniffer matches nothing.
+    const u32 entries = place.namespace_type == MLX5_FLOW_NAMESPACE_LEFTOVERS ? 2 : 1;
+    return {place.namespace_type, place.prio, entries, entries};
+}
+
+Result<> check_attr(const pmlx_flow_attr& attr, bool is_switchdev) {
+    if (attr.type > IB_FLOW_ATTR_SNIFFER)
         return REFUSE(Error::unsupported, "there are no flows of type %u", attr.type);
-    if (attr.flags & ~IB_FLOW_ATTR_FLAGS_DONT_TRAP)
-        return REFUSE(Error::unsupported, "flow flags %#x: only DONT_TRAP is known", attr.flags);
+    if (attr.flags & ~(IB_FLOW_ATTR_FLAGS_DONT_TRAP | IB_FLOW_ATTR_FLAGS_EGRESS))
+        return REFUSE(Error::unsupported, "flow flags %#x are not all known", attr.flags);
+    if (Flow::is_egress(attr) && (attr.type != IB_FLOW_ATTR_NORMAL || is_switchdev))
+        return REFUSE(Error::invalid, "an egress flow must be normal, and outside switchdev mode");
     // mlx5_ib gives ENOMEM for this.
     if (attr.priority >= MLX5_BY_PASS_NUM_REGULAR_PRIOS)
         return REFUSE(Error::no_memory, "flow priority %u of %u", attr.priority,
                       MLX5_BY_PASS_NUM_REGULAR_PRIOS);
-    FlowRule rule{.act = {.tirn = tirn}};
-    if (is_normal)
-        TRY(parse_flow_specs(fw, attr, rule));
-    else
-        rule.match = leftovers_match(true);
-    rule.match.source = source;
-    rule.act.fwd_next_prio =
-        is_normal && !rule.act.drop && attr.flags & IB_FLOW_ATTR_FLAGS_DONT_TRAP;
+    return {};
+}
 
-    auto flow = TRY(make_box<Flow>(tables, prio_for(attr, rule)));
-    mlx5_flow_table* table = TRY(flow->get_table(fw));
-    TRY(adopt(flow->rules_[0], pmlx_flow_rule_add, table, &rule.match, rule.act));
-    if (attr.type == IB_FLOW_ATTR_ALL_DEFAULT) {
-        rule.match = leftovers_match(false);
-        rule.match.source = source;
-        TRY(adopt(flow->rules_[1], pmlx_flow_rule_add, table, &rule.match, rule.act));
+} // namespace
+
+Result<FlowTables::Ref> FlowTables::get(const Firmware& fw, Place place) {
+    auto tables = tables_.lock();
+    Table* table = tables->find([&](const Table& each) {
+        return each.place.namespace_type == place.namespace_type && each.place.prio == place.prio;
+    });
+    if (!table) {
+        auto made = TRY(make_box<Table>(*this, place));
+        TRY(adopt(made->table, pmlx_flow_table_create, fw.mdev(), table_attr(fw, place)));
+        table = &tables->push_back(std::move(made));
     }
+    ++table->rules;
+    return Ref{table};
+}
+
+void FlowTables::put(Table* table) {
+    if (auto tables = table->owner.tables_.lock(); --table->rules == 0)
+        tables->erase(*table);
+}
+
+Result<Box<Flow>> Flow::create(const Firmware& fw, FlowTables& tables, u32 tirn,
+                               const pmlx_flow_attr& attr, mlx5_eswitch_rep* source,
+                               const pmlx_udata* udata) {
+    TRY(check_attr(attr, source));
+    const bool is_normal = attr.type == IB_FLOW_ATTR_NORMAL,
+               is_sniffer = attr.type == IB_FLOW_ATTR_SNIFFER;
+    if (!is_normal && udata)
+        TRY(check_udata_cleared(*udata, 0));
+
+    auto flow = TRY(make_box<Flow>(fw, tables));
+    FlowRule rule{.match = {.source = is_sniffer ? nullptr : source}, .act = {.tirn = tirn}};
+    TRY(is_normal    ? flow->add_normal(attr, rule, udata)
+        : is_sniffer ? flow->add_sniffer(rule)
+                     : flow->add_leftovers(rule, attr.type == IB_FLOW_ATTR_ALL_DEFAULT));
     return flow;
 }
 
-// This flow is already counted, so the table stays after the lock is released.
-Result<mlx5_flow_table*> Flow::get_table(const Firmware& fw) {
-    constexpr u32 log_max_fte = 16, max_num_groups = 6;
-    const u32 log_size = at_most<u32>(fw.cap(CAP_FLOWTABLE_NIC_RX(log_max_ft_size)), log_max_fte);
-    const pmlx_flow_table_attr attr =
-        prio_ == leftovers_prio
-            ? pmlx_flow_table_attr{.is_leftovers = true, .max_fte = 2, .max_num_groups = 2}
-            : pmlx_flow_table_attr{
-                  .prio = prio_, .max_fte = 1U << log_size, .max_num_groups = max_num_groups};
-    auto prios = tables_.prios_.lock();
-    auto& table = prios->at[prio_].table;
-    if (!table)
-        TRY(adopt(table, pmlx_flow_table_create, fw.mdev(), attr));
-    return table.get();
+// Its match can name any source, so in switchdev mode it belongs to no port.
+Result<Box<Flow>> Flow::create_matched(const Firmware& fw, FlowTables& tables,
+                                       std::optional<u32> tirn,
+                                       const pmlx_matched_flow_attr& attr) {
+    if (!attr.has_cap_net_raw)
+        return REFUSE(Error::not_permitted, "a flow needs CAP_NET_RAW");
+    const FlowMatcher& matcher = *to_matcher(attr.matcher);
+    const pmlx_flow_attr common{.priority = matcher.priority()};
+    TRY(check_attr(common, false));
+    const bool drops = attr.flags & MLX5_IB_ATTR_CREATE_FLOW_FLAGS_DROP,
+               misses = attr.flags & MLX5_IB_ATTR_CREATE_FLOW_FLAGS_DEFAULT_MISS;
+    const int fates = drops + misses + tirn.has_value();
+    if (matcher.is_egress() ? tirn || fates > 1 : fates != 1)
+        return REFUSE(Error::invalid, "a flow cannot have the flags %#x %s a QP", attr.flags,
+                      tirn ? "with" : "without");
+    if (attr.tag > IFC(flow_context, flow_tag).max)
+        return REFUSE(Error::invalid, "the flow tag %#x is too wide", attr.tag);
+
+    const auto value = TRY(FlowMatcher::read_param(attr.value, attr.value_size));
+    const pmlx_match_param whole = matcher.with(value);
+    const FlowRule rule{.match = {.whole = &whole},
+                        .act = {.drop = drops,
+                                .allow = fates == 0,
+                                .fwd_next_ns = misses,
+                                .has_tag = attr.has_tag,
+                                .tirn = tirn.value_or(0),
+                                .flow_tag = attr.tag},
+                        .is_multicast_only = matcher.is_multicast_only(value)};
+    auto flow = TRY(make_box<Flow>(fw, tables));
+    TRY(flow->add_rule({normal_namespace(matcher.is_egress()), prio_for(common, rule)}, rule));
+    return flow;
 }
 
-Flow::~Flow() {
-    for (auto& rule : rules_)
-        rule = {};
-    auto prios = tables_.prios_.lock();
-    if (--prios->at[prio_].flows == 0)
-        prios->at[prio_].table = {};
+Result<> Flow::add_normal(const pmlx_flow_attr& attr, FlowRule& rule, const pmlx_udata* udata) {
+    TRY(parse_flow_specs(fw_, attr, rule));
+    auto descriptions = TRY(FlowCounters::read_descriptions(udata));
+    if (rule.counters) {
+        counters_ = TRY(to_counters(rule.counters)->attach(fw_, std::move(descriptions)));
+        rule.act.counter = counters_->counter();
+    }
+    rule.act.allow = !rule.act.drop && is_egress(attr);
+    rule.act.fwd_next_prio = !rule.act.drop && attr.flags & IB_FLOW_ATTR_FLAGS_DONT_TRAP;
+    return add_rule({normal_namespace(is_egress(attr)), prio_for(attr, rule)}, rule);
+}
+
+// These are the frames that neither a flow nor the netdev took.
+Result<> Flow::add_leftovers(FlowRule& rule, bool takes_unicast) {
+    match_multicast(rule.match, true);
+    TRY(add_rule({MLX5_FLOW_NAMESPACE_LEFTOVERS}, rule));
+    match_multicast(rule.match, false);
+    return takes_unicast ? add_rule({MLX5_FLOW_NAMESPACE_LEFTOVERS}, rule) : Result<>{};
+}
+
+// It gets a copy of every frame in both directions, RoCE's too.
+Result<> Flow::add_sniffer(const FlowRule& rule) {
+    if (!fw_.cap(CAP_FLOWTABLE(allow_sniffer_and_nic_rx_shared_tir)))
+        return REFUSE(Error::unsupported, "a sniffer needs allow_sniffer_and_nic_rx_shared_tir");
+    TRY(add_rule({MLX5_FLOW_NAMESPACE_SNIFFER_RX}, rule));
+    return add_rule({MLX5_FLOW_NAMESPACE_SNIFFER_TX}, rule);
+}
+
+Result<> Flow::add_rule(FlowTables::Place place, const FlowRule& rule) {
+    Rule& added = rules_[rules_[0].table ? 1 : 0];
+    added.table = TRY(tables_.get(fw_, place));
+    return adopt(added.handle, pmlx_flow_rule_add, added.table->table.get(), &rule.match, rule.act);
 }
 
 } // namespace planar::mlx5

@@ -69,7 +69,7 @@ u16 ethertype_of(const pmlx_flow_spec& ip) {
 }
 
 Result<> match_ip(Matcher& match, const Firmware& fw, const pmlx_flow_spec& spec) {
-    const auto& [type, val, mask, tag_id] = spec;
+    const auto& [type, val, mask, tag_id, counters] = spec;
     if (mask.ttl || mask.flags_or_flow_label)
         return REFUSE(Error::unsupported,
                       "a flow cannot match ttl (%#x), flags or flow_label (%#x)", mask.ttl,
@@ -138,6 +138,10 @@ Result<> parse_flow_specs(const Firmware& fw, const pmlx_flow_attr& attr, FlowRu
         case IB_FLOW_SPEC_ACTION_DROP:
             rule.act.drop = true;
             break;
+        case IB_FLOW_SPEC_ACTION_COUNT:
+            if (std::exchange(rule.counters, spec.counters))
+                return REFUSE(Error::invalid, "a flow can have only one set of counters");
+            break;
         default:
             return REFUSE(Error::unsupported, "flow specification %u has the type %#x", index,
                           spec.type);
@@ -149,11 +153,10 @@ Result<> parse_flow_specs(const Firmware& fw, const pmlx_flow_attr& attr, FlowRu
     return match.status;
 }
 
-pmlx_flow_match leftovers_match(bool multicast) {
+void match_multicast(pmlx_flow_match& match, bool multicast) {
     constexpr u32 multicast_bit = 1U << 24; // the lowest of the address's first byte
-    pmlx_flow_match match{};
+    match = {.source = match.source};
     Matcher{match}.add(HEADER(dmac_47_16), multicast ? multicast_bit : 0, multicast_bit);
-    return match;
 }
 
 } // namespace planar::mlx5

@@ -11,11 +11,12 @@ namespace planar::mlx5 {
 struct FlowRule {
     pmlx_flow_match match;
     pmlx_flow_act act;
+    pmlx_counters* counters;
     bool is_multicast_only; // Its first specification names a multicast address.
 };
 
 Result<> parse_flow_specs(const Firmware& fw, const pmlx_flow_attr& attr, FlowRule& rule);
-// Matches all multicast frames, or all others.
-pmlx_flow_match leftovers_match(bool multicast);
+// Makes it match all multicast frames of its source, or all others.
+void match_multicast(pmlx_flow_match& match, bool multicast);
 
 } // namespace planar::mlx5

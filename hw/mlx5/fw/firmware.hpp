@@ -15,6 +15,10 @@
 #define CAP_ATOMIC(member) IFC(atomic_caps, member)
 #define CAP_ETH(member) IFC(per_protocol_networking_offload_caps, member)
 #define CAP_ROCE(member) IFC(roce_cap, member)
+#define CAP_ODP(member) IFC(odp_cap, member)
+#define CAP_QOS(member) IFC(qos_cap, member)
+#define CAP_DEV_MEM(member) IFC(device_mem_cap, member)
+#define CAP_FLOWTABLE(member) IFC(flow_table_nic_cap, member)
 #define CAP_PORT_SELECTION(member) IFC(port_selection_cap, member)
 #define CAP_PCAM_FEATURE(member) IFC(pcam_reg, feature_cap_mask.enhanced_features.member)
 #define CAP_FLOWTABLE_NIC_RX(member)                                                               \
@@ -55,6 +59,9 @@ public:
         return 1U << at_most<u32>(cap(log_max), 30);
     }
     bool is_ethernet() const { return cap(CAP_GEN(port_type)) != MLX5_CAP_PORT_TYPE_IB; }
+    bool has_packet_pacing() const {
+        return is_ethernet() && cap(CAP_GEN(qos)) && cap(CAP_QOS(packet_pacing));
+    }
 
     // For a command that stops or destroys something. Dead firmware has stopped everything, even
     // if it died while the command waited, so then the command counts as done.
@@ -72,6 +79,9 @@ private:
     const void* caps(LAYOUT(roce_cap) *) const { return info_.roce_caps; }
     const void* caps(LAYOUT(flow_table_nic_cap) *) const { return info_.flow_table_caps; }
     const void* caps(LAYOUT(port_selection_cap) *) const { return info_.port_selection_caps; }
+    const void* caps(LAYOUT(odp_cap) *) const { return info_.odp_caps; }
+    const void* caps(LAYOUT(qos_cap) *) const { return info_.qos_caps; }
+    const void* caps(LAYOUT(device_mem_cap) *) const { return info_.device_mem_caps; }
     const void* caps(LAYOUT(pcam_reg) *) const { return info_.pcam; }
 
     mlx5_core_dev* mdev_;

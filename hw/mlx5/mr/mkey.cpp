@@ -20,6 +20,10 @@ u32 Mkey::max_fast_reg_pages(const Firmware& fw) {
     return at_most(fw.limit(CAP_GEN(log_max_klm_list_size)), 1U << 16);
 }
 
+bool Mkey::has_sg_gaps(const Firmware& fw) {
+    return fw.cap(CAP_GEN(imaicl)) && !fw.cap(CAP_GEN(umr_indirect_mkey_disabled));
+}
+
 // Firmware that states no largest size, or whose UMR WQEs have five bits for it, goes to 2 GiB.
 u64 Mkey::pgsz_bitmap(const Firmware& fw) {
     constexpr u32 usual_max = 31;
@@ -72,20 +76,64 @@ Result<Box<Mkey>> Mkey::create_dma(const Params& params, u32 access) {
 }
 
 Result<Box<Mkey>> Mkey::create_fast_reg(const Params& params, u32 mr_type, u32 max_num_sg) {
-    if (mr_type != IB_MR_TYPE_MEM_REG)
-        return REFUSE(Error::unsupported, "mr_type %u: only MEM_REG can be allocated", mr_type);
-    if (const u32 max = max_fast_reg_pages(params.fw); max_num_sg == 0 || max_num_sg > max)
+    const Firmware& fw = params.fw;
+    const bool has_gaps = mr_type == IB_MR_TYPE_SG_GAPS && has_sg_gaps(fw);
+    if (mr_type != IB_MR_TYPE_MEM_REG && !has_gaps)
+        return REFUSE(Error::unsupported, "there are no regions of mr_type %u", mr_type);
+    // A KLM is a whole octword.
+    constexpr u32 max_klms = (1U << 16) - xlt_alignment / octword_size;
+    if (const u32 max = at_most(max_fast_reg_pages(fw), has_gaps ? max_klms : ~0U);
+        max_num_sg == 0 || max_num_sg > max)
         return REFUSE(Error::invalid, "max_num_sg %u is not 1 to %u", max_num_sg, max);
+
     auto mkey = TRY(make_box<Mkey>());
-    mkey->max_descs_ = align_mtts(max_num_sg);
-    TRY(adopt(mkey->descs_, pmlx_descs_alloc, params.fw.mdev(), mkey->max_descs_ * mtt_size));
+    mkey->is_indirect_ = has_gaps;
+    const u64 size = align_xlt(u64{max_num_sg} * mkey->desc_size());
+    mkey->max_descs_ = size / mkey->desc_size();
+    TRY(adopt(mkey->descs_, pmlx_descs_alloc, fw.mdev(), size));
     TRY(mkey->create(params, IB_ACCESS_RELAXED_ORDERING, 0, [&](CreateIn, Mkc mkc) {
-        mkc.set(IFC(mkc, access_mode_1_0), MLX5_MKC_ACCESS_MODE_MTT);
+        mkc.set(IFC(mkc, access_mode_1_0),
+                has_gaps ? MLX5_MKC_ACCESS_MODE_KLMS : MLX5_MKC_ACCESS_MODE_MTT);
         mkc.set(IFC(mkc, free), true);
         mkc.set(IFC(mkc, umr_en), true);
-        mkc.set(IFC(mkc, translations_octword_size), mkey->max_descs_ / mtts_per_octword);
-        mkc.set(IFC(mkc, log_page_size), params.fw.info().page_shift);
-        mkc.set(IFC(mkc, ma_translation_mode), params.fw.cap(CAP_GEN(ats)));
+        mkc.set(IFC(mkc, translations_octword_size), size / octword_size);
+        mkc.set(IFC(mkc, log_page_size), has_gaps ? 0 : fw.info().page_shift);
+        mkc.set(IFC(mkc, ma_translation_mode), !has_gaps && fw.cap(CAP_GEN(ats)));
+    }));
+    return mkey;
+}
+
+Result<Box<Mkey>> Mkey::create_dm(const Params& params, const Dm& dm, pmlx_range range,
+                                  u32 access) {
+    constexpr u32 allowed = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ |
+                            IB_ACCESS_REMOTE_ATOMIC | IB_ZERO_BASED;
+    if (access & ~allowed)
+        return REFUSE(Error::invalid, "device memory cannot have the access %#x",
+                      access & ~allowed);
+    auto mkey = TRY(make_box<Mkey>());
+    mkey->range_ = range;
+    TRY(mkey->create(params, access, 0, [&](CreateIn, Mkc mkc) {
+        constexpr auto low_bits = IFC(mkc, access_mode_1_0);
+        mkc.set(low_bits, MLX5_MKC_ACCESS_MODE_MEMIC & low_bits.max);
+        mkc.set(IFC(mkc, access_mode_4_2), MLX5_MKC_ACCESS_MODE_MEMIC >> low_bits.bits);
+        mkc.set(IFC(mkc, start_addr), dm.bar_offset() + range.start);
+        mkc.set(IFC(mkc, len), range.length);
+    }));
+    return mkey;
+}
+
+// One group of empty MTTs covers all 64 bits.
+Result<Box<Mkey>> Mkey::create_null(const Params& params) {
+    constexpr u32 mtts = align_mtts(1), octwords = mtts / mtts_per_octword;
+    constexpr u32 every_access = writable_access | IB_ACCESS_REMOTE_READ;
+    auto mkey = TRY(make_box<Mkey>());
+    TRY(mkey->create(params, every_access, xlt_alignment, [&](CreateIn in, Mkc mkc) {
+        in.set(IFC(create_mkey_in, pg_access), true);
+        in.set(IFC(create_mkey_in, translations_octword_actual_size), octwords);
+        mkc.set(IFC(mkc, access_mode_1_0), MLX5_MKC_ACCESS_MODE_MTT);
+        mkc.set(IFC(mkc, translations_octword_size), octwords);
+        mkc.set(IFC(mkc, log_page_size), 64 - std::countr_zero(mtts));
+        mkc.set(IFC(mkc, length64), true);
     }));
     return mkey;
 }
@@ -123,19 +171,32 @@ void Mkey::fix_layout(const Firmware& fw, const pmlx_umem& umem) {
 }
 
 void Mkey::set_layout(Mkc mkc) const {
-    mkc.set(IFC(mkc, access_mode_1_0), MLX5_MKC_ACCESS_MODE_MTT);
+    mkc.set(IFC(mkc, access_mode_1_0),
+            is_indirect_ ? MLX5_MKC_ACCESS_MODE_KSM : MLX5_MKC_ACCESS_MODE_MTT);
     mkc.set(IFC(mkc, umr_en), true);
     mkc.set(IFC(mkc, log_page_size), fixed_.page_shift);
-    mkc.set(IFC(mkc, translations_octword_size), fixed_.mtts / mtts_per_octword);
+    mkc.set(IFC(mkc, translations_octword_size), fixed_.mtts * desc_size() / octword_size);
+}
+
+Result<> Mkey::create_as_free(const Params& params, u32 access) {
+    return create(params, access & fixed_.access, 0, [&](CreateIn, Mkc mkc) {
+        set_layout(mkc);
+        mkc.set(IFC(mkc, free), true);
+    });
 }
 
 Result<Box<Mkey>> Mkey::create_free(const Params& params, const pmlx_umem& umem, u32 access) {
     auto mkey = TRY(make_box<Mkey>());
     mkey->fix_layout(params.fw, umem);
-    TRY(mkey->create(params, access & mkey->fixed_.access, 0, [&](CreateIn, Mkc mkc) {
-        mkey->set_layout(mkc);
-        mkc.set(IFC(mkc, free), true);
-    }));
+    TRY(mkey->create_as_free(params, access));
+    return mkey;
+}
+
+Result<Box<Mkey>> Mkey::create_free_ksm(const Params& params, u64 count, u32 log_size, u32 access) {
+    auto mkey = TRY(make_box<Mkey>());
+    mkey->is_indirect_ = true;
+    mkey->fix_layout(params.fw, {.num_dma_blocks = count, .page_shift = log_size});
+    TRY(mkey->create_as_free(params, access));
     return mkey;
 }
 
@@ -170,6 +231,7 @@ Result<> Mkey::destroy() {
 
 // While firmware keeps the mkey, a peer can still reach its pages, and a WQE can still load it.
 Mkey::~Mkey() {
+    pager = {};
     if (!index_.destroy_finally())
         fw_->quarantine().add({.umems = {std::move(umem_)}, .descs = std::move(descs_)});
 }
@@ -185,11 +247,17 @@ void Mkey::end_pages() {
         pmlx_descs_sync_for_device(descs_.get());
 }
 
-Result<> Mkey::set_page(u64 dma) {
+template <typename Desc> Result<> Mkey::append_desc(const Desc& desc) {
     if (ndescs_ == max_descs_)
         return REFUSE(Error::no_memory, "mkey %#x is full, with %u pages", key(), max_descs_);
-    static_cast<Be64*>(descs_->buf)[ndescs_++] = dma | MLX5_MTT_PERM_RW;
+    static_cast<Desc*>(descs_->buf)[ndescs_++] = desc;
     return {};
+}
+
+Result<> Mkey::set_page(u64 dma) { return append_desc(Be64{dma | MLX5_MTT_PERM_RW}); }
+
+Result<> Mkey::set_klm(u64 dma, u32 length, u32 lkey) {
+    return append_desc(mlx5_klm{length, lkey, dma});
 }
 
 // An mkey of more than twice the size would waste firmware's memory.
@@ -204,6 +272,7 @@ void Mkey::assign(Umem umem, pmlx_range range, u32 access) {
     umem_ = std::move(umem);
     range_ = range;
     access_ = access;
+    is_revoked_ = false;
     ++variant_;
 }
 

@@ -30,7 +30,7 @@ Result<UmrWqe> Mkey::reg_mr_wqe(const pmlx_reg_wr& wr) const {
         return REFUSE(Error::invalid, "mkey %#x has no pages mapped", key());
     if (wr.access & IB_ACCESS_REMOTE_ATOMIC && !umr_can_change_atomic())
         return REFUSE(Error::invalid, "this firmware lets no WQE give an mkey atomic access");
-    const u32 size = align_mtts(ndescs_) * mtt_size;
+    const u32 size = align_xlt(u64{ndescs_} * desc_size());
     UmrWqe wqe{.ctrl = {.flags = MLX5_UMR_CHECK_NOT_FREE,
                         .xlt_octowords = static_cast<u16>(size / octword_size),
                         .mkey_mask = MLX5_MKEY_MASK_FREE | MLX5_MKEY_MASK_KEY | range_mask |
@@ -45,12 +45,13 @@ Result<UmrWqe> Mkey::reg_mr_wqe(const pmlx_reg_wr& wr) const {
     Result<> status;
     const Mkc mkc{&wqe.mkc, status};
     set_access_flags(mkc, wr.access);
-    mkc.set(IFC(mkc, access_mode_1_0), MLX5_MKC_ACCESS_MODE_MTT);
+    mkc.set(IFC(mkc, access_mode_1_0),
+            is_indirect_ ? MLX5_MKC_ACCESS_MODE_KLMS : MLX5_MKC_ACCESS_MODE_MTT);
     mkc.set(IFC(mkc, mkey_7_0), static_cast<u8>(wr.key));
     mkc.set(IFC(mkc, en_rinval), true);
     mkc.set(IFC(mkc, start_addr), wr.iova);
     mkc.set(IFC(mkc, len), wr.length);
-    mkc.set(IFC(mkc, log_page_size), std::countr_zero(wr.page_size));
+    mkc.set(IFC(mkc, log_page_size), is_indirect_ ? 0 : std::countr_zero(wr.page_size));
     TRY(status);
     return wqe;
 }

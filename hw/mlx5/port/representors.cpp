@@ -37,9 +37,10 @@ Result<mlx5_eswitch_rep*> Representors::loaded(u32 port_num) const {
 
 Result<TrafficCounts> Representors::traffic(u32 port_num) const {
     mlx5_eswitch_rep* rep = by_port_[port_num - 1].load();
-    if (!rep || pmlx_query_rep(rep).is_uplink)
+    if (!rep)
         return TrafficCounts{};
-    return query_vport_traffic(fw_, 1, pmlx_query_rep(rep).vport);
+    const pmlx_rep_info info = pmlx_query_rep(rep);
+    return info.is_uplink ? TrafficCounts{} : query_vport_traffic(fw_, 1, info.vport);
 }
 
 Result<ErrorCounts> Representors::errors(u32 port_num) const {

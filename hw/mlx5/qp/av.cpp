@@ -116,7 +116,8 @@ Result<> set_ads(const Firmware& fw, const pmlx_ah_attr& attr, u32 local_qpn, u3
     }
     if (attr.is_roce_v2) {
         const u32 flow_label = flow_label_of(attr) ?: planar_calc_flow_label(local_qpn, remote_qpn);
-        ads.set(IFC(ads, udp_sport), planar_flow_label_to_udp_sport(flow_label));
+        // A DC initiator has no one peer, and takes the port from each address vector.
+        ads.set(IFC(ads, udp_sport), remote_qpn ? planar_flow_label_to_udp_sport(flow_label) : 0);
         ads.set(IFC(ads, dscp), attr.traffic_class >> dscp_shift);
     }
     ads.set(IFC(ads, stat_rate), TRY(to_stat_rate(fw, attr)));

@@ -32,6 +32,7 @@ struct QpResources {
     QueueEvents& events;
     Placeholders& placeholders;
     Published<u32>& tx_affinity_counter;
+    Published<u32>& dct_counter;
     const Representors* reps; // It is null outside switchdev mode.
 
     // QPs take a bond's ports in turn, unless one is `chosen`, and firmware moves them off one that
@@ -55,6 +56,10 @@ public:
     virtual Result<> modify(const pmlx_qp_attr& attr) = 0;
     // It also learns of a state that the hardware has entered by itself.
     virtual Result<pmlx_qp_attr> query() = 0;
+
+    const char* subtype() const { return traits_.ucmd_flag ? traits_.name : nullptr; }
+    // Returns the format of a process's timestamps, given the queue's capability.
+    static Result<u8> user_ts_format(u8 cap, Cq::Timestamps wanted);
 
     // A kind overrides those of these that it has.
     virtual Result<> post_send(const void*&) { return refuse("post_send"); }
@@ -83,13 +88,16 @@ protected:
         return qp;
     }
 
-    static Result<mlx5_ib_create_qp> read_create_ucmd(const pmlx_udata& udata);
-    // Returns the options of enhanced connection establishment (ECE) that a process asks for.
-    static Result<u32> read_modify_ucmd(const pmlx_udata* udata);
+    // `flags_of_kind` are those that it may have beside its type's.
+    Result<mlx5_ib_create_qp> read_create_ucmd(const pmlx_udata& udata, u32 flags_of_kind) const;
+    static Result<Uar::Ref> get_uar(const pmlx_udata& udata, const mlx5_ib_create_qp& ucmd);
+    static Result<mlx5_ib_modify_qp> read_modify_ucmd(const pmlx_qp_attr& attr);
     static Result<> check_has_cqs(const pmlx_qp_init_attr& attr);
-    static Result<u8> user_ts_format(u8 cap, Cq::Timestamps wanted);
     Result<> check_create_flags(u32 of_kind) const;
     Result<> check_transition(u32 from, u32 to, u32 mask) const;
+    Result<> check_values(const pmlx_qp_attr& attr, u32 own_port) const;
+    // Returns the mode that lets a peer use every atomic that firmware has, or 0 if there are none.
+    u8 atomic_mode() const;
     Error refuse(const char* verb) const;
 
     QpResources resources_;

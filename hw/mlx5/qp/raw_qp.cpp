@@ -17,14 +17,17 @@ u8 to_wq_state(u32 qp_state, u32 ready_from) {
 } // namespace
 
 Result<> RawQp::init(const pmlx_qp_init_attr& attr) {
-    TRY(check_create_flags(0));
+    // A TIR blocks its own multicast anyway, unless the udata asks for it.
+    TRY(check_create_flags(IB_QP_CREATE_BLOCK_MULTICAST_LOOPBACK |
+                           (NicRq::can_strip_vlans(fw_) ? IB_QP_CREATE_CVLAN_STRIPPING : 0)));
     if (attr.srq)
         return REFUSE(Error::unsupported, "a raw QP cannot have an SRQ");
     const pmlx_udata& udata = *attr.udata;
     Ucontext& ucontext = Ucontext::of(udata);
-    const auto ucmd = TRY(read_create_ucmd(udata));
-    if (ucmd.flags & MLX5_QP_FLAG_SIGNATURE)
-        return REFUSE(Error::unsupported, "a raw QP cannot have signed WQEs");
+    // libmlx5 asks every QP to scatter to its CQEs, which an RQ never does.
+    const auto ucmd =
+        TRY(read_create_ucmd(udata, MLX5_QP_FLAG_SCATTER_CQE | MLX5_QP_FLAG_ALLOW_SCATTER_CQE |
+                                        MLX5_QP_FLAG_UAR_PAGE_INDEX | Tir::ucmd_flags));
     const u32 user_index = TRY(ucontext.user_index(ucmd.uidx));
     sizes_ = TRY(WqSizes::for_user(fw_, attr.cap, ucmd));
     // A CQE has the number of the SQ or the RQ, so only the user index can lead to the QP.
@@ -34,77 +37,53 @@ Result<> RawQp::init(const pmlx_qp_init_attr& attr) {
         return REFUSE(Error::invalid, "a raw QP needs an SQ or an RQ");
     TRY(check_has_cqs(attr));
 
-    uar_ = TRY(ucontext.get_uar(ucmd.bfreg_index));
+    uar_ = TRY(get_uar(udata, ucmd));
     rq_memory_ = TRY(QueueMemory::pin(udata, ucmd.buf_addr, sizes_.rq_bytes(), ucmd.db_addr));
     sq_memory_ = TRY(QueueMemory::pin_buf(udata, ucmd.sq_buf_addr, sizes_.sq_bytes()));
-    const QueueParams params{attr, TRY(ucontext.transport_domain()), user_index, ucmd.bfreg_index};
     if (has_sq())
-        TRY(create_tis_and_sq(params));
+        TRY(create_tis_and_sq(attr, user_index, ucmd.bfreg_index));
     if (has_rq())
-        TRY(create_rq_and_tir(params));
+        TRY(create_rq_and_tir(attr, user_index, ucmd.flags));
     return {};
 }
 
-void RawQp::set_wq(Writer<LAYOUT(wq)> wq, const QueueParams& params, const QueueMemory& memory,
-                   u32 wqe_count, u32 stride) const {
-    wq.set(IFC(wq, wq_type), MLX5_WQ_TYPE_CYCLIC);
-    wq.set(IFC(wq, pd), to_pd(params.attr.pd)->number());
-    wq.set(IFC(wq, dbr_addr), rq_memory_.dbr_addr());
-    wq.set(IFC(wq, log_wq_sz), std::countr_zero(wqe_count));
-    wq.set(IFC(wq, log_wq_stride), std::countr_zero(stride));
-    wq.set(IFC(wq, log_wq_pg_sz), memory.log_page_size());
-    wq.set(IFC(wq, page_offset), memory.page_offset());
-    memory.set_pas(wq, IFC(wq, pas));
-}
-
-Result<> RawQp::create_tis_and_sq(const QueueParams& params) {
+Result<> RawQp::create_tis_and_sq(const pmlx_qp_init_attr& attr, u32 user_index, u32 uar_page) {
     COMMAND(create_tis, CREATE_TIS) tis;
-    tis.in().set(IFC(create_tis_in, ctx.transport_domain), params.transport_domain);
+    tis.in().set(IFC(create_tis_in, ctx.transport_domain),
+                 TRY(Ucontext::of(*attr.udata).transport_domain()));
     tis.in().set(IFC(create_tis_in, ctx.strict_lag_tx_port_affinity),
                  fw_.info().is_lacp_owner && !fw_.info().lag_ports);
     TRY(tis_.create(fw_, tis, IFC(create_tis_out, tisn)));
 
-    const Cq& cq = *to_cq(params.attr.send_cq);
+    const NicQueueParams params{*to_pd(attr.pd), *to_cq(attr.send_cq),  user_index,
+                                sq_memory_,      rq_memory_.dbr_addr(), sizes_.sq_wqebbs,
+                                MLX5_SEND_WQE_BB};
     COMMAND(create_sq, CREATE_SQ) command{sq_memory_.pas_size()};
     const auto sqc = command.in().at(IFC(create_sq_in, ctx));
     sqc.set(IFC(sqc, flush_in_error_en), true);
-    sqc.set(IFC(sqc, user_index), params.user_index);
-    sqc.set(IFC(sqc, cqn), cq.cqn());
+    sqc.set(IFC(sqc, user_index), user_index);
+    sqc.set(IFC(sqc, cqn), params.cq.cqn());
     sqc.set(IFC(sqc, ts_format),
-            TRY(user_ts_format(fw_.cap(CAP_GEN(sq_ts_format)), cq.timestamps())));
+            TRY(user_ts_format(fw_.cap(CAP_GEN(sq_ts_format)), params.cq.timestamps())));
     sqc.set(IFC(sqc, tis_lst_sz), 1);
     sqc.set(IFC(sqc, tis_num_0), tis_.number());
-    sqc.set(IFC(sqc, wq.uar_page), params.uar_page);
-    set_wq(sqc.at(IFC(sqc, wq)), params, sq_memory_, sizes_.sq_wqebbs, MLX5_SEND_WQE_BB);
+    sqc.set(IFC(sqc, wq.uar_page), uar_page);
+    params.set_wq(sqc.at(IFC(sqc, wq)));
     TRY(sq_.create(fw_, command, IFC(create_sq_out, sqn)));
-    return resources_.events.subscribe(sq_subscription_, QueueType::sq, sq_.number(),
-                                       params.attr.ibqp);
+    return resources_.events.subscribe(sq_subscription_, QueueType::sq, sq_.number(), attr.ibqp);
 }
 
-Result<> RawQp::create_rq_and_tir(const QueueParams& params) {
-    const Cq& cq = *to_cq(params.attr.recv_cq);
-    COMMAND(create_rq, CREATE_RQ) command{rq_memory_.pas_size()};
-    const auto rqc = command.in().at(IFC(create_rq_in, ctx));
-    rqc.set(IFC(rqc, vsd), true); // VLAN stripping is disabled, so tags stay in the frame.
-    rqc.set(IFC(rqc, flush_in_error_en), true);
-    rqc.set(IFC(rqc, user_index), params.user_index);
-    rqc.set(IFC(rqc, cqn), cq.cqn());
-    rqc.set(IFC(rqc, ts_format),
-            TRY(user_ts_format(fw_.cap(CAP_GEN(rq_ts_format)), cq.timestamps())));
-    if (create_flags_ & IB_QP_CREATE_PCI_WRITE_END_PADDING)
-        rqc.set(IFC(rqc, wq.end_padding_mode), MLX5_WQ_END_PAD_MODE_ALIGN);
-    set_wq(rqc.at(IFC(rqc, wq)), params, rq_memory_, sizes_.cap.max_recv_wr, sizes_.rq_stride);
-    TRY(rq_.create(fw_, command, IFC(create_rq_out, rqn)));
-    TRY(resources_.events.subscribe(rq_subscription_, QueueType::rq, rq_.number(),
-                                    params.attr.ibqp));
+Result<> RawQp::create_rq_and_tir(const pmlx_qp_init_attr& attr, u32 user_index, u32 ucmd_flags) {
+    TRY(rq_.create(fw_,
+                   {*to_pd(attr.pd), *to_cq(attr.recv_cq), user_index, rq_memory_,
+                    rq_memory_.dbr_addr(), sizes_.cap.max_recv_wr, sizes_.rq_stride},
+                   {.strips_vlans = (create_flags_ & IB_QP_CREATE_CVLAN_STRIPPING) != 0,
+                    .pads_end = (create_flags_ & IB_QP_CREATE_PCI_WRITE_END_PADDING) != 0}));
+    TRY(resources_.events.subscribe(rq_subscription_, QueueType::rq, rq_.number(), attr.ibqp));
 
-    COMMAND(create_tir, CREATE_TIR) tir;
-    tir.in().set(IFC(create_tir_in, ctx.inline_rqn), rq_.number());
-    tir.in().set(IFC(create_tir_in, ctx.transport_domain), params.transport_domain);
-    // The bit admits unicast from the TIR's own transport domain, which an e-switch can send back.
-    if (resources_.reps)
-        tir.in().set(IFC(create_tir_in, ctx.self_lb_block), MLX5_TIRC_SELF_LB_BLOCK_BLOCK_UNICAST);
-    return tir_.create(fw_, tir, IFC(create_tir_out, tirn));
+    COMMAND(create_tir, CREATE_TIR) command;
+    command.in().set(IFC(create_tir_in, ctx.inline_rqn), rq_.number());
+    return tir_.create(resources_, Ucontext::of(*attr.udata), ucmd_flags, command);
 }
 
 Result<> RawQp::destroy() {
@@ -144,12 +123,15 @@ Result<u32> RawQp::tirn() const {
 Result<> RawQp::modify(const pmlx_qp_attr& attr) {
     auto state = state_.lock();
     const u32 to = attr.mask & IB_QP_STATE ? attr.qp_state : state->qp_state;
-    if (const u32 lacking = attr.mask & ~IB_QP_ATTR_STANDARD_BITS)
+    if (const u32 lacking = attr.mask & ~(IB_QP_ATTR_STANDARD_BITS | IB_QP_RATE_LIMIT))
         return REFUSE(Error::unsupported, "a raw QP cannot take the attributes %#x", lacking);
-    TRY(read_modify_ucmd(attr.udata));
+    const auto ucmd = TRY(read_modify_ucmd(attr));
     if (to == IB_QPS_SQD)
         return REFUSE(Error::unsupported, "a raw QP has no SQD state");
     TRY(check_transition(state->qp_state, to, attr.mask));
+    std::optional<pmlx_rate> rate;
+    if (attr.mask & IB_QP_RATE_LIMIT)
+        TRY(check_rate(rate.emplace(attr.rate_limit, ucmd.max_burst_sz, ucmd.typical_pkt_sz)));
     if (attr.mask & IB_QP_PORT)
         TRY(move_to_port(*state, attr.port_num));
     if (const u8 next = to_wq_state(to, IB_QPS_INIT); has_rq() && next != state->rq_state) {
@@ -161,10 +143,8 @@ Result<> RawQp::modify(const pmlx_qp_attr& attr) {
         return REFUSE(Error::unsupported, "raw QP %#x can leave SQE only for RESET", sq_.number());
     if (has_sq() && state->qp_state == IB_QPS_RESET && to == IB_QPS_INIT)
         TRY(set_tx_affinity());
-    if (const u8 next = to_wq_state(to, IB_QPS_RTS); has_sq() && next != state->sq_state) {
-        TRY(modify_sq(state->sq_state, next));
-        state->sq_state = next;
-    }
+    if (const u8 next = to_wq_state(to, IB_QPS_RTS); has_sq() && (next != state->sq_state || rate))
+        TRY(modify_sq(*state, next, rate));
     state->qp_state = to;
     return {};
 }
@@ -181,28 +161,45 @@ Result<> RawQp::move_to_port(State& state, u32 port_num) const {
     return {};
 }
 
-Result<> RawQp::modify_sq(u8 from, u8 to) const {
+Result<> RawQp::check_rate(const pmlx_rate& rate) const {
+    if (!fw_.has_packet_pacing() || !has_sq())
+        return REFUSE(Error::unsupported, "a rate limit needs an SQ, and packet_pacing");
+    const u32 min = fw_.cap(CAP_QOS(packet_pacing_min_rate)),
+              max = fw_.cap(CAP_QOS(packet_pacing_max_rate));
+    if (rate.kbps && (rate.kbps < min || rate.kbps > max))
+        return REFUSE(Error::invalid, "rate_limit %u is not %u to %u kbit/s", rate.kbps, min, max);
+    if ((rate.max_burst_sz && !(rate.kbps && fw_.cap(CAP_QOS(packet_pacing_burst_bound)))) ||
+        (rate.typical_pkt_sz && !(rate.kbps && fw_.cap(CAP_QOS(packet_pacing_typical_size)))))
+        return REFUSE(Error::invalid, "a burst_info needs a rate, and firmware that can follow it");
+    return {};
+}
+
+Result<> RawQp::modify_sq(State& state, u8 to, std::optional<pmlx_rate> rate) const {
+    constexpr u64 changes_rate = 1; // in modify_bitmask
+    RateLimit limit;
+    if (rate && rate->kbps)
+        TRY(adopt(limit, pmlx_rate_limit_add, fw_.mdev(), *rate));
+
     COMMAND(modify_sq, MODIFY_SQ) command;
     command.in().set(IFC(modify_sq_in, sqn), sq_.number());
-    command.in().set(IFC(modify_sq_in, sq_state), from);
+    command.in().set(IFC(modify_sq_in, sq_state), state.sq_state);
     command.in().set(IFC(modify_sq_in, ctx.state), to);
-    return command.exec(fw_);
+    command.in().set(IFC(modify_sq_in, modify_bitmask), rate ? changes_rate : 0);
+    command.in().set(IFC(modify_sq_in, ctx.packet_pacing_rate_limit_index),
+                     limit ? limit->index : 0);
+    TRY(command.exec(fw_));
+    state.sq_state = to;
+    if (rate || to != wq_ready)
+        state.rate_limit = std::move(limit);
+    return {};
 }
 
 Result<> RawQp::modify_rq(u8 from, u8 to, CounterBinding& counter) const {
-    const bool takes_counter = to == wq_ready && fw_.cap(CAP_GEN(modify_rq_counter_set_id));
-    COMMAND(modify_rq, MODIFY_RQ) command;
-    command.in().set(IFC(modify_rq_in, rqn), rq_.number());
-    command.in().set(IFC(modify_rq_in, rq_state), from);
-    command.in().set(IFC(modify_rq_in, ctx.state), to);
-    if (takes_counter) {
-        command.in().set(IFC(modify_rq_in, modify_bitmask),
-                         MLX5_MODIFY_RQ_IN_MODIFY_BITMASK_RQ_COUNTER_SET_ID);
-        command.in().set(IFC(modify_rq_in, ctx.counter_set_id),
-                         counter.wanted_id(resources_.ports[0].q_counter));
-    }
-    TRY(command.exec(fw_));
-    if (takes_counter)
+    NicRq::Changes changes;
+    if (to == wq_ready && fw_.cap(CAP_GEN(modify_rq_counter_set_id)))
+        changes.counter_set_id = counter.wanted_id(resources_.ports[0].q_counter);
+    TRY(rq_.modify(fw_, from, to, changes));
+    if (changes.counter_set_id)
         counter.settle();
     return {};
 }

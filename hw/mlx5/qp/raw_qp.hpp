@@ -6,7 +6,7 @@
 #pragma once
 
 #include "../api/fs.h"
-#include "qp.hpp"
+#include "nic_queue.hpp"
 
 namespace planar::mlx5 {
 
@@ -26,28 +26,25 @@ public:
     void unbind_counter() override;
 
 private:
-    // Both queues are made with these.
-    struct QueueParams {
-        const pmlx_qp_init_attr& attr;
-        u32 transport_domain, user_index, uar_page;
-    };
+    using RateLimit = Unique<pmlx_rate_limit, pmlx_rate_limit_remove>;
     struct State {
         u32 qp_state = IB_QPS_RESET;
         u8 sq_state = MLX5_SQC_STATE_RST, rq_state = MLX5_RQC_STATE_RST;
         u32 port_num = 1;
         CounterBinding counter;
         Unique<mlx5_flow_handle, pmlx_flow_rule_del> send_to_vport_rule;
+        RateLimit rate_limit; // It must last until the SQ has left it.
     };
 
     bool has_sq() const { return sizes_.sq_wqebbs != 0; }
     bool has_rq() const { return sizes_.cap.max_recv_wr != 0; }
 
     Result<> init(const pmlx_qp_init_attr& attr) override;
-    Result<> create_tis_and_sq(const QueueParams& params);
-    Result<> create_rq_and_tir(const QueueParams& params);
-    void set_wq(Writer<LAYOUT(wq)> wq, const QueueParams& params, const QueueMemory& memory,
-                u32 wqe_count, u32 stride) const;
-    Result<> modify_sq(u8 from, u8 to) const;
+    Result<> create_tis_and_sq(const pmlx_qp_init_attr& attr, u32 user_index, u32 uar_page);
+    Result<> create_rq_and_tir(const pmlx_qp_init_attr& attr, u32 user_index, u32 ucmd_flags);
+    Result<> check_rate(const pmlx_rate& rate) const;
+    // Without a `rate`, the SQ keeps the one that it has for as long as it is ready.
+    Result<> modify_sq(State& state, u8 to, std::optional<pmlx_rate> rate) const;
     Result<> modify_rq(u8 from, u8 to, CounterBinding& counter) const;
     Result<> move_to_wanted_counter(State& state) const;
     Result<> set_tx_affinity() const;
@@ -58,8 +55,8 @@ private:
     Locked<State> state_{"planar_mlx5_raw_qp"};
     OWNED(destroy_tis, DESTROY_TIS, tisn) tis_;
     OWNED(destroy_sq, DESTROY_SQ, sqn) sq_;
-    OWNED(destroy_rq, DESTROY_RQ, rqn) rq_;
-    OWNED(destroy_tir, DESTROY_TIR, tirn) tir_;
+    NicRq rq_;
+    Tir tir_;
     QueueEvents::Subscription sq_subscription_, rq_subscription_;
 };
 

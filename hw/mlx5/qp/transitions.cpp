@@ -18,14 +18,19 @@ struct Transition {
 };
 
 constexpr u32 always_optional = access_attrs | IB_QP_QKEY;
+constexpr u32 sending_attrs = always_optional | IB_QP_MIN_RNR_TIMER;
+constexpr u32 migration_attrs = IB_QP_ALT_PATH | IB_QP_PATH_MIG_STATE;
+// No public command leads to SQD, so a QP is there only if firmware has stopped it.
 constexpr Transition transitions[] = {
     {IB_QPS_RESET, IB_QPS_INIT, MLX5_CMD_OP_RST2INIT_QP, 0},
     {IB_QPS_INIT, IB_QPS_INIT, MLX5_CMD_OP_INIT2INIT_QP,
      always_optional | IB_QP_PKEY_INDEX | IB_QP_PORT},
-    {IB_QPS_INIT, IB_QPS_RTR, MLX5_CMD_OP_INIT2RTR_QP, always_optional | IB_QP_PKEY_INDEX},
-    {IB_QPS_RTR, IB_QPS_RTS, MLX5_CMD_OP_RTR2RTS_QP, always_optional | IB_QP_MIN_RNR_TIMER},
-    {IB_QPS_RTS, IB_QPS_RTS, MLX5_CMD_OP_RTS2RTS_QP, always_optional | IB_QP_MIN_RNR_TIMER},
-    {IB_QPS_SQE, IB_QPS_RTS, MLX5_CMD_OP_SQERR2RTS_QP, always_optional | IB_QP_MIN_RNR_TIMER},
+    {IB_QPS_INIT, IB_QPS_RTR, MLX5_CMD_OP_INIT2RTR_QP,
+     always_optional | IB_QP_PKEY_INDEX | IB_QP_ALT_PATH},
+    {IB_QPS_RTR, IB_QPS_RTS, MLX5_CMD_OP_RTR2RTS_QP, sending_attrs | migration_attrs},
+    {IB_QPS_RTS, IB_QPS_RTS, MLX5_CMD_OP_RTS2RTS_QP, sending_attrs | migration_attrs},
+    {IB_QPS_SQE, IB_QPS_RTS, MLX5_CMD_OP_SQERR2RTS_QP, sending_attrs},
+    {IB_QPS_SQD, IB_QPS_RTS, MLX5_CMD_OP_SQD_RTS_QP, sending_attrs},
 };
 
 Result<Transition> find_transition(u32 from, u32 to) {
@@ -40,11 +45,13 @@ u32 to_opt_param_mask(u32 attr_mask, const QpTraits& traits) {
                                            {IB_QP_PKEY_INDEX, MLX5_QP_OPTPAR_PKEY_INDEX},
                                            {IB_QP_QKEY, MLX5_QP_OPTPAR_Q_KEY},
                                            {IB_QP_MIN_RNR_TIMER, MLX5_QP_OPTPAR_RNR_TIMEOUT},
-                                           {IB_QP_PORT, MLX5_QP_OPTPAR_PRI_PORT}};
+                                           {IB_QP_PORT, MLX5_QP_OPTPAR_PRI_PORT},
+                                           {IB_QP_ALT_PATH, MLX5_QP_OPTPAR_ALT_ADDR_PATH},
+                                           {IB_QP_PATH_MIG_STATE, MLX5_QP_OPTPAR_PM_STATE}};
     u32 mask = 0;
     for (const auto& [attrs, optpar] : optpars)
         mask |= attr_mask & attrs ? optpar : 0;
-    return mask;
+    return traits.is_dc ? 0 : mask;
 }
 
 u32 to_ib_qp_state(u8 state) {
@@ -59,16 +66,16 @@ u32 to_ib_qp_state(u8 state) {
     return IB_QPS_ERR;
 }
 
-// Returns the mode that lets a peer use every atomic that firmware has, or 0 if there are none.
-u8 atomic_mode_of(const Firmware& fw) {
-    constexpr u32 standard = MLX5_ATOMIC_OPS_CMP_SWAP | MLX5_ATOMIC_OPS_FETCH_ADD;
-    constexpr u32 extended = MLX5_ATOMIC_OPS_EXTENDED_CMP_SWAP | MLX5_ATOMIC_OPS_EXTENDED_FETCH_ADD;
-    const u32 operations = fw.cap(CAP_GEN(atomic)) ? fw.cap(CAP_ATOMIC(atomic_operations)) : 0;
-    // From 8 to 256 bytes, a mode is the logarithm of the largest operand.
-    const u32 sizes = fw.cap(CAP_ATOMIC(atomic_size_qp)) & ((2U << MLX5_ATOMIC_MODE_256B) - 1);
-    if (operations & extended && sizes)
-        return at_least<u32>(std::bit_width(sizes) - 1, MLX5_ATOMIC_MODE_8B);
-    return (operations & standard) == standard ? MLX5_ATOMIC_MODE_IB_COMP : 0;
+// These are in the order of ib_core's numbers.
+constexpr std::pair<u32, u8> pm_states[] = {{IB_MIG_MIGRATED, MLX5_QPC_PM_STATE_MIGRATED},
+                                            {IB_MIG_REARM, MLX5_QPC_PM_STATE_REARM},
+                                            {IB_MIG_ARMED, MLX5_QPC_PM_STATE_ARMED}};
+
+u32 to_path_mig_state(u8 pm_state) {
+    for (const auto& [ib_state, known] : pm_states)
+        if (known == pm_state)
+            return ib_state;
+    return IB_MIG_MIGRATED;
 }
 
 u32 order_base_2(u8 count) { return count ? std::bit_width(count - 1U) : 0; }
@@ -88,11 +95,11 @@ Result<> TransportQp::modify(const pmlx_qp_attr& attr) {
                           .max_dest_rd_atomic = mask & IB_QP_MAX_DEST_RD_ATOMIC
                                                     ? attr.max_dest_rd_atomic
                                                     : state->max_dest_rd_atomic};
-    const u32 wanted_ece = TRY(read_modify_ucmd(attr.udata));
+    const u32 wanted_ece = TRY(read_modify_ucmd(attr)).ece_options;
     mlx5_ib_modify_qp_resp resp{.response_length = sizeof(resp)};
-    TRY(check_supported(attr));
+    TRY(check_supported(attr, from));
     TRY(check_transition(from, next.qp_state, mask));
-    TRY(check_values(attr));
+    TRY(check_values(attr, path_.port));
     if (next.qp_state == IB_QPS_ERR)
         TRY(to_reset_or_error(MLX5_CMD_OP_2ERR_QP));
     else if (next.qp_state != IB_QPS_RESET)
@@ -137,39 +144,17 @@ void TransportQp::unbind_counter() {
     static_cast<void>(move_to_wanted_counter(*state));
 }
 
-Result<> TransportQp::check_supported(const pmlx_qp_attr& attr) const {
+Result<> TransportQp::check_supported(const pmlx_qp_attr& attr, u32 from) const {
     const u32 mask = attr.mask;
-    if (const u32 lacking = mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH))
+    if (const u32 lacking = mask & ~IB_QP_ATTR_STANDARD_BITS)
         return REFUSE(Error::unsupported, "QP %#x cannot take the attributes %#x", qpn(), lacking);
-    if (mask & IB_QP_PATH_MIG_STATE && attr.path_mig_state != IB_MIG_MIGRATED)
-        return REFUSE(Error::unsupported, "path_mig_state %u needs path migration",
-                      attr.path_mig_state);
-    if (mask & IB_QP_ACCESS_FLAGS && attr.qp_access_flags & IB_ACCESS_REMOTE_ATOMIC &&
-        atomic_mode_of(fw_) == 0)
-        return REFUSE(Error::unsupported, "firmware has no atomics for a peer to use");
+    const bool migrates = mask & IB_QP_ALT_PATH ||
+                          (mask & IB_QP_PATH_MIG_STATE && attr.path_mig_state != IB_MIG_MIGRATED);
+    if (migrates && !fw_.cap(CAP_GEN(apm)))
+        return REFUSE(Error::unsupported, "path migration needs the capability apm");
+    if (migrates && from == IB_QPS_SQD)
+        return REFUSE(Error::unsupported, "firmware takes no alternate path on the way from SQD");
     return {};
-}
-
-Result<> TransportQp::check_values(const pmlx_qp_attr& attr) const {
-    const u32 port_num = attr.mask & IB_QP_PORT ? attr.port_num : path_.port;
-    const u32 ports = resources_.ports.size();
-    const PortFacts facts =
-        port_num >= 1 && port_num <= ports ? resources_.ports[port_num - 1].facts : PortFacts{};
-    const auto check = [&](u32 attr_bit, const char* name, u32 value, u32 first, u32 end) {
-        return !(attr.mask & attr_bit) || (value >= first && value < end)
-                   ? Result<>{}
-                   : REFUSE(Error::invalid, "QP %#x: %s %u is not in [%u, %u)", qpn(), name, value,
-                            first, end);
-    };
-    TRY(check(IB_QP_PORT, "port_num", port_num, 1, ports + 1));
-    TRY(check(IB_QP_PKEY_INDEX, "pkey_index", attr.pkey_index, 0, facts.pkeys));
-    if (attr.ah_attr.has_grh)
-        TRY(check(IB_QP_AV, "sgid_index", attr.ah_attr.sgid_index, 0, facts.gids));
-    TRY(check(IB_QP_PATH_MTU, "path_mtu", attr.path_mtu, IB_MTU_256, IB_MTU_4096 + 1));
-    TRY(check(IB_QP_MAX_QP_RD_ATOMIC, "max_rd_atomic", attr.max_rd_atomic, 0,
-              fw_.limit(CAP_GEN(log_max_ra_req_qp)) + 1));
-    return check(IB_QP_MAX_DEST_RD_ATOMIC, "max_dest_rd_atomic", attr.max_dest_rd_atomic, 0,
-                 fw_.limit(CAP_GEN(log_max_ra_res_qp)) + 1);
 }
 
 Result<> TransportQp::to_reset_or_error(u16 opcode) const {
@@ -182,7 +167,7 @@ Result<> TransportQp::to_reset_or_error(u16 opcode) const {
 Result<u32> TransportQp::advance(const pmlx_qp_attr& attr, u32 from, const Attributes& next,
                                  u32 ece, CounterBinding& counter) const {
     const Transition transition = TRY(find_transition(from, next.qp_state));
-    const bool has_ece = fw_.cap(CAP_GEN(ece_support)) && from != IB_QPS_SQE;
+    const bool has_ece = fw_.cap(CAP_GEN(ece_support)) && from <= IB_QPS_RTS;
     CommandWithOpcode<LAYOUT(rst2init_qp_in), LAYOUT(rst2init_qp_out)> command{transition.opcode};
     const auto qpc = command.in().at(IFC(rst2init_qp_in, qpc));
     command.in().set(IFC(rst2init_qp_in, qpn), qpn());
@@ -218,7 +203,8 @@ u32 TransportQp::set_tx_affinity(Qpc qpc, const pmlx_qp_attr& attr, u32 from) co
     const u8 affinity = resources_.next_tx_affinity(attr.xmit_port);
     qpc.set(IFC(qpc, lag_tx_port_affinity), affinity);
     // mlx5_ib asks for that change only of a connected QP.
-    const bool can_change = !traits_.is_datagram && fw_.cap(CAP_GEN(init2_lag_tx_port_affinity));
+    const bool can_change =
+        !traits_.is_datagram && !traits_.is_dc && fw_.cap(CAP_GEN(init2_lag_tx_port_affinity));
     return affinity && from == IB_QPS_INIT && can_change ? MLX5_QP_OPTPAR_LAG_TX_AFF : 0;
 }
 
@@ -259,11 +245,19 @@ Result<> TransportQp::set_attributes(Qpc qpc, const pmlx_qp_attr& attr,
     set_if(access_attrs, IFC(qpc, rwe), (access & IB_ACCESS_REMOTE_WRITE) != 0);
     set_if(access_attrs, IFC(qpc, rre), (access & IB_ACCESS_REMOTE_READ) != 0);
     set_if(access_attrs, IFC(qpc, rae), allows_atomics);
-    set_if(access_attrs, IFC(qpc, atomic_mode), allows_atomics ? atomic_mode_of(fw_) : 0);
+    set_if(access_attrs, IFC(qpc, atomic_mode), allows_atomics ? atomic_mode() : 0);
     if (attr.mask & IB_QP_AV)
         TRY(set_ads(fw_, attr.ah_attr, qpn(), attr.dest_qp_num,
                     qpc.at(IFC(qpc, primary_address_path))));
-    return {};
+    if (attr.mask & IB_QP_PATH_MIG_STATE)
+        qpc.set(IFC(qpc, pm_state), pm_states[attr.path_mig_state].second);
+    if (!(attr.mask & IB_QP_ALT_PATH))
+        return {};
+    const auto alternate = qpc.at(IFC(qpc, secondary_address_path));
+    alternate.set(IFC(ads, vhca_port_num), attr.alt_port_num);
+    alternate.set(IFC(ads, pkey_index), attr.alt_pkey_index);
+    alternate.set(IFC(ads, ack_timeout), attr.alt_timeout);
+    return set_ads(fw_, attr.alt_ah_attr, qpn(), attr.dest_qp_num, alternate);
 }
 
 Result<pmlx_qp_attr> TransportQp::query() {
@@ -272,11 +266,12 @@ Result<pmlx_qp_attr> TransportQp::query() {
     command.in().set(IFC(query_qp_in, qpn), qpn());
     const auto qpc = TRY(command.run(fw_)).at(IFC(query_qp_out, qpc));
     const auto ads = qpc.at(IFC(qpc, primary_address_path));
+    const auto alternate = qpc.at(IFC(qpc, secondary_address_path));
     const u32 now = to_ib_qp_state(qpc.get(IFC(qpc, state)));
-    if ((now == IB_QPS_SQE || now == IB_QPS_ERR) && state->qp_state != IB_QPS_RESET)
+    if (now > IB_QPS_RTS && state->qp_state != IB_QPS_RESET)
         update_kernel_queues(std::exchange(state->qp_state, now), now);
     return pmlx_qp_attr{.qp_state = now,
-                        .path_mig_state = IB_MIG_MIGRATED,
+                        .path_mig_state = to_path_mig_state(qpc.get(IFC(qpc, pm_state))),
                         .port_num = ads.get(IFC(ads, vhca_port_num)),
                         .pkey_index = ads.get(IFC(ads, pkey_index)),
                         .qkey = qpc.get(IFC(qpc, q_key)),
@@ -293,7 +288,12 @@ Result<pmlx_qp_attr> TransportQp::query() {
                         .retry_cnt = qpc.get(IFC(qpc, retry_count)),
                         .rnr_retry = qpc.get(IFC(qpc, rnr_retry)),
                         .min_rnr_timer = qpc.get(IFC(qpc, min_rnr_nak)),
-                        .ah_attr = get_ads(fw_, ads)};
+                        .ah_attr = get_ads(fw_, ads),
+                        .alt_ah_attr = get_ads(fw_, alternate),
+                        .alt_port_num = alternate.get(IFC(ads, vhca_port_num)),
+                        .alt_pkey_index = alternate.get(IFC(ads, pkey_index)),
+                        .alt_timeout = alternate.get(IFC(ads, ack_timeout)),
+                        .sq_draining = qpc.get(IFC(qpc, state)) == MLX5_QP_STATE_SQ_DRAINING};
 }
 
 void TransportQp::clean_cqs() const {

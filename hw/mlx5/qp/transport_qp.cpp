@@ -13,6 +13,8 @@ Result<> TransportQp::init(const pmlx_qp_init_attr& given) {
     pmlx_qp_init_attr attr = given;
     placeholders_ = TRY(resources_.placeholders.get(fw_, resources_.events));
     add_placeholders(attr);
+    if (traits_.is_dc && (attr.cap.max_recv_wr || attr.cap.max_recv_sge))
+        return REFUSE(Error::invalid, "a DC initiator has no RQ");
     if (attr.srq)
         attr.cap.max_recv_wr = attr.cap.max_recv_sge = 0;
     TRY(check_has_cqs(attr));
@@ -64,14 +66,16 @@ Result<TransportQp::UarInfo> TransportQp::alloc_kernel_queues(const pmlx_qp_init
 
 Result<TransportQp::UarInfo> TransportQp::pin_user_queues(const pmlx_qp_init_attr& attr) {
     const pmlx_udata& udata = *attr.udata;
-    const auto ucmd = TRY(read_create_ucmd(udata));
+    const auto ucmd = TRY(
+        read_create_ucmd(udata, MLX5_QP_FLAG_SIGNATURE | MLX5_QP_FLAG_SCATTER_CQE |
+                                    MLX5_QP_FLAG_ALLOW_SCATTER_CQE | MLX5_QP_FLAG_UAR_PAGE_INDEX));
     if (ucmd.sq_buf_addr)
         return REFUSE(Error::invalid, "a QP of type %s has no sq_buf_addr of its own",
                       traits_.name);
     is_user_ = true;
     sizes_ = TRY(WqSizes::for_user(fw_, attr.cap, ucmd));
     const u32 user_index = TRY(Ucontext::of(udata).user_index(ucmd.uidx));
-    uar_ = TRY(Ucontext::of(udata).get_uar(ucmd.bfreg_index));
+    uar_ = TRY(get_uar(udata, ucmd));
     memory_ = TRY(QueueMemory::pin(udata, ucmd.buf_addr, sizes_.rq_bytes() + sizes_.sq_bytes(),
                                    ucmd.db_addr));
     return UarInfo{ucmd.bfreg_index, user_index, ucmd.flags, ucmd.ece_options};
@@ -83,6 +87,9 @@ void TransportQp::set_common_fields(Qpc qpc) const {
     qpc.set(IFC(qpc, pm_state), MLX5_QPC_PM_STATE_MIGRATED);
     qpc.set(IFC(qpc, pd), pd_->number());
     qpc.set(IFC(qpc, deth_sqpn), traits_.sends_as_qp1);
+    // As under mlx5_ib, a DCI names its CQs only as it is created.
+    if (traits_.is_dc)
+        return;
     if (traits_.has_sq)
         qpc.set(IFC(qpc, cqn_snd), send_cq_->cqn());
     if (traits_.has_rq)
@@ -97,7 +104,10 @@ void TransportQp::set_scatter_to_cqe(Qpc qpc, u32 ucmd_flags) const {
     if (traits_.scatters_responses)
         qpc.set(IFC(qpc, cs_res),
                 is_wide(recv_cq_) ? MLX5_QPC_CS_RES_UP_TO_64B : MLX5_QPC_CS_RES_UP_TO_32B);
-    if (traits_.scatters_requests && (sq_sig_all_ || ucmd_flags & MLX5_QP_FLAG_ALLOW_SCATTER_CQE))
+    const bool can_scatter =
+        !traits_.is_dc || is_wide(send_cq_) || fw_.cap(CAP_GEN(dc_req_scat_data_cqe));
+    if (traits_.scatters_requests && can_scatter &&
+        (sq_sig_all_ || ucmd_flags & MLX5_QP_FLAG_ALLOW_SCATTER_CQE))
         qpc.set(IFC(qpc, cs_req),
                 is_wide(send_cq_) ? MLX5_QPC_CS_REQ_UP_TO_64B : MLX5_QPC_CS_REQ_UP_TO_32B);
 }
@@ -130,9 +140,9 @@ Result<> TransportQp::create_in_firmware(const pmlx_qp_init_attr& attr, const Ua
     qpc.set(IFC(qpc, latency_sensitive), is_latency_sensitive());
     set_scatter_to_cqe(qpc, uar.ucmd_flags);
     qpc.set(IFC(qpc, wq_signature), (uar.ucmd_flags & MLX5_QP_FLAG_SIGNATURE) != 0);
-    qpc.set(IFC(qpc, rq_type), attr.srq          ? MLX5_SRQ_RQ
-                               : cap.max_recv_wr ? MLX5_NON_ZERO_RQ
-                                                 : MLX5_ZERO_LEN_RQ);
+    qpc.set(IFC(qpc, rq_type), attr.srq || traits_.is_dc ? MLX5_SRQ_RQ
+                               : cap.max_recv_wr         ? MLX5_NON_ZERO_RQ
+                                                         : MLX5_ZERO_LEN_RQ);
     if (cap.max_recv_wr) {
         qpc.set(IFC(qpc, log_rq_size), std::countr_zero(cap.max_recv_wr));
         qpc.set(IFC(qpc, log_rq_stride), std::countr_zero(sizes_.rq_stride / MLX5_SEND_WQE_DS));

@@ -28,6 +28,8 @@ public:
     Result<> post_recv(const void*& chain) override;
     // The driver posts to its own QPs directly.
     Sq& sq() const { return kernel_->sq; }
+    // It stops the WQEs that are posted, and takes no lock. The QP can then only be destroyed.
+    Result<> halt() const { return to_reset_or_error(MLX5_CMD_OP_2ERR_QP); }
     Result<> attach_mcast(const Gid& mgid) override { return mcast_.attach(fw_, qpn(), mgid); }
     Result<> detach_mcast(const Gid& mgid) override { return mcast_.detach(fw_, qpn(), mgid); }
     Result<> bind_counter(QpCounter& counter) override;
@@ -76,8 +78,7 @@ private:
     void set_scatter_to_cqe(Qpc qpc, u32 ucmd_flags) const;
     Result<> detach_and_reset();
 
-    Result<> check_supported(const pmlx_qp_attr& attr) const;
-    Result<> check_values(const pmlx_qp_attr& attr) const;
+    Result<> check_supported(const pmlx_qp_attr& attr, u32 from) const;
     Result<> to_reset_or_error(u16 opcode) const;
     Result<u32> advance(const pmlx_qp_attr& attr, u32 from, const Attributes& next, u32 ece,
                         CounterBinding& counter) const;

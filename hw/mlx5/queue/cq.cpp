@@ -55,8 +55,7 @@ Result<u32> Cq::alloc_kernel_memory() {
     // A CQE that fills a cache line saves the adapter from reading the line first.
     cqe_size_ = fw_.info().cache_line_size == cqe_128 ? cqe_128 : cqe_64;
     memory_ = TRY(QueueMemory::alloc(fw_, size_t{nent_} * cqe_size_));
-    for (u32 index = 0; index < nent_; ++index)
-        cqe_at(index).op_own = MLX5_CQE_INVALID << cqe_opcode_shift;
+    mark_invalid(memory_, nent_);
     return fw_.info().cq_uar;
 }
 
@@ -173,21 +172,42 @@ Result<> Cq::moderate(u16 count, u16 period) {
     return command.exec(fw_);
 }
 
-// The process then moves the CQEs that it has not read.
 Result<> Cq::resize(u32 cqe, const pmlx_udata* udata) {
-    if (!udata)
-        return REFUSE(Error::unsupported, "the kernel's CQs cannot be resized");
     if (!fw_.cap(CAP_GEN(cq_resize)))
         return REFUSE(Error::unsupported, "resizing needs the capability cq_resize");
     const u32 nent = TRY(nent_for(fw_, cqe));
-    const auto ucmd = TRY(read_ucmd<mlx5_ib_resize_cq>(*udata, sizeof(mlx5_ib_resize_cq)));
     if (cqe == 0)
         return REFUSE(Error::invalid, "a CQ cannot be resized to no entries");
+    return udata ? resize_for_user(nent, *udata) : resize_for_kernel(nent);
+}
+
+// The process then moves the CQEs that it has not read.
+Result<> Cq::resize_for_user(u32 nent, const pmlx_udata& udata) {
+    const auto ucmd = TRY(read_ucmd<mlx5_ib_resize_cq>(udata, sizeof(mlx5_ib_resize_cq)));
     TRY(check_cq_buffer(ucmd));
     auto modifying = modify_.lock();
     if (nent == nent_)
         return {};
-    auto memory = TRY(QueueMemory::pin_buf(*udata, ucmd.buf_addr, size_t{nent} * ucmd.cqe_size));
+    auto memory = TRY(QueueMemory::pin_buf(udata, ucmd.buf_addr, size_t{nent} * ucmd.cqe_size));
+    TRY(resize_in_firmware(memory, nent, ucmd.cqe_size));
+    memory_.swap_buf(memory);
+    nent_ = nent;
+    cqe_size_ = ucmd.cqe_size;
+    return {};
+}
+
+Result<> Cq::resize_for_kernel(u32 nent) {
+    auto modifying = modify_.lock();
+    if (nent == nent_)
+        return {};
+    auto memory = TRY(QueueMemory::alloc_buf(fw_, size_t{nent} * cqe_size_));
+    mark_invalid(memory, nent);
+    TRY(resize_in_firmware(memory, nent, cqe_size_));
+    move_to(memory, nent);
+    return {};
+}
+
+Result<> Cq::resize_in_firmware(QueueMemory& memory, u32 nent, u32 cqe_size) const {
     COMMAND(modify_cq, MODIFY_CQ) command{memory.pas_size()};
     command.in().set(IFC(modify_cq_in, op_mod), MLX5_MODIFY_CQ_IN_OP_MOD_RESIZE_CQ);
     command.in().set(IFC(modify_cq_in, cqn), cqn_);
@@ -195,14 +215,9 @@ Result<> Cq::resize(u32 cqe, const pmlx_udata* udata) {
         IFC(modify_cq_in,
             modify_field_select_resize_field_select.resize_field_select.resize_field_select),
         MLX5_MODIFY_CQ_MASK_LOG_SIZE | MLX5_MODIFY_CQ_MASK_PG_OFFSET | MLX5_MODIFY_CQ_MASK_PG_SIZE);
-    set_cq_size(command.in().at(IFC(modify_cq_in, cq_context)), memory, nent, ucmd.cqe_size,
-                is_padded_);
+    set_cq_size(command.in().at(IFC(modify_cq_in, cq_context)), memory, nent, cqe_size, is_padded_);
     memory.set_pas(command.in(), IFC(modify_cq_in, pas));
-    TRY(memory.quarantine_if_timed_out(fw_, command.exec(fw_)));
-    memory_.swap_umem(memory);
-    nent_ = nent;
-    cqe_size_ = ucmd.cqe_size;
-    return {};
+    return memory.quarantine_if_timed_out(fw_, command.exec(fw_));
 }
 
 } // namespace planar::mlx5

@@ -101,7 +101,16 @@ private:
     Result<> choose_cqe_format(const mlx5_ib_create_cq& ucmd);
     Result<> create_in_firmware(const pmlx_cq_init_attr& attr, u32 uar_page);
 
-    mlx5_cqe64& cqe_at(u32 index) const;
+    Result<> resize_for_user(u32 nent, const pmlx_udata& udata);
+    Result<> resize_for_kernel(u32 nent);
+    Result<> resize_in_firmware(QueueMemory& memory, u32 nent, u32 cqe_size) const;
+
+    mlx5_cqe64& cqe_in(const QueueMemory& memory, u32 nent, u32 index) const;
+    mlx5_cqe64& cqe_at(u32 index) const { return cqe_in(memory_, nent_, index); }
+    void mark_invalid(const QueueMemory& memory, u32 nent) const;
+    // Afterwards `memory` has the old buffer.
+    void move_to(QueueMemory& memory, u32 nent);
+    bool can_poll(u32 index) const;
     bool is_sw_owned(u32 index) const;
     void set_ci(const Consumer& consumer) const;
     template <typename Take> u32 poll_into(u32 num_entries, Take take);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// Takes the asynchronous events of QPs and SRQs from the interrupt to their handlers, which may
+// Takes the asynchronous events of queues from the interrupt to their handlers, which may
 // sleep and so run in a worker.
 //
 // `record` serves any context, and the rest may sleep. No lock is taken under pending_.
@@ -29,11 +29,12 @@ namespace planar::mlx5 {
 
 class QueueEvents : Pinned {
 public:
-    // Each type has numbers of its own. An EQE names the first three, and implies the last.
+    // Each type has numbers of its own. An EQE names the first three, and implies the others.
     enum class QueueType : u8 {
         qp = MLX5_EVENT_QUEUE_TYPE_QP,
         rq = MLX5_EVENT_QUEUE_TYPE_RQ,
         sq = MLX5_EVENT_QUEUE_TYPE_SQ,
+        dct = MLX5_EVENT_QUEUE_TYPE_DCT,
         srq = 0x80,
     };
 
@@ -48,8 +49,8 @@ public:
 
         QueueEvents* source_ = nullptr;
         u32 index_ = 0;
-        ib_qp* ibqp_ = nullptr;
-        ib_srq* ibsrq_ = nullptr;
+        void* target_ = nullptr;
+        void (*dispatch_)(void* target, u32 event) = nullptr;
         CoalescedEvents events_;
     };
 
@@ -58,6 +59,9 @@ public:
     // A queue that only the driver knows has no ib_qp or ib_srq, and gets no events.
     Result<> subscribe(Subscription& subscription, QueueType type, u32 number, ib_qp* ibqp);
     Result<> subscribe(Subscription& subscription, u32 srqn, ib_srq* ibsrq);
+    Result<> subscribe(Subscription& subscription, u32 rqn, ib_wq* ibwq);
+    // A DCT's one event says that it is drained.
+    Result<> subscribe(Subscription& subscription, u32 dctn, Completion* drained);
 
     // Returns whether there is now something to deliver.
     bool record(u8 eqe_type, u8 queue_type, u32 number);
@@ -70,7 +74,8 @@ private:
         const Subscription* delivering;
     };
 
-    Result<> store(Subscription& subscription, QueueType type, u32 number);
+    template <auto Dispatch, typename Target>
+    Result<> store(Subscription& subscription, QueueType type, u32 number, Target* target);
 
     Xarray<Subscription> subscriptions_;
     SpinLocked<Pending> pending_{"planar_mlx5_queue_events"};

@@ -73,9 +73,13 @@ void decode_receive(const mlx5_cqe64& cqe, const WorkQueue& wq, pmlx_wc& wc) {
 } // namespace
 
 // A slot of 128 bytes has its mlx5_cqe64 in the second half.
-mlx5_cqe64& Cq::cqe_at(u32 index) const {
-    return memory_.at<mlx5_cqe64>((size_t{index & (nent_ - 1)} + 1) * cqe_size_ -
-                                  sizeof(mlx5_cqe64));
+mlx5_cqe64& Cq::cqe_in(const QueueMemory& memory, u32 nent, u32 index) const {
+    return memory.at<mlx5_cqe64>((size_t{index & (nent - 1)} + 1) * cqe_size_ - sizeof(mlx5_cqe64));
+}
+
+void Cq::mark_invalid(const QueueMemory& memory, u32 nent) const {
+    for (u32 index = 0; index < nent; ++index)
+        cqe_in(memory, nent, index).op_own = MLX5_CQE_INVALID << cqe_opcode_shift;
 }
 
 // The adapter flips the owner bit on each lap.
@@ -87,6 +91,26 @@ bool Cq::is_sw_owned(u32 index) const {
     // Without this we could read the rest of the CQE as it was on the last lap.
     planar_dma_read_barrier();
     return true;
+}
+
+// The adapter ends the old buffer of a resize with a CQE of its own. Polling waits there for
+// `move_to`, and arming meanwhile raises an event at once.
+bool Cq::can_poll(u32 index) const {
+    return is_sw_owned(index) && cqe_opcode(cqe_at(index)) != MLX5_CQE_RESIZE_CQ;
+}
+
+// The adapter goes on in the new buffer, after that CQE's place. So the unread ones move up by one.
+void Cq::move_to(QueueMemory& memory, u32 nent) {
+    auto consumer = consumer_.lock();
+    const u32 first = consumer->cons_index;
+    for (u32 index = first; index - first < nent_ && can_poll(index); ++index) {
+        mlx5_cqe64& to = cqe_in(memory, nent, index + 1) = cqe_at(index);
+        to.op_own = (to.op_own & ~MLX5_CQE_OWNER_MASK) | (((index + 1) & nent) != 0);
+    }
+    memory_.swap_buf(memory);
+    nent_ = nent;
+    ++consumer->cons_index;
+    set_ci(*consumer);
 }
 
 void Cq::set_ci(const Consumer& consumer) const {
@@ -118,7 +142,7 @@ template <typename Take> u32 Cq::poll_into(u32 num_entries, Take take) {
     auto consumer = consumer_.lock();
     const u32 first = consumer->cons_index;
     u32 count = 0;
-    for (; count < num_entries && is_sw_owned(consumer->cons_index); ++consumer->cons_index) {
+    for (; count < num_entries && can_poll(consumer->cons_index); ++consumer->cons_index) {
         const mlx5_cqe64& cqe = cqe_at(consumer->cons_index);
         if (const auto wc = complete(cqe))
             take(count++, *wc);
@@ -179,6 +203,7 @@ void Cq::detach(WorkQueue& wq) {
 
 // From the newest CQE back, those that stay move up over those that go.
 void Cq::clean(u32 qpn) {
+    auto not_resizing = modify_.lock();
     auto consumer = consumer_.lock();
     u32 index = consumer->cons_index;
     while (index - consumer->cons_index < nent_ && is_sw_owned(index))

@@ -54,11 +54,17 @@ Result<WqSizes> WqSizes::for_kernel(const Firmware& fw, const QpTraits& traits,
     TRY(check_at_most("max_recv_wr", wanted.max_recv_wr, max_cap(fw).max_recv_wr));
     TRY(check_at_most("max_recv_sge", wanted.max_recv_sge, max_cap(fw).max_recv_sge));
 
-    const u32 header_ds = traits.is_datagram ? datagram_header_ds : connected_header_ds;
+    const u32 header_ds = traits.is_datagram ? datagram_header_ds
+                          : traits.is_xrc    ? connected_header_ds + ds_of<mlx5_wqe_xrc_seg>
+                                             : connected_header_ds;
     const u32 inline_ds =
         wanted.max_inline_data ? bytes_to_ds(inline_header_size + wanted.max_inline_data) : 0;
-    const u32 wqe_ds = at_least(header_ds + at_least(wanted.max_send_sge, inline_ds),
-                                traits.posts_umr ? umr_wqe_ds : 0);
+    const u32 atomic_ds = traits.can_post(IB_WR_ATOMIC_FETCH_AND_ADD)
+                              ? ds_of<mlx5_wqe_atomic_seg, mlx5_wqe_data_seg>
+                              : 0;
+    const u32 wqe_ds =
+        at_least(header_ds + at_least(at_least(wanted.max_send_sge, inline_ds), atomic_ds),
+                 traits.posts_umr ? umr_wqe_ds : 0);
     const u32 wqe_wqebbs = ds_to_wqebbs(wqe_ds);
     const u32 sq_wqebbs = wanted.max_send_wr ? std::bit_ceil(wanted.max_send_wr * wqe_wqebbs) : 0;
     TRY(check_at_most("a send WQE's DS count", wqe_ds, max_ds));

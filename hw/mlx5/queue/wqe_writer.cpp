@@ -46,6 +46,9 @@ Result<WqeWriter::Summary> WqeWriter::write(const QpTraits& traits, const pmlx_w
     TRY(check_sg_list(wr, is_atomic ? 1 : sizes_.cap.max_send_sge));
     if (traits.is_datagram)
         TRY(append_av(wr));
+    // An ib_send_wr has no room for the number of an XRC SRQ.
+    if (traits.is_xrc)
+        append(mlx5_wqe_xrc_seg{});
     if (opcode.wc != IB_WC_SEND)
         append(mlx5_wqe_raddr_seg{wr.remote_addr, wr.rkey});
     if (is_atomic)

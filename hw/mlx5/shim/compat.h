@@ -13,6 +13,12 @@
 #define COMPAT_REGISTERING_LOADS_REPS false
 #endif
 
+#ifdef HAVE_MLX5_DEST_COUNTER
+#define compat_set_counter(dest, fc) ((dest)->counter = (fc))
+#else
+#define compat_set_counter(dest, fc) ((dest)->counter_id = mlx5_fc_id(fc))
+#endif
+
 #ifdef HAVE_MLX5_LAG_DEMUX_INIT
 #include <linux/mlx5/lag.h>
 #define compat_create_lag_demux(mdev) \

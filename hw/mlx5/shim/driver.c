@@ -48,9 +48,9 @@ int pmlx_check_selected(struct device *adev)
 }
 
 static const struct ib_device_ops *const verbs[] = {
-	&pmlx_sysfs_ops, &pmlx_ucontext_ops, &pmlx_uar_ops, &pmlx_pd_ops, &pmlx_mr_ops,
+	&pmlx_sysfs_ops, &pmlx_ucontext_ops, &pmlx_mmap_ops, &pmlx_pd_ops, &pmlx_mr_ops,
 	&pmlx_cq_ops, &pmlx_srq_ops, &pmlx_qp_ops, &pmlx_ah_ops, &pmlx_wr_ops, &pmlx_gid_ops,
-	&pmlx_flow_ops, &pmlx_counter_ops, &pmlx_vf_ops, NULL,
+	&pmlx_flow_ops, &pmlx_counter_ops, &pmlx_vf_ops, &pmlx_wq_ops, &pmlx_dm_ops, NULL,
 };
 
 const struct pmlx_device_ops pmlx_device_ops = { verbs, pmlx_uapi_defs };

@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* mlx5_core's services for an Ethernet function: RoCE, bonds and netdevs. */
+/* mlx5_core's services for an Ethernet function: RoCE, rate limits, bonds and netdevs. */
 #include <linux/mlx5/driver.h>
 #include <linux/mlx5/vport.h>
 #include <net/lag.h>
 
 #include "../api/ethernet.h"
 #include "compat.h"
+
+struct rate_limit {
+	struct pmlx_rate_limit visible;
+	struct mlx5_core_dev *mdev;
+	struct mlx5_rate_limit rate;
+};
 
 struct pmlx_lag_demux {
 	struct mlx5_core_dev *mdev;
@@ -31,6 +37,30 @@ int pmlx_disable_roce(struct mlx5_core_dev *mdev)
 int pmlx_update_local_lb(struct mlx5_core_dev *mdev, bool enable)
 {
 	return mlx5_nic_vport_update_local_lb(mdev, enable);
+}
+
+int pmlx_rate_limit_add(struct mlx5_core_dev *mdev, struct pmlx_rate rate,
+			struct pmlx_rate_limit **result)
+{
+	struct rate_limit *own __free(kfree) = kzalloc(sizeof(*own), GFP_KERNEL);
+	int err;
+
+	if (!own)
+		return -ENOMEM;
+	own->mdev = mdev;
+	own->rate = (struct mlx5_rate_limit){ rate.kbps, rate.max_burst_sz, rate.typical_pkt_sz };
+	err = mlx5_rl_add_rate(mdev, &own->visible.index, &own->rate);
+	if (!err)
+		*result = &no_free_ptr(own)->visible;
+	return err;
+}
+
+void pmlx_rate_limit_remove(struct pmlx_rate_limit *visible)
+{
+	struct rate_limit *own = container_of(visible, struct rate_limit, visible);
+
+	mlx5_rl_remove_rate(own->mdev, &own->rate);
+	kfree(own);
 }
 
 int pmlx_create_vport_lag(struct mlx5_core_dev *mdev)

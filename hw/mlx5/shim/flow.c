@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Flows. */
+/* Flows, and their counters. */
 #include "objects.h"
 
 static void unpack_eth(struct pmlx_flow_filter *to, const struct ib_flow_eth_filter *from)
@@ -63,6 +63,9 @@ const void *pmlx_unpack_flow_spec(const void *at, struct pmlx_flow_spec *to)
 	case IB_FLOW_SPEC_ACTION_TAG:
 		to->tag_id = from->flow_tag.tag_id;
 		break;
+	case IB_FLOW_SPEC_ACTION_COUNT:
+		to->counters = to_pmlx(counters, from->flow_count.counters);
+		break;
 	}
 	return at + from->size;
 }
@@ -95,7 +98,29 @@ static int shim_destroy_flow(struct ib_flow *flow)
 	return 0;
 }
 
+static int shim_create_counters(struct ib_counters *counters, struct uverbs_attr_bundle *attrs)
+{
+	return pmlx_create_counters(&to_pmlx(counters, counters));
+}
+
+static int shim_read_counters(struct ib_counters *counters, struct ib_counters_read_attr *attr,
+			      struct uverbs_attr_bundle *attrs)
+{
+	return pmlx_read_counters(to_pmlx(counters, counters), attr->counters_buff,
+				  attr->ncounters);
+}
+
+static int shim_destroy_counters(struct ib_counters *counters)
+{
+	pmlx_destroy_counters(to_pmlx(counters, counters));
+	return 0;
+}
+
 const struct ib_device_ops pmlx_flow_ops = {
 	.create_flow = shim_create_flow,
 	.destroy_flow = shim_destroy_flow,
+	.create_counters = shim_create_counters,
+	.read_counters = shim_read_counters,
+	.destroy_counters = shim_destroy_counters,
+	.size_ib_counters = sizeof(struct shim_counters),
 };

@@ -6,6 +6,12 @@
 #include <planar/refusal.h>
 
 #include "../api/fs.h"
+#include "compat.h"
+
+struct pmlx_fc {
+	struct mlx5_core_dev *mdev;
+	struct mlx5_fc *fc;
+};
 
 static_assert(sizeof_field(struct pmlx_flow_match, value) ==
 	      MLX5_ST_SZ_BYTES(fte_match_set_lyr_2_4));
@@ -18,11 +24,11 @@ int pmlx_flow_table_create(struct mlx5_core_dev *mdev, struct pmlx_flow_table_at
 		.max_fte = attr.max_fte,
 		.autogroup.max_num_groups = attr.max_num_groups,
 	};
-	int type = attr.is_leftovers ? MLX5_FLOW_NAMESPACE_LEFTOVERS : MLX5_FLOW_NAMESPACE_BYPASS;
-	struct mlx5_flow_namespace *ns = mlx5_get_flow_namespace(mdev, type);
+	struct mlx5_flow_namespace *ns = mlx5_get_flow_namespace(mdev, attr.namespace_type);
 
 	if (!ns)
-		return planar_refuse(-EOPNOTSUPP, "mlx5_core has no flow namespace %d", type);
+		return planar_refuse(-EOPNOTSUPP, "mlx5_core has no flow namespace %u",
+				     attr.namespace_type);
 	*table = mlx5_create_auto_grouped_flow_table(ns, &ft_attr);
 	return PTR_ERR_OR_ZERO(*table);
 }
@@ -53,15 +59,14 @@ int pmlx_flow_rule_add(struct mlx5_flow_table *table, const struct pmlx_flow_mat
 		       struct pmlx_flow_act act, struct mlx5_flow_handle **rule)
 {
 	struct mlx5_flow_spec *spec __free(kvfree) = kvzalloc(sizeof(*spec), GFP_KERNEL);
-	struct mlx5_flow_destination dest = {
-		.type = MLX5_FLOW_DESTINATION_TYPE_TIR,
-		.tir_num = act.tirn,
-	};
 	struct mlx5_flow_act flow_act = {
-		.action = (act.drop ? MLX5_FLOW_CONTEXT_ACTION_DROP :
-				      MLX5_FLOW_CONTEXT_ACTION_FWD_DEST) |
+		.action = (act.drop ? MLX5_FLOW_CONTEXT_ACTION_DROP : 0) |
+			  (act.allow ? MLX5_FLOW_CONTEXT_ACTION_ALLOW : 0) |
+			  (act.fwd_next_ns ? MLX5_FLOW_CONTEXT_ACTION_FWD_NEXT_NS : 0) |
 			  (act.fwd_next_prio ? MLX5_FLOW_CONTEXT_ACTION_FWD_NEXT_PRIO : 0),
 	};
+	struct mlx5_flow_destination dests[2] = {};
+	int count = 0;
 
 	if (!spec)
 		return -ENOMEM;
@@ -69,15 +74,55 @@ int pmlx_flow_rule_add(struct mlx5_flow_table *table, const struct pmlx_flow_mat
 	memcpy(spec->match_value, match->value, sizeof(match->value));
 	if (memchr_inv(match->criteria, 0, sizeof(match->criteria)))
 		spec->match_criteria_enable = MLX5_MATCH_OUTER_HEADERS;
+	if (match->whole) {
+		memcpy(spec->match_criteria, match->whole->criteria, sizeof(spec->match_criteria));
+		memcpy(spec->match_value, match->whole->value, sizeof(spec->match_value));
+		spec->match_criteria_enable = match->whole->criteria_enable;
+	}
 	if (match->source)
 		match_source(spec, match->source);
 	spec->flow_context.flags = act.has_tag ? FLOW_CONTEXT_HAS_TAG : 0;
 	spec->flow_context.flow_tag = act.flow_tag;
-	*rule = mlx5_add_flow_rules(table, spec, &flow_act, act.drop ? NULL : &dest, !act.drop);
+	if (act.counter) {
+		flow_act.action |= MLX5_FLOW_CONTEXT_ACTION_COUNT;
+		dests[count].type = MLX5_FLOW_DESTINATION_TYPE_COUNTER;
+		compat_set_counter(&dests[count++], act.counter->fc);
+	}
+	if (!act.drop && !act.allow && !act.fwd_next_ns) {
+		flow_act.action |= MLX5_FLOW_CONTEXT_ACTION_FWD_DEST;
+		dests[count].type = MLX5_FLOW_DESTINATION_TYPE_TIR;
+		dests[count++].tir_num = act.tirn;
+	}
+	*rule = mlx5_add_flow_rules(table, spec, &flow_act, count ? dests : NULL, count);
 	return PTR_ERR_OR_ZERO(*rule);
 }
 
 void pmlx_flow_rule_del(struct mlx5_flow_handle *rule)
 {
 	mlx5_del_flow_rules(rule);
+}
+
+int pmlx_fc_create(struct mlx5_core_dev *mdev, struct pmlx_fc **result)
+{
+	struct pmlx_fc *counter __free(kfree) = kzalloc(sizeof(*counter), GFP_KERNEL);
+
+	if (!counter)
+		return -ENOMEM;
+	counter->mdev = mdev;
+	counter->fc = mlx5_fc_create(mdev, false);
+	if (IS_ERR(counter->fc))
+		return PTR_ERR(counter->fc);
+	*result = no_free_ptr(counter);
+	return 0;
+}
+
+int pmlx_fc_query(struct pmlx_fc *counter, u64 *packets, u64 *bytes)
+{
+	return mlx5_fc_query(counter->mdev, counter->fc, packets, bytes);
+}
+
+void pmlx_fc_destroy(struct pmlx_fc *counter)
+{
+	mlx5_fc_destroy(counter->mdev, counter->fc);
+	kfree(counter);
 }

@@ -38,6 +38,9 @@ struct pmlx_mdev_info pmlx_query_mdev(struct mlx5_core_dev *mdev)
 		.roce_caps = mdev->caps.hca[MLX5_CAP_ROCE]->cur,
 		.flow_table_caps = mdev->caps.hca[MLX5_CAP_FLOW_TABLE]->cur,
 		.port_selection_caps = mdev->caps.hca[MLX5_CAP_PORT_SELECTION]->cur,
+		.odp_caps = mdev->caps.hca[MLX5_CAP_ODP]->cur,
+		.qos_caps = mdev->caps.hca[MLX5_CAP_QOS]->cur,
+		.device_mem_caps = mdev->caps.hca[MLX5_CAP_DEV_MEM]->cur,
 		.pcam = mdev->caps.pcam,
 		.fw_rev_maj = fw_rev_maj(mdev),
 		.fw_rev_min = fw_rev_min(mdev),
@@ -49,6 +52,7 @@ struct pmlx_mdev_info pmlx_query_mdev(struct mlx5_core_dev *mdev)
 		.cache_line_size = cache_line_size(),
 		.page_shift = PAGE_SHIFT,
 		.has_clock_info = mdev->clock_info,
+		.has_odp = IS_ENABLED(CONFIG_INFINIBAND_ON_DEMAND_PAGING),
 		.has_roce = mlx5_get_roce_state(mdev),
 		.is_lacp_owner = mlx5_lag_is_lacp_owner(mdev),
 		.is_lag_hash = mlx5_lag_mode_is_hash(mdev),
@@ -86,6 +90,23 @@ bool pmlx_wc_support_get(struct mlx5_core_dev *mdev)
 int pmlx_cmd_exec(struct mlx5_core_dev *mdev, void *in, size_t inlen, void *out, size_t outlen)
 {
 	return mlx5_cmd_exec(mdev, in, inlen, out, outlen);
+}
+
+/* A process maps it with write combining too, and the two mappings must agree. */
+int pmlx_clear_bar(struct mlx5_core_dev *mdev, u64 offset, u64 size)
+{
+	void __iomem *memory = ioremap_wc(mdev->bar_addr + offset, size);
+
+	if (!memory)
+		return -ENOMEM;
+	/* memset_io may write single bytes, which device memory does not take. */
+	for (u64 done = 0; done < size; done += sizeof(u64))
+		writeq_relaxed(0, memory + done);
+	/* The zeros must have left before anyone else can write there. */
+	wmb();
+	readl(memory);
+	iounmap(memory);
+	return 0;
 }
 
 int pmlx_frag_buf_alloc(struct mlx5_core_dev *mdev, size_t size, struct pmlx_frag_buf **result)

@@ -26,7 +26,26 @@ WRAPPER(mw, mkey);
 WRAPPER(cq, cq);
 WRAPPER(srq, srq);
 WRAPPER(qp, qp);
+WRAPPER(wq, wq);
+WRAPPER(rwq_ind_table, rqt);
 WRAPPER(flow, flow);
+WRAPPER(counters, counters);
+
+/* Pages of the BAR that a process may map. The UAR or the device memory goes with the entry. */
+struct bar_entry {
+	struct rdma_user_mmap_entry ib;
+	u32 bar_page;
+	bool is_write_combining;
+	struct pmlx_uar *uar;
+	struct pmlx_dm *dm;
+};
+
+struct shim_dm {
+	struct ib_dm ib;
+	struct bar_entry *entry;
+};
+
+#define to_bar_entry(dm) (container_of(dm, struct shim_dm, ib)->entry)
 
 struct shim_ah {
 	struct ib_ah ib;
@@ -50,7 +69,13 @@ const struct pmlx_udata *pmlx_init_udata(struct pmlx_udata *udata, struct ib_dev
 
 /* Whether a process asks for this destroy, and so can be told that it failed. */
 bool pmlx_is_user_request(struct ib_udata *udata);
-bool pmlx_is_user_request_for_mw(const struct ib_mw *mw);
+bool pmlx_is_user_request_for(const struct ib_uobject *handle);
+
+/* It gives a copy of `from` an offset in that range. After a failure, what `from` owns is freed. */
+struct bar_entry *pmlx_insert_bar_entry(struct ib_ucontext *context, struct bar_entry from,
+					size_t size, u32 first_pgoff, u32 last_pgoff);
+
+#define GIVES(attribute, type) UVERBS_ATTR_PTR_OUT(attribute, UVERBS_ATTR_TYPE(type), UA_MANDATORY)
 
 /* Returns the port of the bond that `xmit_slave` stands for, or 0 if that is NULL. */
 u8 pmlx_xmit_port(struct ib_device *device, struct net_device *xmit_slave);
@@ -68,12 +93,14 @@ void pmlx_rep_driver_unregister(void);
 extern const struct pmlx_device_ops pmlx_device_ops;
 extern const struct ib_device_ops pmlx_sysfs_ops;
 extern const struct ib_device_ops pmlx_ucontext_ops;
-extern const struct ib_device_ops pmlx_uar_ops;
+extern const struct ib_device_ops pmlx_mmap_ops;
 extern const struct ib_device_ops pmlx_pd_ops;
 extern const struct ib_device_ops pmlx_mr_ops;
+extern const struct ib_device_ops pmlx_dm_ops;
 extern const struct ib_device_ops pmlx_cq_ops;
 extern const struct ib_device_ops pmlx_srq_ops;
 extern const struct ib_device_ops pmlx_qp_ops;
+extern const struct ib_device_ops pmlx_wq_ops;
 extern const struct ib_device_ops pmlx_counter_ops;
 extern const struct ib_device_ops pmlx_ah_ops;
 extern const struct ib_device_ops pmlx_wr_ops;
@@ -83,5 +110,8 @@ extern const struct ib_device_ops pmlx_vf_ops;
 
 extern const struct uapi_definition pmlx_uapi_defs[];
 extern const struct uapi_definition pmlx_uar_defs[];
+extern const struct uapi_definition pmlx_dm_defs[];
+extern const struct uapi_definition pmlx_devx_defs[];
+extern const struct uapi_definition pmlx_matcher_defs[];
 
 #endif

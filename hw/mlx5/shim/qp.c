@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Queue pairs. */
+#include <net/netlink.h>
+#include <rdma/rdma_netlink.h>
+
 #include "objects.h"
 
 /* These members have one name and one meaning in ib_core's structure and in ours. */
@@ -21,6 +24,11 @@
 	.max_rd_atomic = (from).max_rd_atomic,			\
 	.max_dest_rd_atomic = (from).max_dest_rd_atomic,	\
 	.timeout = (from).timeout,				\
+	.alt_timeout = (from).alt_timeout,			\
+	.alt_port_num = (from).alt_port_num,			\
+	.alt_pkey_index = (from).alt_pkey_index,		\
+	.sq_draining = (from).sq_draining,			\
+	.rate_limit = (from).rate_limit,			\
 	.retry_cnt = (from).retry_cnt,				\
 	.rnr_retry = (from).rnr_retry,				\
 	.min_rnr_timer = (from).min_rnr_timer
@@ -36,6 +44,7 @@ static int shim_create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr, struct
 		.recv_cq = to_pmlx_or_null(cq, attr->recv_cq),
 		.srq = to_pmlx_or_null(srq, attr->srq),
 		.xrcd = to_pmlx_or_null(xrcd, attr->xrcd),
+		.rwq_ind_tbl = to_pmlx_or_null(rwq_ind_table, attr->rwq_ind_tbl),
 		.cap = { QP_CAP(attr->cap) },
 		.sq_sig_all = attr->sq_sig_type == IB_SIGNAL_ALL_WR,
 		.ibqp = qp,
@@ -65,13 +74,19 @@ static int shim_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 		.udata = udata_of(qp->device, udata),
 		QP_ATTR(*attr),
 	};
+	int err;
 
 	/* Without the bit, its pointers are garbage. */
 	if (mask & IB_QP_AV) {
 		own.ah_attr = pmlx_unpack_ah_attr(&attr->ah_attr);
 		own.xmit_port = pmlx_xmit_port(qp->device, attr->xmit_slave);
 	}
-	return pmlx_modify_qp(to_pmlx(qp, qp), &own);
+	if (mask & IB_QP_ALT_PATH)
+		own.alt_ah_attr = pmlx_unpack_ah_attr(&attr->alt_ah_attr);
+	err = pmlx_modify_qp(to_pmlx(qp, qp), &own);
+	/* A DCT gets its number only on its way to RTR. */
+	qp->qp_num = pmlx_get_qp_info(to_pmlx(qp, qp)).qp_num;
+	return err;
 }
 
 static int shim_query_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
@@ -89,6 +104,7 @@ static int shim_query_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 		.path_mig_state = own.path_mig_state,
 		.port_num = qp->port,
 		.ah_attr = pmlx_pack_ah_attr(&own.ah_attr, own.port_num),
+		.alt_ah_attr = pmlx_pack_ah_attr(&own.alt_ah_attr, own.alt_port_num),
 		.cap = { QP_CAP(info.cap) },
 		QP_ATTR(own),
 	};
@@ -119,6 +135,13 @@ static int shim_destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 	return pmlx_destroy_qp(to_pmlx(qp, qp), pmlx_is_user_request(udata));
 }
 
+static int shim_fill_res_qp_entry(struct sk_buff *message, struct ib_qp *qp)
+{
+	const char *subtype = pmlx_qp_subtype(to_pmlx(qp, qp));
+
+	return subtype ? nla_put_string(message, RDMA_NLDEV_ATTR_RES_SUBTYPE, subtype) : 0;
+}
+
 void pmlx_dispatch_qp_event(struct ib_qp *qp, u32 type)
 {
 	struct ib_event event = { .device = qp->device, .element.qp = qp, .event = type };
@@ -138,5 +161,6 @@ const struct ib_device_ops pmlx_qp_ops = {
 	.attach_mcast = shim_attach_mcast,
 	.detach_mcast = shim_detach_mcast,
 	.destroy_qp = shim_destroy_qp,
+	.fill_res_qp_entry = shim_fill_res_qp_entry,
 	.size_ib_qp = sizeof(struct shim_qp),
 };

@@ -106,6 +106,9 @@ ADD_UVERBS_ATTRIBUTES_SIMPLE(create_cq_attrs, UVERBS_OBJECT_CQ, UVERBS_METHOD_CQ
 
 const struct uapi_definition pmlx_uapi_defs[] = {
 	UAPI_DEF_CHAIN(pmlx_uar_defs),
+	UAPI_DEF_CHAIN(pmlx_dm_defs),
+	UAPI_DEF_CHAIN(pmlx_devx_defs),
+	UAPI_DEF_CHAIN(pmlx_matcher_defs),
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_PD, &pd_methods),
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DEVICE, &device_methods),
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DEVICE, &query_context_attrs),

@@ -32,6 +32,13 @@ int pmlx_copy_to_udata(const struct pmlx_udata *udata, const void *from, size_t 
 	return err ? planar_refuse(err, "cannot write %zu bytes of udata", size) : 0;
 }
 
+int pmlx_copy_from_user(void *to, u64 from, size_t size)
+{
+	if (copy_from_user(to, u64_to_user_ptr(from), size))
+		return planar_refuse(-EFAULT, "cannot read %zu bytes at %#llx", size, from);
+	return 0;
+}
+
 /* ib_is_udata_cleared allocates, and says no if it lacks the memory. */
 bool pmlx_is_udata_cleared(const struct pmlx_udata *udata, size_t offset)
 {
@@ -49,8 +56,8 @@ bool pmlx_is_user_request(struct ib_udata *udata)
 	return attrs->ucore.inlen || !bitmap_empty(attrs->attr_present, UVERBS_API_ATTR_BKEY_LEN);
 }
 
-/* dealloc_mw gets no udata. A request shows as a reference beside the handle's and the file's. */
-bool pmlx_is_user_request_for_mw(const struct ib_mw *mw)
+/* Some verbs get no udata. A request shows as a reference beside the handle's and the file's. */
+bool pmlx_is_user_request_for(const struct ib_uobject *handle)
 {
-	return kref_read(&mw->uobject->ref) > 2;
+	return kref_read(&handle->ref) > 2;
 }

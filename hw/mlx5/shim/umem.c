@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Pinned memory of a process. */
+/* Pinned memory of a process, or of a dma-buf. */
 #include <planar/compat.h>
 #include <planar/refusal.h>
 
@@ -12,34 +12,55 @@ struct umem {
 	struct ib_block_iter biter;
 };
 
-int pmlx_umem_get(struct ib_device *device, struct pmlx_range range, u32 access, u64 pgsz_bitmap,
-		  struct pmlx_umem **result)
+/* It takes `ib`, which may be an error. */
+static int wrap(struct ib_umem *ib, struct pmlx_range range, u32 access, u64 pgsz_bitmap,
+		struct pmlx_umem **result)
 {
-	struct umem *own __free(kfree) = kzalloc(sizeof(*own), GFP_KERNEL);
 	unsigned long page_size;
+	struct umem *own;
 
-	if (!own)
-		return -ENOMEM;
-	own->ib = ib_umem_get_va(device, range.start, range.length, access);
-	if (IS_ERR(own->ib))
-		return planar_refuse(PTR_ERR(own->ib), "cannot pin %llu bytes at %#llx, access %#x",
+	if (IS_ERR(ib))
+		return planar_refuse(PTR_ERR(ib), "cannot pin %llu bytes at %#llx, access %#x",
 				     range.length, range.start, access);
-	page_size = ib_umem_find_best_pgsz(own->ib, pgsz_bitmap, range.iova);
+	page_size = ib_umem_find_best_pgsz(ib, pgsz_bitmap, range.iova);
 	if (!page_size) {
-		ib_umem_release(own->ib);
+		ib_umem_release(ib);
 		return planar_refuse(-EINVAL, "no page size in %#llx maps %#llx to iova %#llx",
 				     pgsz_bitmap, range.start, range.iova);
 	}
-	own->visible.num_dma_blocks = ib_umem_num_dma_blocks(own->ib, page_size);
-	own->visible.num_pages = ib_umem_num_pages(own->ib);
+	own = kzalloc(sizeof(*own), GFP_KERNEL);
+	if (!own) {
+		ib_umem_release(ib);
+		return -ENOMEM;
+	}
+	own->ib = ib;
+	own->visible.num_dma_blocks = ib_umem_num_dma_blocks(ib, page_size);
+	own->visible.num_pages = ib_umem_num_pages(ib);
 	own->visible.page_shift = ilog2(page_size);
-	own->visible.writable = own->ib->writable;
-	__rdma_umem_block_iter_start(&own->biter, own->ib, page_size);
+	own->visible.writable = ib->writable;
+	__rdma_umem_block_iter_start(&own->biter, ib, page_size);
 	refcount_set(&own->refcount, 1);
 	/* Unpinning needs the ib_device, and a umem in quarantine outlives its registration. */
-	get_device(&device->dev);
-	*result = &no_free_ptr(own)->visible;
+	get_device(&ib->ibdev->dev);
+	*result = &own->visible;
 	return 0;
+}
+
+int pmlx_umem_get(struct ib_device *device, struct pmlx_range range, u32 access, u64 pgsz_bitmap,
+		  struct pmlx_umem **result)
+{
+	return wrap(ib_umem_get_va(device, range.start, range.length, access), range, access,
+		    pgsz_bitmap, result);
+}
+
+int pmlx_umem_get_dmabuf(struct ib_device *device, int fd, struct pmlx_range range, u32 access,
+			 u64 pgsz_bitmap, struct pmlx_umem **result)
+{
+	struct ib_umem_dmabuf *dmabuf =
+		ib_umem_dmabuf_get_pinned(device, range.start, range.length, fd, access);
+
+	return wrap(IS_ERR(dmabuf) ? ERR_CAST(dmabuf) : &dmabuf->umem, range, access, pgsz_bitmap,
+		    result);
 }
 
 struct pmlx_umem *pmlx_umem_share(struct pmlx_umem *visible)

@@ -6,7 +6,8 @@ namespace {
 
 Result<> check_not_on_demand(u32 access) {
     if (access & IB_ACCESS_ON_DEMAND)
-        return REFUSE(Error::unsupported, "access %#x asks for on-demand paging", access);
+        return REFUSE(Error::unsupported, "access %#x: pinned pages cannot be paged on demand",
+                      access);
     return {};
 }
 
@@ -43,8 +44,19 @@ Result<Box<Mkey>> Registrar::reg_user_mr(const Mkey::Params& params, const pmlx_
     return reg_umem(params, udata, std::move(umem), range, access);
 }
 
+// Its exporter pins it, so it needs no page faults.
+Result<Box<Mkey>> Registrar::reg_dmabuf_mr(const Mkey::Params& params, const pmlx_udata& udata,
+                                           int fd, pmlx_range range, u32 access) {
+    Umem umem;
+    TRY(adopt(umem, pmlx_umem_get_dmabuf, udata.device, fd, range, access,
+              Mkey::pgsz_bitmap(params.fw)));
+    return reg_umem(params, udata, std::move(umem), range, access);
+}
+
 // The pages are unpinned only once hardware has confirmed that the mkey is free.
 Result<> Registrar::revoke(Mkey& mkey) {
+    if (mkey.pager)
+        return mkey.pager->revoke();
     TRY(umr_.revoke(mkey));
     reg_pages_.lock()->count -= mkey.umem().num_pages;
     mkey.drop_umem();
@@ -52,6 +64,8 @@ Result<> Registrar::revoke(Mkey& mkey) {
 }
 
 Result<> Registrar::revoke_or_destroy(Mkey& mkey) {
+    if (mkey.pager)
+        TRY(revoke(mkey));
     return mkey.is_revoked() || (mkey.cache && revoke(mkey)) ? Result<>{} : mkey.destroy();
 }
 

@@ -14,9 +14,14 @@ constexpr u64 db_record_size = 2 * sizeof(u32);
 
 } // namespace
 
-Result<QueueMemory> QueueMemory::alloc(const Firmware& fw, size_t size) {
+Result<QueueMemory> QueueMemory::alloc_buf(const Firmware& fw, size_t size) {
     QueueMemory memory;
     TRY(adopt(memory.buf_, pmlx_frag_buf_alloc, fw.mdev(), size));
+    return memory;
+}
+
+Result<QueueMemory> QueueMemory::alloc(const Firmware& fw, size_t size) {
+    QueueMemory memory = TRY(alloc_buf(fw, size));
     TRY(adopt(memory.db_record_, pmlx_db_record_alloc, fw.mdev()));
     memory.dbr_addr_ = memory.db_record_->dma;
     return memory;

@@ -15,7 +15,12 @@ public:
     // These take a process's own memory. We tell the adapter where it is, and never look inside.
     static Result<QueueMemory> pin(const pmlx_udata& udata, u64 buf_addr, size_t size, u64 db_addr);
     static Result<QueueMemory> pin_buf(const pmlx_udata& udata, u64 buf_addr, size_t size);
-    void swap_umem(QueueMemory& other) { std::swap(umem_, other.umem_); }
+    static Result<QueueMemory> alloc_buf(const Firmware& fw, size_t size);
+    // Each keeps its doorbell record.
+    void swap_buf(QueueMemory& other) {
+        std::swap(buf_, other.buf_);
+        std::swap(umem_, other.umem_);
+    }
 
     // These three are for the kernel's queues. No entry crosses a page.
     template <typename Entry> Entry& at(size_t offset) const {

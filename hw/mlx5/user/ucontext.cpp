@@ -88,13 +88,15 @@ Result<u32> Ucontext::user_index(u32 uidx) const {
     return uidx;
 }
 
-// The ABI fixes the offsets of the two clock pages. ib_core knows those of this ucontext's UARs.
+// The ABI fixes the offsets of the two clock pages. ib_core knows those of UARs and device memory.
 Result<pmlx_mmap_target> Ucontext::mmap_target(const pmlx_mmap_request& request) const {
-    if (request.npages != 1 || !request.is_shared)
+    static_assert(PMLX_FIRST_DM_PGOFF == MLX5_IB_MMAP_DEVICE_MEM << mmap_cmd_shift);
+    const bool is_dm = request.pgoff - PMLX_FIRST_DM_PGOFF < PMLX_DM_PGOFFS;
+    if ((request.npages != 1 && !is_dm) || !request.is_shared)
         return REFUSE(Error::invalid, "mmap of %llu pages, shared %d: it must be one shared page",
                       request.npages, request.is_shared);
-    if (request.pgoff >= PMLX_FIRST_UAR_PGOFF)
-        return pmlx_mmap_target{PMLX_MMAP_UAR};
+    if (is_dm || request.pgoff >= PMLX_FIRST_UAR_PGOFF)
+        return pmlx_mmap_target{PMLX_MMAP_ENTRY};
     const bool is_core_clock = request.pgoff == MLX5_IB_MMAP_CORE_CLOCK << mmap_cmd_shift;
     if (!is_core_clock && request.pgoff != MLX5_IB_MMAP_CLOCK_INFO << mmap_cmd_shift)
         return REFUSE(Error::invalid, "nothing has the mmap offset %#llx", request.pgoff);

@@ -39,6 +39,11 @@ public:
 
     // Raw QPs of one transport domain do not get each other's frames. It is made for the first.
     Result<u32> transport_domain();
+    // For a TIR that takes its own transport domain's frames. It counts as one more ucontext.
+    Result<LocalLoopback::User> join_loopback() const {
+        return loopback_ ? loopback_->join() : LocalLoopback::User{};
+    }
+
     Result<DbPages::Ref> get_db_page(const pmlx_udata& udata, u64 db_addr) {
         return db_pages_.get(udata, db_addr, fw_.info().page_shift);
     }

@@ -35,4 +35,10 @@ Result<> write_resp(const pmlx_udata& udata, const Resp& resp, size_t min_outlen
     return from_errno(pmlx_copy_to_udata(&udata, &resp, at_most(udata.outlen, sizeof(Resp))));
 }
 
+// Some responses have only their own length.
+inline Result<> write_length_as_resp(const pmlx_udata& udata) {
+    constexpr u32 length = sizeof(u32);
+    return udata.outlen == 0 ? Result<>{} : write_resp(udata, length);
+}
+
 } // namespace planar::mlx5

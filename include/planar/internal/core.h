@@ -11,7 +11,7 @@
 
 PLANAR_C_BEGIN
 
-#define PLANAR_LINE_SIZE 64
+#define PLANAR_LINE_SIZE 128
 
 struct net_device;
 struct planar_device;
@@ -46,6 +46,10 @@ struct planar_device_attr {
 	u16 max_pkeys;
 	u8 local_ca_ack_delay;
 	u64 hca_core_clock, timestamp_mask;
+	u32 max_wq_type_rq;
+	u32 supported_qpts, max_rwq_indirection_tables, max_rwq_indirection_table_size;
+	u64 max_dm_size;
+	struct planar_odp_caps odp;
 };
 
 struct planar_port_immutable {

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The EQ of page faults, and the workers that answer them. */
+#include <linux/mlx5/driver.h>
+#include <linux/mlx5/eq.h>
+
+#include "../api/odp.h"
+
+#define FAULT_EQES 0x1000
+#define MAX_WORKERS 32
+#define DEMAND_PAGES_SHIFT 12
+#define FLAG_LAST BIT(7)
+
+struct pmlx_fault_eq {
+	struct mlx5_core_dev *mdev;
+	struct pmlx_paging *paging;
+	struct mlx5_eq *core;
+	struct notifier_block irq_nb;
+	struct work_struct poll_work;
+	struct workqueue_struct *workers;
+};
+
+struct job {
+	struct work_struct work;
+	struct pmlx_paging *paging;
+	struct pmlx_page_fault fault;
+	struct pmlx_prefetch *prefetch;
+};
+
+static void run_job(struct work_struct *work)
+{
+	struct job *job __free(kfree) = container_of(work, struct job, work);
+
+	if (job->prefetch)
+		pmlx_run_prefetch(job->prefetch);
+	else
+		pmlx_handle_page_fault(job->paging, &job->fault);
+}
+
+static int queue_job(struct pmlx_fault_eq *eq, const struct job *from)
+{
+	struct job *job = kmemdup(from, sizeof(*from), GFP_KERNEL);
+
+	if (!job)
+		return -ENOMEM;
+	INIT_WORK(&job->work, run_job);
+	queue_work(eq->workers, &job->work);
+	return 0;
+}
+
+static struct pmlx_page_fault unpack_fault(const struct mlx5_eqe_page_fault *eqe)
+{
+	return (struct pmlx_page_fault){
+		.token = (u64)be16_to_cpu(eqe->memory.token47_32) << 32 |
+			 be32_to_cpu(eqe->memory.token31_0),
+		.va = be64_to_cpu(eqe->memory.va),
+		.mkey = be32_to_cpu(eqe->memory.mkey),
+		.pages = be32_to_cpu(eqe->memory.demand_fault_pages) >> DEMAND_PAGES_SHIFT,
+		.pages_before = be16_to_cpu(eqe->memory.pre_demand_fault_pages),
+		.pages_after = be16_to_cpu(eqe->memory.post_demand_fault_pages),
+		.is_last = eqe->memory.flags & FLAG_LAST,
+	};
+}
+
+/* Without the memory for a job it answers the fault itself, since a queue waits for that. */
+static void poll_eq(struct work_struct *work)
+{
+	struct pmlx_fault_eq *eq = container_of(work, typeof(*eq), poll_work);
+	struct mlx5_eqe *eqe;
+
+	while ((eqe = mlx5_eq_get_eqe(eq->core, 0))) {
+		const struct job job = {
+			.paging = eq->paging,
+			.fault = unpack_fault(&eqe->data.page_fault),
+		};
+		bool is_of_memory = eqe->sub_type == MLX5_PFAULT_SUBTYPE_MEMORY;
+
+		mlx5_eq_update_ci(eq->core, 1, false);
+		if (is_of_memory && queue_job(eq, &job))
+			pmlx_handle_page_fault(eq->paging, &job.fault);
+	}
+	mlx5_eq_update_ci(eq->core, 0, true);
+}
+
+static int interrupt(struct notifier_block *nb, unsigned long type, void *data)
+{
+	queue_work(system_highpri_wq, &container_of(nb, struct pmlx_fault_eq, irq_nb)->poll_work);
+	return NOTIFY_OK;
+}
+
+int pmlx_fault_eq_create(struct mlx5_core_dev *mdev, struct pmlx_paging *paging,
+			 struct pmlx_fault_eq **result)
+{
+	struct pmlx_fault_eq *eq __free(kfree) = kzalloc(sizeof(*eq), GFP_KERNEL);
+	struct mlx5_eq_param param = {
+		.nent = FAULT_EQES,
+		.mask = { BIT_ULL(MLX5_EVENT_TYPE_PAGE_FAULT) },
+	};
+	int err;
+
+	if (!eq)
+		return -ENOMEM;
+	eq->mdev = mdev;
+	eq->paging = paging;
+	eq->irq_nb.notifier_call = interrupt;
+	INIT_WORK(&eq->poll_work, poll_eq);
+	eq->workers = alloc_workqueue("planar_faults", WQ_HIGHPRI | WQ_UNBOUND, MAX_WORKERS);
+	if (!eq->workers)
+		return -ENOMEM;
+	eq->core = mlx5_eq_create_generic(mdev, &param);
+	err = PTR_ERR_OR_ZERO(eq->core) ?: mlx5_eq_enable(mdev, eq->core, &eq->irq_nb);
+	if (!err) {
+		*result = no_free_ptr(eq);
+		return 0;
+	}
+	if (!IS_ERR(eq->core))
+		mlx5_eq_destroy_generic(mdev, eq->core);
+	destroy_workqueue(eq->workers);
+	return err;
+}
+
+int pmlx_fault_eq_defer(struct pmlx_fault_eq *eq, struct pmlx_prefetch *prefetch)
+{
+	return queue_job(eq, &(struct job){ .prefetch = prefetch });
+}
+
+void pmlx_fault_eq_destroy(struct pmlx_fault_eq *eq)
+{
+	mlx5_eq_disable(eq->mdev, eq->core, &eq->irq_nb);
+	cancel_work_sync(&eq->poll_work);
+	destroy_workqueue(eq->workers);
+	mlx5_eq_destroy_generic(eq->mdev, eq->core);
+	kfree(eq);
+}
