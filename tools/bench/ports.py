@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """How the time and memory of an e-switch's ports grow with its VFs, under each driver."""
 
+import statistics
 from collections.abc import Iterator
 
 from lab import options
@@ -10,10 +11,11 @@ from lab.workbench import scratch_directory
 from soak.rigs import ADAPTER
 
 from . import contender
-from .results import Comparison, growth
+from .results import Comparison, growth, of_values
 from .works import NOT_THE_KERNELS
 
 DRIVERS = {"Planar": "planar", "mlx5_ib": "stock"}
+FEW, SOME, MANY = 7, 35, 70
 MODE = f"run devlink dev eswitch set pci/{ADAPTER} mode"
 # The VFs stay unbound, so that only their ports count.
 ENABLE = (
@@ -44,7 +46,14 @@ def _costs(driver: str, vfs: int, rounds: int) -> tuple[list[float], list[float]
 def compare(rounds: int) -> Iterator[Comparison]:
     for name, driver in DRIVERS.items():
         seconds, memory = {}, {}
-        for vfs in (7, 70):
+        for vfs in (FEW, SOME, MANY):
             seconds[vfs], memory[vfs] = _costs(driver, vfs, rounds)
+        del seconds[SOME]
         yield growth(f"To switchdev, under {name}", "s", seconds, "VFs")
-        yield growth(f"Kernel memory for that, under {name}", "B", memory, "VFs")
+        # The change also frees some of the uplink's memory, so only differences mean anything.
+        base = statistics.median(memory.pop(FEW))
+        each = {
+            f"{vfs} VFs": [(taken - base) / (vfs - FEW) for taken in memory[vfs]]
+            for vfs in (MANY, SOME)
+        }
+        yield of_values(f"Kernel memory for each further VF, under {name}", 1 / 1.2, "B", each)
