@@ -165,6 +165,15 @@ OBJECTS = (
 )
 CHANGES = ("cq larger-cq", "pd mr moved-mr", "pd mr local-mr")
 RAW_OBJECTS = ("pd cq raw", "pd cq raw flow")
+DC_AND_MEMORY = (
+    *("pd cq dci", "pd cq srq dct", "pd paged-mr", "pd implicit-mr", "pd implicit-mr pages"),
+    *("pd dmabuf-mr", "dm", "pd dm dm-mr"),
+)
+OFFLOADS = (
+    *("pd cq wq", "pd cq wq table", "pd cq wq table rss", "pd cq raw rate"),
+    *("pd cq raw counters counted-flow", "pd cq raw sniffer"),
+    *("matcher", "pd cq raw matcher matched-flow"),
+)
 ADDING = Case([], ADD, [ASK_EVERY_PLANE, DELETE])
 # So that unbinding also takes the driver's own QP, and what XRC needs.
 USED = ("open mlx5_0", "make pd cq large-mr xrc-ini", "close")
@@ -189,6 +198,16 @@ SWEEPS: list[tuple[str, Rig, list[Case]]] = [
         "Create and destroy a raw QP and a flow",
         rigs.ETHERNET,
         [*_creating(*RAW_OBJECTS), *_destroying(*RAW_OBJECTS)],
+    ),
+    (
+        "Create and destroy DC's QPs, paged regions, a dma-buf's and device memory",
+        rigs.INFINIBAND,
+        [*_creating(*DC_AND_MEMORY), *_destroying(*DC_AND_MEMORY)],
+    ),
+    (
+        "Create and destroy RSS, a rate limit, and counted, sniffer and matched flows",
+        rigs.ETHERNET,
+        [*_creating(*OFFLOADS), *_destroying(*OFFLOADS)],
     ),
     ("Bind and unbind a bond", rigs.BONDED, [binding("mlx5_bond_0"), _unbinding("mlx5_bond_0")]),
 ]

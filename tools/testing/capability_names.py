@@ -5,25 +5,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from lab import cache, processes
-from lab.root import Root
 
 KERNEL_DIRECTORIES = (
     "drivers/infiniband/hw/mlx5",
     "drivers/net/ethernet/mellanox/mlx5/core",
     "include/linux/mlx5",
 )
-FETCH = """
-cd "$1"
-mkdir -p apt/partial apt/none
-sed -n 's/^deb \\(.* trixie .*\\)/deb-src \\1/p' /etc/apt/sources.list >sources.list
-apt="-o Dir::State::Lists=$PWD/apt -o Dir::Cache=$PWD/apt -o APT::Sandbox::User=root
-     -o Dir::Etc::SourceParts=$PWD/apt/none -o Dir::Etc::SourceList=$PWD/sources.list"
-apt-get $apt update
-apt-get $apt source --download-only --tar-only rdma-core
-tar -xf rdma-core_*.orig.tar.?z --no-same-owner --strip-components=2 --wildcards '*/providers/mlx5'
-rm -r apt sources.list rdma-core_*
-"""
 
 ARGUMENT = r"(?:[^(),]|\([^()]*\))*"
 FIELD = r"\s*([\w.\s]+?)\s*(?:\[\w+\])?"
@@ -36,14 +23,6 @@ REQUIRED_BY_STEERING = re.compile(rf"\bFS_CAP\({FIELD}\)")
 MACRO_PARAMETERS = {"cap", "f", "field", "fld", "reg"}
 # libmlx5 has its own names for these layouts.
 LAYOUTS = {"roce_caps": "roce_cap", "qos_caps": "qos_cap", "crypto_caps": "crypto_cap"}
-
-
-def libmlx5_source(root: Root) -> Path:
-    def make(entry: Path) -> None:
-        command = root.sandbox.online(["sh", "-ec", FETCH, "sh", entry], writable=[entry])
-        processes.run("fetching libmlx5's source", command)
-
-    return cache.entry("libmlx5-source", make)
 
 
 def _prefix(macro: str, definitions: dict[str, tuple[str, str]]) -> str:

@@ -97,7 +97,7 @@ def test_flows_and_privileges(roce, probe, record_property):
         """ip link set eth0 up; ip link set eth2 up
         within is mlx5_0 ACTIVE; within is mlx5_2 ACTIVE"""
     )
-    record_property("cases", probe(roce, "Raw.*:Roce.*:Unprivileged.*"))
+    record_property("cases", probe(roce, "Raw.*:Offloads.*:Roce.*:Unprivileged.*"))
     assert roce.stats("mlx5_2")["live_objects"]["qp"] <= 2
 
 
@@ -118,7 +118,7 @@ def test_roce_off_and_on_again(roce, probe):
 
     roce.on_ethernet("switch_roce 08.0 true; connect eth0")
     assert state() == (True, True)
-    everything = ["roce_v1 roce_v2 raw_packet", "RC UC UD RAW_PACKET XRC_INI XRC_TGT"]
+    everything = ["roce_v1 roce_v2 raw_packet", "RC UC UD RAW_PACKET XRC_INI XRC_TGT DCI DCT"]
     assert roce.is_stock or offer() == everything
     assert "10 iters" in roce.on_ethernet("across mlx5_0 2 ibv_rc_pingpong -n 10 -g; disconnect")
 

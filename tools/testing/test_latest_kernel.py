@@ -29,6 +29,10 @@ def test_rates_and_speed_of_a_port(infiniband, probe):
     assert has_speed(probe, infiniband, "mlx5_0", 800)
 
 
+def test_paging_dmabuf_and_device_memory(infiniband, probe, record_property):
+    record_property("cases", probe(infiniband, "Memory/Paging.*:Reaching.*"))
+
+
 def test_function_that_is_reloaded_into_a_namespace_is_there(infiniband):
     on_host, inside = infiniband.sh(
         f"""pkill -KILL opensm; rdma system set netns exclusive; ip netns add box

@@ -1,46 +1,53 @@
 # SPDX-License-Identifier: GPL-2.0
-"""rdma-core's own suite, unmodified, with mlx5_ib's results as the bar."""
+"""rdma-core's own suite, unmodified and in one process, with mlx5_ib's results as the bar.
 
-import json
+There the garbage collector frees objects in any order, such as a UAR before its queues.
+"""
+
 import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import DRIVERS, GUEST, booted, ok
+
+from harness import DRIVERS, ETHERNET, GUEST, booted
 
 pytestmark = pytest.mark.full
 
-
-def run_suite(driver, hardware, *words):
-    with booted("pyverbs", driver, "--sm", "--hardware", hardware) as guest:
-        guest.sh(f"sh {GUEST}/ipoib.sh; echo 32 >/proc/sys/vm/nr_hugepages")
-        command = ("python3", GUEST / "pyverbs_suite.py", "mlx5_0", *words)
-        return guest.lab("exec", "--timeout", 3000, "--", *command)
-
-
-def outcomes(driver):
-    return json.loads(ok(run_suite(driver, "xdr")))
+SET_UP = {
+    "ndr": f"sh {GUEST}/ipoib.sh",
+    "roce": f"{ETHERNET}; raise eth0 10.1.0.1; within gid mlx5_0 0a01:0001 2",
+}
+# docs/applications.md says why these can fail under mlx5_ib.
+BEYOND_STOCK = re.compile(r"\.test_(dc_atomic|odp_implicit_\w+)$")
+RUN = """cp -r /usr/share/doc/rdma-core/tests /tmp; gunzip /tmp/tests/*.gz
+    echo 32 >/proc/sys/vm/nr_hugepages; python3 /tmp/tests/run_tests.py -v --dev mlx5_0"""
 
 
-def test_all_that_passes_under_stock_passes_under_ours(record_property):
-    with ThreadPoolExecutor() as pool:
-        stock, ours = pool.map(outcomes, DRIVERS)
-    for driver, results in zip(DRIVERS, (stock, ours)):
-        counts = Counter(each["outcome"] for each in results.values())
-        summary = ", ".join(f"{counts[each]} {each}" for each in ("passed", "skipped", "failed"))
-        record_property("figure", f"pyverbs under {driver}: {summary}")
-    lost = {
-        name: ours[name]["reason"]
-        for name, result in stock.items()
-        if result["outcome"] == "passed" and ours[name]["outcome"] != "passed"
-    }
-    assert lost == {}
-    assert sum(each["outcome"] == "passed" for each in ours.values()) >= 90
-
-
-def test_one_process_breaks_no_rule(driver):
-    """There the garbage collector frees objects in any order, such as a UAR before its queues."""
-    done = run_suite(driver, "ndr", "--one-process")
+def outcomes(driver, hardware):
+    options = ("--hardware", hardware, *([] if hardware == "roce" else ["--sm"]))
+    with booted("pyverbs", driver, *options) as guest:
+        guest.sh(SET_UP[hardware])
+        done = guest.lab("exec", "--timeout", 3000, "--", "sh", "-ec", RUN)
     assert done.returncode in (0, 1), done.stderr[-4000:]  # 1 if any of rdma-core's tests failed
-    assert int(re.search(r"^Ran (\d+) tests", done.stderr, re.M)[1]) >= 300
+    line = r"^test\w+ \((\S+)\).*?(?: \.\.\. |^)(ok$|skipped |FAIL$|ERROR$)"
+    found = {name: word.strip() for name, word in re.findall(line, done.stderr, re.M | re.S)}
+    assert len(found) == int(re.search(r"^Ran (\d+) tests", done.stderr, re.M)[1])
+    return found
+
+
+def test_ours_fails_none_and_passes_all_that_stock_does(record_property):
+    passed = {driver: set() for driver in DRIVERS}
+    for hardware in SET_UP:
+        with ThreadPoolExecutor() as pool:
+            results = dict(zip(DRIVERS, pool.map(outcomes, DRIVERS, [hardware] * 2)))
+        for driver, found in results.items():
+            counts = dict(Counter(found.values()))
+            record_property("figure", f"pyverbs on {hardware} under {driver}: {counts}")
+            failed = [name for name in found if found[name] not in ("ok", "skipped")]
+            assert [
+                each for each in failed if driver != "stock" or not BEYOND_STOCK.search(each)
+            ] == []
+            passed[driver] |= {(name, hardware) for name in found if found[name] == "ok"}
+    assert passed["stock"] <= passed["planar"]
+    assert len(dict(passed["stock"])) >= 175

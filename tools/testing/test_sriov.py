@@ -152,5 +152,7 @@ def test_verbs_and_counters_of_infiniband_vfs(infiniband):
 def test_bind_that_fails_leaves_the_uplink_its_netdev(ethernet):
     for _ in range(2):
         ethernet.sh("simctl fail mlx5_0 QUERY_ADAPTER --times 9")
-        assert call(ethernet, "mode switchdev; ls $pf/net $pf/infiniband || true").count("mlx5") == 0
+        assert (
+            call(ethernet, "mode switchdev; ls $pf/net $pf/infiniband || true").count("mlx5") == 0
+        )
         assert call(ethernet, "simctl fail mlx5_0 none; ls $pf/net; mode legacy") == "eth0\n"

@@ -57,6 +57,12 @@ def test_perftest(hosts, operation, measure):
         "ib_send_lat -s 100 -I 220 --no_lock",
         "ib_write_bw -q 2 --no_lock",
         "ib_read_bw -s 4000 --use-null-mr",
+        "ib_write_bw -c DC",
+        "ib_send_lat -c DC",
+        "ib_read_bw -c DC",
+        "ib_write_bw --odp",
+        "ib_send_bw --odp",
+        "ib_read_bw --odp",
     ],
 )
 def test_perftest_on_the_fast_paths(hosts, program):
@@ -89,7 +95,8 @@ def test_rping(ipoib):
 
 
 @pytest.mark.parametrize(
-    "transport, test", [("rc_verbs", "put_bw -D zcopy -s 8192"), ("ud_verbs", "am_lat")]
+    "transport, test",
+    [("rc_verbs", "put_bw -D zcopy -s 8192"), ("ud_verbs", "am_lat"), ("dc_mlx5", "am_lat")],
 )
 def test_ucx(hosts, transport, test):
     output = hosts.sh(
@@ -102,6 +109,14 @@ def test_ucx(hosts, transport, test):
 
 def test_data_errors_and_events(hosts, probe, record_property):
     record_property("cases", probe(hosts, "Traffic.*:Attributes.*:Regions.*"))
+
+
+def test_paging_dmabuf_and_device_memory(hosts, probe, record_property):
+    record_property("cases", probe(hosts, "Memory/Paging.*:Reaching.*"))
+
+
+def test_migration_draining_and_dc(hosts, probe, record_property):
+    record_property("cases", probe(hosts, "Paths.*"))
 
 
 def test_mkey_that_firmware_keeps_is_not_called_freed(verbs_guest, driver, probe, record_property):
@@ -128,7 +143,7 @@ def test_ports_list_their_planes_protocols_and_qp_types(verbs_guest):
         f"""rdma dev add smi1 type SMI parent mlx5_0; cd {SYSFS}
         cat mlx5_?/ports/1/planar/* smi1/ports/4/planar/*; rdma dev del smi1"""
     )
-    offer = "ib\nRC UC UD XRC_INI XRC_TGT\n"
+    offer = "ib\nRC UC UD XRC_INI XRC_TGT DCI DCT\n"
     assert files == f"up\n4\n{offer}up\n0\n{offer}up\n0\n\n\n"
 
 

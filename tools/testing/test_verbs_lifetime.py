@@ -31,8 +31,14 @@ def guest(request):
         yield running
 
 
+@pytest.mark.full
+def test_pages_come_and_go_in_the_right_lock_order(guest, probe):
+    """A fork would show lockdep the fault of ib_uverbs that docs/survival.md lists."""
+    assert probe(guest, "Memory/Paging.*-*Fork*") == 8
+
+
 def test_killed_process_leaves_nothing(guest, probe):
-    probe(guest, "Traffic.Query*")  # what is made at the first use stays
+    probe(guest, "Lifetime.UsesEachKindOnce")
     before = objects(guest)
     probe(guest, "Lifetime.Killed*")
     after = objects(guest)

@@ -7,11 +7,12 @@ import subprocess
 from fnmatch import fnmatchcase
 
 import pytest
-from capability_names import KERNEL_DIRECTORIES, libmlx5_source, named_in
+from capability_names import KERNEL_DIRECTORIES, named_in
 from harness import PROJECT, ok
 from lab import builds, debug_kernel, root
 from lab.workbench import scratch_directory
 from testing.programs import SIM_TESTS
+from testing.sources import libmlx5_source
 
 
 def matching(pattern, names):

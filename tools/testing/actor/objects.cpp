@@ -1,39 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 // One verbs object of each kind, made and destroyed a step at a time.
-#include "endpoint.h"
-#include "steps.h"
+#include "objects.h"
 
 #include <fcntl.h>
 
 namespace actor {
 namespace {
-
-using probe::check;
-
-struct Object {
-    std::string kind;
-    void* pointer;
-    std::function<int()> destroy;
-};
-
-std::vector<Object> objects; // in the order of their making
-std::vector<std::uint8_t> memory(3 << 20);
-
-std::vector<Object>::iterator find(const std::string& kind) {
-    const auto found = std::ranges::find(objects, kind, &Object::kind);
-    if (found == objects.end())
-        throw std::runtime_error{"there is no " + kind};
-    return found;
-}
-
-template <typename T> T* the(const std::string& kind) {
-    return static_cast<T*>(find(kind)->pointer);
-}
-
-template <typename T> void keep(const std::string& kind, T* made, int (*destroy)(T*)) {
-    check(made ? 0 : -1, kind.c_str());
-    objects.push_back({kind, made, [=] { return destroy(made); }});
-}
 
 void make_mr(std::size_t size) {
     keep("mr", ibv_reg_mr(the<ibv_pd>("pd"), memory.data(), size, probe::all_access), ibv_dereg_mr);
@@ -112,7 +84,7 @@ void rereg_mr(int flags) {
           "rereg_mr");
 }
 
-const std::map<std::string, void (*)()> makers{
+const Makers plain_makers{
     {"pd", [] { keep("pd", ibv_alloc_pd(the<ibv_context>("context")), ibv_dealloc_pd); }},
     {"cq",
      [] {
@@ -140,12 +112,14 @@ const std::map<std::string, void (*)()> makers{
 } // namespace
 
 Steps object_steps() {
+    Makers makers = offload_makers();
+    makers.insert(plain_makers.begin(), plain_makers.end());
     return {{"open",
              [](const Words& device) {
                  keep("context", probe::open_device(device.at(0)).release(), ibv_close_device);
              }},
             {"make",
-             [](const Words& kinds) {
+             [makers](const Words& kinds) {
                  for (const std::string& kind : kinds)
                      makers.at(kind)();
              }},

@@ -15,6 +15,9 @@ show() {
 
 show
 raw_frames >/dev/null
+cp -r /usr/share/doc/rdma-core/tests /tmp
+gunzip /tmp/tests/*.gz
+python3 /tmp/tests/run_tests.py --dev mlx5_0 -k rss_traffic -k smac_matcher_to_qp 2>&1 | tail -n 1
 for function in 08.0 08.1 09.0; do
 	switch_roce $function true
 done

@@ -35,6 +35,9 @@ for program in ibv_rc_pingpong ibv_uc_pingpong ibv_ud_pingpong ibv_srq_pingpong 
 	echo "$program passed"
 done
 sh "$here/pair.sh" ib_write_bw -n 10 -s 100 -I 220 --no_lock >/dev/null 2>&1
+sh "$here/pair.sh" ib_write_bw -n 10 -c DC >/dev/null 2>&1
+sh "$here/pair.sh" ib_send_lat -n 10 --odp >/dev/null 2>&1
+sh "$here/pair.sh" ibv_rc_pingpong -n 10 --dm >/dev/null
 MLX5_QP_SIGNATURE=1 MLX5_SRQ_SIGNATURE=1 sh "$here/pair.sh" ibv_srq_pingpong -n 10 >/dev/null
 rdma statistic qp set link mlx5_0/1 auto type on
 sh "$here/pair.sh" ibv_rc_pingpong -n 10 --ts >/dev/null

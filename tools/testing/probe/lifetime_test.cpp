@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // Processes that end badly, and devices that go while in use.
-#include "endpoint.h"
+#include "dc.h"
+#include "dmabuf.h"
 
 #include <csignal>
 #include <cstdlib>
@@ -12,9 +13,43 @@
 namespace probe {
 namespace {
 
+// The near end's rarer objects. The far end has faulted pages into the paged regions.
+struct Rarities {
+    static constexpr int on_demand = all_access | IBV_ACCESS_ON_DEMAND;
+
+    explicit Rarities(Pair& pair) {
+        auto& [near, far] = pair;
+        ibv_pd* pd = near.pd.get();
+        for (const bool is_implicit : {false, true}) {
+            regions.push_back(own(ibv_reg_mr(pd, is_implicit ? nullptr : buffer.memory,
+                                             is_implicit ? SIZE_MAX : buffer.size, on_demand),
+                                  ibv_dereg_mr, "reg_mr"));
+            far.post_send(IBV_WR_RDMA_WRITE, 8, near, [&](ibv_send_wr& wr) {
+                wr.wr.rdma = {reinterpret_cast<std::uintptr_t>(buffer.memory),
+                              regions.back()->rkey};
+            });
+            EXPECT_EQ(far.poll_cq().status, IBV_WC_SUCCESS);
+        }
+        regions.push_back(own(ibv_reg_dmabuf_mr(pd, 0, buffer.size, 0, buffer.fd, all_access),
+                              ibv_dereg_mr, "reg_dmabuf_mr"));
+        ibv_alloc_dm_attr attr{.length = 64};
+        dm = own(ibv_alloc_dm(near.context.get(), &attr), ibv_free_dm, "alloc_dm");
+        target = make_dc(pd, near.cq.get(), near.srq.get());
+    }
+    void lose_pages() const {
+        check(::madvise(buffer.memory, buffer.size, MADV_DONTNEED), "madvise");
+    }
+
+    Dmabuf buffer{8192};
+    std::vector<Owned<ibv_mr>> regions;
+    Owned<ibv_dm> dm{nullptr, nullptr};
+    Owned<ibv_qp> target{nullptr, nullptr};
+};
+
 [[noreturn]] void churn() {
     for (;;) {
         Pair pair{{.bytes = 3 << 20, .has_srq = true}};
+        const Rarities rarities{pair};
         const auto mw =
             own(ibv_alloc_mw(pair.far.pd.get(), IBV_MW_TYPE_2), ibv_dealloc_mw, "alloc_mw");
         pair.near.post_send(IBV_WR_RDMA_READ, 1 << 20, pair.far);
@@ -26,10 +61,19 @@ namespace {
 
 } // namespace
 
+// The caller counts the objects after this, since what is made at the first use stays.
+TEST(Lifetime, UsesEachKindOnce) {
+    Pair pair{{.has_srq = true}};
+    const Rarities rarities{pair};
+}
+
 // The caller checks that nothing is left.
 TEST(Lifetime, KilledAtAnyPoint) {
     const auto started = std::chrono::steady_clock::now();
-    std::make_unique<Pair>(EndpointAttr{.bytes = 3 << 20}).reset();
+    {
+        Pair pair{{.bytes = 3 << 20, .has_srq = true}};
+        const Rarities rarities{pair};
+    }
     const auto round = std::chrono::steady_clock::now() - started;
     std::mt19937 random{1};
     for (int kills = 0; kills < 20; ++kills) {
@@ -46,11 +90,13 @@ TEST(Lifetime, KilledAtAnyPoint) {
 
 TEST(Lifetime, HearsThatFirmwareHasDied) {
     ::setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 1);
-    Pair pair{{.bytes = 3 << 20}};
+    Pair pair{{.bytes = 3 << 20, .has_srq = true}};
+    const Rarities rarities{pair};
     pair.near.post_send(IBV_WR_SEND, 8,
                         pair.far); // no receive is posted, so it gets RNR NAKs for ever
     ASSERT_EQ(std::system("simctl crash mlx5_0"), 0);
     EXPECT_EQ(pair.near.async_event(), IBV_EVENT_DEVICE_FATAL);
+    rarities.lose_pages();
     EXPECT_FALSE(ibv_alloc_pd(pair.near.context.get()));
 }
 
@@ -60,10 +106,12 @@ TEST(Lifetime, StaysOpenWhileTheDriverGoes) {
     ::setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 1);
     Pair pair{{.bytes = 3 << 20, .has_srq = true}};
     auto& [near, far] = pair;
+    const Rarities rarities{pair};
     near.post_send(IBV_WR_SEND, 8, far);
     ASSERT_EQ(std::system(unload), 0);
     EXPECT_EQ(near.async_event(), IBV_EVENT_DEVICE_FATAL);
     near.post_send(IBV_WR_SEND, 8, far); // its UAR is now plain memory
+    rarities.lose_pages();
     EXPECT_FALSE(ibv_alloc_pd(near.context.get()));
     EXPECT_EQ(errno, EIO);
 }

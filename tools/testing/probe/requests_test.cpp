@@ -134,25 +134,12 @@ TEST_F(Requests, OnlyOwnUarsAndTheClockCanBeMapped) {
 TEST_F(Requests, WhatWeLackIsNotAdvertisedAndNotSupported) {
     ibv_device_attr_ex device{};
     check(ibv_query_device_ex(self.context.get(), nullptr, &device), "query_device");
-    EXPECT_EQ(device.odp_caps.general_caps + device.max_dm_size + device.rss_caps.supported_qpts,
-              0);
+    EXPECT_EQ(device.tm_caps.max_num_tags + device.rss_caps.supported_qpts, 0);
     const auto refusal = [](const void* made) { return made ? 0 : errno; };
     mlx5dv_context_attr devx{.flags = MLX5DV_CONTEXT_FLAGS_DEVX};
     EXPECT_EQ(refusal(mlx5dv_open_device(self.context->device, &devx)), EOPNOTSUPP);
-    EXPECT_EQ(refusal(ibv_reg_mr(self.pd.get(), self.memory.data(), 8, IBV_ACCESS_ON_DEMAND)),
-              EOPNOTSUPP);
-    EXPECT_EQ(refusal(ibv_reg_dmabuf_mr(self.pd.get(), 0, 8, 0, 0, 0)), EOPNOTSUPP);
     ibv_wq_init_attr wq_attr{.max_wr = 1, .max_sge = 1, .pd = self.pd.get(), .cq = self.cq.get()};
     EXPECT_EQ(refusal(ibv_create_wq(self.context.get(), &wq_attr)), EOPNOTSUPP);
-    ibv_qp_init_attr_ex attr{.send_cq = self.cq.get(),
-                             .recv_cq = self.cq.get(),
-                             .cap = {1, 0, 1},
-                             .qp_type = IBV_QPT_DRIVER,
-                             .comp_mask = IBV_QP_INIT_ATTR_PD,
-                             .pd = self.pd.get()};
-    mlx5dv_qp_init_attr dc{.comp_mask = MLX5DV_QP_INIT_ATTR_MASK_DC,
-                           .dc_init_attr = {MLX5DV_DCTYPE_DCI}};
-    EXPECT_EQ(refusal(mlx5dv_create_qp(self.context.get(), &attr, &dc)), EOPNOTSUPP);
 }
 
 TEST_F(Requests, StaleKeyDoesNotOpenTheNextRegion) {

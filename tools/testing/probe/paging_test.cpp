@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+// Memory that is not pinned in the usual way: on-demand paging, dma-buf and device memory.
+#include "dmabuf.h"
+
+#include <sys/wait.h>
+
+namespace probe {
+namespace {
+
+constexpr std::size_t page_size = 4096, size = 64 * page_size;
+
+// The far end has the region, and the near end reaches into it.
+struct Reaching : testing::Test, Pair {
+    ibv_wc_status access(ibv_wr_opcode opcode, std::uint64_t iova) {
+        near.post_send(opcode, 1, far, [&](ibv_send_wr& wr) { wr.wr.rdma = {iova, region->rkey}; });
+        return near.poll_cq().status;
+    }
+    char read(std::uint64_t iova) {
+        EXPECT_EQ(access(IBV_WR_RDMA_READ, iova), IBV_WC_SUCCESS);
+        return static_cast<char>(near.memory[0]);
+    }
+    void write(std::uint64_t iova, char value) {
+        near.memory[0] = value;
+        EXPECT_EQ(access(IBV_WR_RDMA_WRITE, iova), IBV_WC_SUCCESS);
+    }
+
+    Owned<ibv_mr> region{nullptr, nullptr};
+};
+
+// The parameter says whether the region is implicit.
+struct Paging : Reaching, testing::WithParamInterface<bool> {
+    ~Paging() override { ::munmap(memory, size); }
+
+    static char* map(char* at = nullptr, int fd = -1) {
+        void* mapped =
+            ::mmap(at, size, fd < 0 ? PROT_READ | PROT_WRITE : PROT_READ,
+                   MAP_PRIVATE | (fd < 0 ? MAP_ANONYMOUS : 0) | (at ? MAP_FIXED : 0), fd, 0);
+        check(mapped == MAP_FAILED ? -1 : 0, "mmap");
+        return static_cast<char*>(mapped);
+    }
+    void reg(int access = all_access) {
+        region = own(ibv_reg_mr(far.pd.get(), GetParam() ? nullptr : memory,
+                                GetParam() ? SIZE_MAX : size, access | IBV_ACCESS_ON_DEMAND),
+                     ibv_dereg_mr, "reg_mr");
+    }
+
+    char* memory = map();
+    std::uint64_t iova = reinterpret_cast<std::uintptr_t>(memory);
+};
+
+INSTANTIATE_TEST_SUITE_P(Memory, Paging, testing::Bool());
+
+} // namespace
+
+TEST_P(Paging, RegionFollowsWhatIsMappedNow) {
+    reg();
+    write(iova + size - 1, 'k');
+    write(iova, 'o');
+    EXPECT_EQ(memory[0], 'o');
+    check(::munmap(memory, page_size), "munmap");
+    check(::mmap(memory, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+                 -1, 0) == MAP_FAILED
+              ? -1
+              : 0,
+          "mmap");
+    memory[0] = 'n';
+    EXPECT_EQ(read(iova), 'n');
+    EXPECT_EQ(read(iova + size - 1), 'k');
+}
+
+TEST_P(Paging, PeerCannotReachWhatIsUnmapped) {
+    reg();
+    write(iova + size - 1, 'k');
+    write(iova, 'o');
+    check(::munmap(memory, page_size), "munmap");
+    EXPECT_NE(access(IBV_WR_RDMA_WRITE, iova), IBV_WC_SUCCESS);
+}
+
+TEST_P(Paging, PeersWriteAfterAForkReachesOnlyTheParent) {
+    reg();
+    write(iova, 'o');
+    int written[2];
+    check(::pipe(written), "pipe");
+    const pid_t child = ::fork();
+    if (char byte = 0; child == 0)
+        ::_exit(::read(written[0], &byte, 1) == 1 ? memory[0] : 0);
+    write(iova, 'n');
+    int status = 0;
+    EXPECT_TRUE(::write(written[1], "", 1) == 1 && ::waitpid(child, &status, 0) == child);
+    EXPECT_EQ(WEXITSTATUS(status), 'o');
+    EXPECT_EQ(memory[0], 'n');
+}
+
+// A guest has no swap, so only a file's pages can be reclaimed. Nothing else maps this one.
+TEST_P(Paging, ReclaimTakesAPageAndTheNextReadBringsItBack) {
+    const int fd = ::open("/usr/bin/bison", O_RDONLY);
+    map(memory, fd);
+    ::close(fd);
+    reg(IBV_ACCESS_REMOTE_READ);
+    EXPECT_EQ(read(iova + size - 1), memory[size - 1]);
+    EXPECT_EQ(read(iova + 1), 'E');
+    unsigned char is_resident = 1;
+    for (int tries = 0; tries < 10 && is_resident & 1; ++tries) {
+        check(::madvise(memory, size / 2, MADV_PAGEOUT), "madvise");
+        check(::mincore(memory, page_size, &is_resident), "mincore");
+    }
+    ASSERT_FALSE(is_resident & 1);
+    EXPECT_EQ(read(iova + 2), 'L');
+    check(::mincore(memory, page_size, &is_resident), "mincore");
+    EXPECT_TRUE(is_resident & 1);
+}
+
+TEST_P(Paging, PrefetchMakesThePagesPresent) {
+    reg();
+    ibv_sge sge{iova + page_size, page_size, region->lkey};
+    check(ibv_advise_mr(far.pd.get(), IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE, IBV_ADVISE_MR_FLAG_FLUSH,
+                        &sge, 1),
+          "advise_mr");
+    unsigned char is_resident[3]{};
+    check(::mincore(memory, 3 * page_size, is_resident), "mincore");
+    EXPECT_TRUE(!is_resident[0] && is_resident[1] && !is_resident[2]);
+}
+
+TEST_F(Reaching, DmabufIsReachedAtItsOffset) {
+    constexpr std::uint64_t iova = 0x5000 + 8, offset = page_size + 8;
+    const Dmabuf buffer{size};
+    region =
+        own(ibv_reg_dmabuf_mr(far.pd.get(), offset, size - offset, iova, buffer.fd, all_access),
+            ibv_dereg_mr, "reg_dmabuf_mr");
+    buffer.memory[size - 1] = 'z';
+    write(iova, 'a');
+    EXPECT_EQ(buffer.memory[offset], 'a');
+    EXPECT_EQ(read(iova + size - offset - 1), 'z');
+    EXPECT_EQ(access(IBV_WR_RDMA_READ, iova + size - offset), IBV_WC_REM_ACCESS_ERR);
+    EXPECT_FALSE(ibv_reg_dmabuf_mr(far.pd.get(), 0, size + 1, 0, buffer.fd, all_access));
+    EXPECT_FALSE(ibv_reg_dmabuf_mr(far.pd.get(), 0, size, 0, STDIN_FILENO, all_access));
+}
+
+TEST_F(Reaching, DeviceMemoryShowsItsLastOwnersDataOnlyUnderStock) {
+    ibv_alloc_dm_attr attr{.length = 2 * page_size};
+    for (const bool is_second : {false, true}) {
+        const auto dm = own(ibv_alloc_dm(far.context.get(), &attr), ibv_free_dm, "alloc_dm");
+        region = own(ibv_reg_dm_mr(far.pd.get(), dm.get(), page_size, 64,
+                                   all_access | IBV_ACCESS_ZERO_BASED),
+                     ibv_dereg_mr, "reg_dm_mr");
+        if (is_second) {
+            EXPECT_EQ(read(4), is_stock() ? 'd' : 0);
+        }
+        check(ibv_memcpy_to_dm(dm.get(), page_size + 4, "data", 4), "memcpy_to_dm");
+        EXPECT_EQ(read(6), 't');
+        region.reset();
+    }
+}
+
+} // namespace probe
