@@ -82,14 +82,17 @@ static void rep_unload(struct mlx5_eswitch_rep *rep)
 
 static const struct mlx5_eswitch_rep_ops rep_ops = { .load = rep_load, .unload = rep_unload };
 
-/* As mlx5_core would, it loads ours only after the netdev's. */
+/*
+ * As mlx5_core would, it loads ours only after the netdev's. It also loads one again, since
+ * mlx5_core may have brought a VF's before the uplink had a device.
+ */
 static void load_if_missed(struct mlx5_core_dev *mdev, u16 vport)
 {
 	struct mlx5_eswitch_rep *rep = mlx5_eswitch_vport_rep(mdev->priv.eswitch, vport);
 
 	if (rep && atomic_read(&rep->rep_data[REP_ETH].state) == REP_LOADED &&
-	    atomic_cmpxchg(&rep->rep_data[REP_IB].state, REP_REGISTERED, REP_LOADED) ==
-		    REP_REGISTERED)
+	    atomic_cmpxchg(&rep->rep_data[REP_IB].state, REP_REGISTERED, REP_LOADED) !=
+		    REP_UNREGISTERED)
 		rep_load(mdev, rep);
 }
 
