@@ -66,7 +66,8 @@ void pmlx_flow_table_destroy(mlx5_flow_table* table) { close(table); }
 int pmlx_flow_rule_add(mlx5_flow_table* table, const pmlx_flow_match* match, pmlx_flow_act act,
                        mlx5_flow_handle** rule) {
     auto* mdev = reinterpret_cast<mlx5_core_dev*>(table);
-    mdev->last_match = *match;
+    __builtin_memcpy(mdev->last_match.criteria, match->criteria, sizeof(mdev->last_match.criteria));
+    __builtin_memcpy(mdev->last_match.value, match->value, sizeof(mdev->last_match.value));
     mdev->last_act = act;
     return open(mdev, rule);
 }

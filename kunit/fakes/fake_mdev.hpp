@@ -104,7 +104,9 @@ struct mlx5_core_dev : planar::Pinned {
     bool has_local_lb = false;
     bool cpu_owns_descs = false;
     pmlx_flow_table_attr last_table{};
-    pmlx_flow_match last_match{};
+    struct {
+        u32 criteria[16], value[16];
+    } last_match{}; // only its outer headers
     pmlx_flow_act last_act{};
     struct RateLimit : pmlx_rate_limit {
         mlx5_core_dev* mdev;

@@ -78,6 +78,11 @@ u64 pmlx_odp_mtt(pmlx_odp_umem* umem, u64 index) {
     return index < max_mapped ? own(umem).mtts[index] : 0;
 }
 
+bool pmlx_odp_has_pages(pmlx_odp_umem* umem) {
+    EXPECT(own(umem).is_locked);
+    return !planar_is_zeroed(own(umem).mtts, sizeof(own(umem).mtts));
+}
+
 void ib_device::invalidate(u64 first, u64 count) const {
     FakeUmem& umem = own(last_odp_umem);
     pmlx_odp_lock(&umem);

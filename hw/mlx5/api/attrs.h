@@ -124,7 +124,7 @@ struct pmlx_matched_flow_attr {
 };
 
 struct pmlx_wq_init_attr {
-	u32 wq_type, max_wr, create_flags;
+	u32 wq_type, create_flags;
 	struct pmlx_pd *pd;
 	struct pmlx_cq *cq;
 	struct ib_wq *ibwq;

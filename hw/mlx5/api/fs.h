@@ -21,15 +21,10 @@ struct pmlx_flow_table_attr {
 	u32 prio, max_fte, max_num_groups;
 };
 
-/* Each is a whole fte_match_param. */
-struct pmlx_match_param {
-	const void *criteria, *value;
-	u8 criteria_enable;
-};
-
 struct pmlx_flow_match {
-	const struct pmlx_match_param *whole;	/* If given, it takes the place of the next two. */
-	u32 criteria[16], value[16];		/* Each is an fte_match_set_lyr_2_4. */
+	const void *criteria, *value;	/* Each is the first `size` bytes of an fte_match_param. */
+	size_t size;
+	u8 criteria_enable;
 	struct mlx5_eswitch_rep *source;	/* If given, the frame must come from its vport. */
 };
 

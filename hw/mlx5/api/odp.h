@@ -42,6 +42,8 @@ int pmlx_odp_map_and_lock(struct pmlx_odp_umem *umem, u64 first, u64 count,
 			  enum pmlx_odp_access access);
 /* Under the lock. It returns the page's MTT with its rights, or 0 unless the page is mapped. */
 u64 pmlx_odp_mtt(struct pmlx_odp_umem *umem, u64 index);
+/* Under the lock. */
+bool pmlx_odp_has_pages(struct pmlx_odp_umem *umem);
 
 /* An event of the memory scheme. It counts in the adapter's pages. */
 struct pmlx_page_fault {

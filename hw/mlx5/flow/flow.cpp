@@ -7,10 +7,10 @@ namespace {
 
 // Each of the user's priorities has two tables, because flows with DONT_TRAP must see a frame
 // before those that take it. Multicast flows share one table, so that every member gets the frame.
-u32 prio_for(const pmlx_flow_attr& attr, const FlowRule& rule) {
+u32 prio_for(const pmlx_flow_attr& attr, bool is_multicast_only) {
     constexpr u32 multicast_prio = MLX5_BY_PASS_NUM_PRIOS - 1;
     const bool traps = !(attr.flags & IB_FLOW_ATTR_FLAGS_DONT_TRAP);
-    return traps && rule.is_multicast_only ? multicast_prio : 2 * attr.priority + traps;
+    return traps && is_multicast_only ? multicast_prio : 2 * attr.priority + traps;
 }
 
 u32 normal_namespace(bool is_egress) {
@@ -78,7 +78,7 @@ Result<Box<Flow>> Flow::create(const Firmware& fw, FlowTables& tables, u32 tirn,
         TRY(check_udata_cleared(*udata, 0));
 
     auto flow = TRY(make_box<Flow>(fw, tables));
-    FlowRule rule{.match = {.source = is_sniffer ? nullptr : source}, .act = {.tirn = tirn}};
+    FlowRule rule{.source = is_sniffer ? nullptr : source, .act = {.tirn = tirn}};
     TRY(is_normal    ? flow->add_normal(attr, rule, udata)
         : is_sniffer ? flow->add_sniffer(rule)
                      : flow->add_leftovers(rule, attr.type == IB_FLOW_ATTR_ALL_DEFAULT));
@@ -100,21 +100,14 @@ Result<Box<Flow>> Flow::create_matched(const Firmware& fw, FlowTables& tables,
     if (matcher.is_egress() ? tirn || fates > 1 : fates != 1)
         return REFUSE(Error::invalid, "a flow cannot have the flags %#x %s a QP", attr.flags,
                       tirn ? "with" : "without");
-    if (attr.tag > IFC(flow_context, flow_tag).max)
-        return REFUSE(Error::invalid, "the flow tag %#x is too wide", attr.tag);
-
+    pmlx_flow_act act{
+        .drop = drops, .allow = fates == 0, .fwd_next_ns = misses, .tirn = tirn.value_or(0)};
+    if (attr.has_tag)
+        TRY(set_flow_tag(act, attr.tag));
     const auto value = TRY(FlowMatcher::read_param(attr.value, attr.value_size));
-    const pmlx_match_param whole = matcher.with(value);
-    const FlowRule rule{.match = {.whole = &whole},
-                        .act = {.drop = drops,
-                                .allow = fates == 0,
-                                .fwd_next_ns = misses,
-                                .has_tag = attr.has_tag,
-                                .tirn = tirn.value_or(0),
-                                .flow_tag = attr.tag},
-                        .is_multicast_only = matcher.is_multicast_only(value)};
+    const u32 prio = prio_for(common, matcher.is_multicast_only(value));
     auto flow = TRY(make_box<Flow>(fw, tables));
-    TRY(flow->add_rule({normal_namespace(matcher.is_egress()), prio_for(common, rule)}, rule));
+    TRY(flow->add_rule({normal_namespace(matcher.is_egress()), prio}, matcher.with(value), act));
     return flow;
 }
 
@@ -127,29 +120,32 @@ Result<> Flow::add_normal(const pmlx_flow_attr& attr, FlowRule& rule, const pmlx
     }
     rule.act.allow = !rule.act.drop && is_egress(attr);
     rule.act.fwd_next_prio = !rule.act.drop && attr.flags & IB_FLOW_ATTR_FLAGS_DONT_TRAP;
-    return add_rule({normal_namespace(is_egress(attr)), prio_for(attr, rule)}, rule);
+    const u32 prio = prio_for(attr, rule.is_multicast_only);
+    return add_rule({normal_namespace(is_egress(attr)), prio}, rule.match(), rule.act);
 }
 
 // These are the frames that neither a flow nor the netdev took.
 Result<> Flow::add_leftovers(FlowRule& rule, bool takes_unicast) {
-    match_multicast(rule.match, true);
-    TRY(add_rule({MLX5_FLOW_NAMESPACE_LEFTOVERS}, rule));
-    match_multicast(rule.match, false);
-    return takes_unicast ? add_rule({MLX5_FLOW_NAMESPACE_LEFTOVERS}, rule) : Result<>{};
+    const auto add = [&](bool multicast) {
+        rule.headers = match_multicast(multicast);
+        return add_rule({MLX5_FLOW_NAMESPACE_LEFTOVERS}, rule.match(), rule.act);
+    };
+    TRY(add(true));
+    return takes_unicast ? add(false) : Result<>{};
 }
 
 // It gets a copy of every frame in both directions, RoCE's too.
 Result<> Flow::add_sniffer(const FlowRule& rule) {
     if (!fw_.cap(CAP_FLOWTABLE(allow_sniffer_and_nic_rx_shared_tir)))
         return REFUSE(Error::unsupported, "a sniffer needs allow_sniffer_and_nic_rx_shared_tir");
-    TRY(add_rule({MLX5_FLOW_NAMESPACE_SNIFFER_RX}, rule));
-    return add_rule({MLX5_FLOW_NAMESPACE_SNIFFER_TX}, rule);
+    TRY(add_rule({MLX5_FLOW_NAMESPACE_SNIFFER_RX}, rule.match(), rule.act));
+    return add_rule({MLX5_FLOW_NAMESPACE_SNIFFER_TX}, rule.match(), rule.act);
 }
 
-Result<> Flow::add_rule(FlowTables::Place place, const FlowRule& rule) {
+Result<> Flow::add_rule(FlowTables::Place place, const pmlx_flow_match& match, pmlx_flow_act act) {
     Rule& added = rules_[rules_[0].table ? 1 : 0];
     added.table = TRY(tables_.get(fw_, place));
-    return adopt(added.handle, pmlx_flow_rule_add, added.table->table.get(), &rule.match, rule.act);
+    return adopt(added.handle, pmlx_flow_rule_add, added.table->table.get(), &match, act);
 }
 
 } // namespace planar::mlx5

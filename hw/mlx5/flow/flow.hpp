@@ -62,7 +62,7 @@ private:
     Result<> add_normal(const pmlx_flow_attr& attr, FlowRule& rule, const pmlx_udata* udata);
     Result<> add_leftovers(FlowRule& rule, bool takes_unicast);
     Result<> add_sniffer(const FlowRule& rule);
-    Result<> add_rule(FlowTables::Place place, const FlowRule& rule);
+    Result<> add_rule(FlowTables::Place place, const pmlx_flow_match& match, pmlx_flow_act act);
 
     const Firmware& fw_;
     FlowTables& tables_;

@@ -6,7 +6,6 @@ namespace {
 
 #define HEADER(member) IFC(fte_match_set_lyr_2_4, member)
 
-constexpr u32 max_flow_tag = IFC(flow_context, flow_tag).max;
 constexpr u32 exact = ~0U;
 constexpr u32 dscp_shift = 2;
 constexpr u32 vlan_cfi_shift = std::countr_zero(VLAN_CFI_MASK);
@@ -14,7 +13,7 @@ constexpr u32 vlan_cfi_shift = std::countr_zero(VLAN_CFI_MASK);
 // Specifications may overlap, as when both IPv4's and TCP's name the protocol, but not disagree.
 class Matcher {
 public:
-    explicit Matcher(pmlx_flow_match& match) : match_{match} {}
+    explicit Matcher(HeaderMatch& match) : match_{match} {}
 
     template <typename Field> void add(Field field, u32 value, u32 mask) {
         using Headers = LAYOUT(fte_match_set_lyr_2_4);
@@ -48,7 +47,7 @@ private:
                 REFUSE(Error::invalid, "a flow wants both %#x and %#x in %s", one, other, field);
     }
 
-    pmlx_flow_match& match_;
+    HeaderMatch& match_;
 };
 
 void match_eth(Matcher& match, const pmlx_flow_filter& val, const pmlx_flow_filter& mask) {
@@ -106,8 +105,14 @@ bool names_multicast(const pmlx_flow_spec& spec) {
 
 } // namespace
 
+pmlx_flow_match FlowRule::match() const {
+    const u8 criteria_enable =
+        planar_is_zeroed(headers.criteria, HeaderMatch::size) ? 0 : MLX5_MATCH_OUTER_HEADERS;
+    return {headers.criteria, headers.value, HeaderMatch::size, criteria_enable, source};
+}
+
 Result<> parse_flow_specs(const Firmware& fw, const pmlx_flow_attr& attr, FlowRule& rule) {
-    Matcher match{rule.match};
+    Matcher match{rule.headers};
     u16 ip_ethertype = 0, ethertype = 0, ethertype_mask = 0;
     const void* next = attr.specs;
     for (u32 index = 0; index < attr.num_of_specs; ++index) {
@@ -130,10 +135,7 @@ Result<> parse_flow_specs(const Firmware& fw, const pmlx_flow_attr& attr, FlowRu
             match_tcp_udp(match, spec);
             break;
         case IB_FLOW_SPEC_ACTION_TAG:
-            if (spec.tag_id > max_flow_tag)
-                return REFUSE(Error::invalid, "tag_id %#x is above %#x", spec.tag_id, max_flow_tag);
-            rule.act.has_tag = true;
-            rule.act.flow_tag = spec.tag_id;
+            TRY(set_flow_tag(rule.act, spec.tag_id));
             break;
         case IB_FLOW_SPEC_ACTION_DROP:
             rule.act.drop = true;
@@ -153,10 +155,20 @@ Result<> parse_flow_specs(const Firmware& fw, const pmlx_flow_attr& attr, FlowRu
     return match.status;
 }
 
-void match_multicast(pmlx_flow_match& match, bool multicast) {
+HeaderMatch match_multicast(bool multicast) {
     constexpr u32 multicast_bit = 1U << 24; // the lowest of the address's first byte
-    match = {.source = match.source};
+    HeaderMatch match{};
     Matcher{match}.add(HEADER(dmac_47_16), multicast ? multicast_bit : 0, multicast_bit);
+    return match;
+}
+
+Result<> set_flow_tag(pmlx_flow_act& act, u32 tag) {
+    constexpr u32 max_flow_tag = IFC(flow_context, flow_tag).max;
+    if (tag > max_flow_tag)
+        return REFUSE(Error::invalid, "tag_id %#x is above %#x", tag, max_flow_tag);
+    act.has_tag = true;
+    act.flow_tag = tag;
+    return {};
 }
 
 } // namespace planar::mlx5

@@ -19,8 +19,8 @@ public:
 
     bool is_egress() const { return is_egress_; }
     u16 priority() const { return priority_; }
-    pmlx_match_param with(const Array<u8>& value) const {
-        return {&mask_[0], &value[0], criteria_enable_};
+    pmlx_flow_match with(const Array<u8>& value) const {
+        return {&mask_[0], &value[0], mask_.size(), criteria_enable_};
     }
     bool is_multicast_only(const Array<u8>& value) const;
 

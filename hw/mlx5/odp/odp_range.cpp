@@ -102,10 +102,7 @@ void OdpRange::invalidate(u64 first, u64 count) {
 
 bool OdpRange::has_pages() {
     const Guard guard = lock();
-    for (u64 index = 0; index < umem_->npages; ++index)
-        if (pmlx_odp_mtt(umem_.get(), index))
-            return true;
-    return false;
+    return pmlx_odp_has_pages(umem_.get());
 }
 
 Result<> OdpRange::stop() {

@@ -13,9 +13,6 @@ struct pmlx_fc {
 	struct mlx5_fc *fc;
 };
 
-static_assert(sizeof_field(struct pmlx_flow_match, value) ==
-	      MLX5_ST_SZ_BYTES(fte_match_set_lyr_2_4));
-
 int pmlx_flow_table_create(struct mlx5_core_dev *mdev, struct pmlx_flow_table_attr attr,
 			   struct mlx5_flow_table **table)
 {
@@ -70,15 +67,9 @@ int pmlx_flow_rule_add(struct mlx5_flow_table *table, const struct pmlx_flow_mat
 
 	if (!spec)
 		return -ENOMEM;
-	memcpy(spec->match_criteria, match->criteria, sizeof(match->criteria));
-	memcpy(spec->match_value, match->value, sizeof(match->value));
-	if (memchr_inv(match->criteria, 0, sizeof(match->criteria)))
-		spec->match_criteria_enable = MLX5_MATCH_OUTER_HEADERS;
-	if (match->whole) {
-		memcpy(spec->match_criteria, match->whole->criteria, sizeof(spec->match_criteria));
-		memcpy(spec->match_value, match->whole->value, sizeof(spec->match_value));
-		spec->match_criteria_enable = match->whole->criteria_enable;
-	}
+	memcpy(spec->match_criteria, match->criteria, match->size);
+	memcpy(spec->match_value, match->value, match->size);
+	spec->match_criteria_enable = match->criteria_enable;
 	if (match->source)
 		match_source(spec, match->source);
 	spec->flow_context.flags = act.has_tag ? FLOW_CONTEXT_HAS_TAG : 0;

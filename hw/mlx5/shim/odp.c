@@ -126,12 +126,10 @@ static int wrap(struct ib_umem_odp *ib, struct pmlx_odp_range *owner, struct pml
 	return 0;
 }
 
-/* With IB_ACCESS_HUGETLB, ib_core would count in huge pages. */
 int pmlx_odp_umem_get(struct ib_device *device, u64 start, u64 length, u32 access,
 		      struct pmlx_odp_range *owner, struct pmlx_odp_umem **umem)
 {
-	return wrap(ib_umem_odp_get(device, start, length, access & ~IB_ACCESS_HUGETLB,
-				    &notifier_ops), owner, umem);
+	return wrap(ib_umem_odp_get(device, start, length, access, &notifier_ops), owner, umem);
 }
 
 int pmlx_odp_umem_get_root(struct ib_device *device, u32 access, struct pmlx_odp_umem **umem)
@@ -189,4 +187,9 @@ int pmlx_odp_map_and_lock(struct pmlx_odp_umem *umem, u64 first, u64 count,
 u64 pmlx_odp_mtt(struct pmlx_odp_umem *umem, u64 index)
 {
 	return to_own(umem)->mtts[index];
+}
+
+bool pmlx_odp_has_pages(struct pmlx_odp_umem *umem)
+{
+	return to_own(umem)->ib->npages;
 }

@@ -8,7 +8,6 @@ static struct ib_wq *shim_create_wq(struct ib_pd *pd, struct ib_wq_init_attr *at
 	struct shim_wq *wq __free(kfree) = kzalloc(sizeof(*wq), GFP_KERNEL);
 	struct pmlx_wq_init_attr init = {
 		.wq_type = attr->wq_type,
-		.max_wr = attr->max_wr,
 		.create_flags = attr->create_flags,
 		.pd = to_pmlx(pd, pd),
 		.cq = to_pmlx(cq, attr->cq),
