@@ -13,9 +13,9 @@ from .contender import Contender, Cost
 
 MIB = 1 << 20
 MR_SIZES = {"4 KiB": (4096, 100), "1 MiB": (MIB, 50), "256 MiB": (256 * MIB, 3)}  # size, repeats
-LOOP = Path(__file__).with_name("loop")
+LOOP = Path(__file__).resolve().parents[1] / "testing/loop"
 LOOP_SENDS = 5000
-IPOIB = Path(__file__).resolve().parents[1] / "testing/guest/ipoib.sh"
+IPOIB = LOOP.with_name("guest") / "ipoib.sh"
 # Pages that are free, on a processor's list or not, or that belong to processes and files.
 NOT_THE_KERNELS = """sleep 1; echo 3 >/proc/sys/vm/drop_caches; echo 1 >/proc/sys/vm/stat_refresh
 awk '/pages free/ { sum += $3 } /count:|nr_anon_pages|nr_file_pages/ { sum += $2 }
@@ -94,7 +94,7 @@ def _prepare_traffic(guest: Contender) -> None:
 def _sending(guest: Contender) -> Costs:
     pings = guest.timed("run ping -q -f -c 1000 10.0.0.2 >/dev/null")
     yield Work("A ping over IPoIB"), Cost(pings.value / 1000)
-    loop = guest.timed(f"write /sys/module/planar_loop/parameters/sends {LOOP_SENDS}")
+    loop = guest.timed(f"write /sys/module/planar_loop/parameters/run {LOOP_SENDS}")
     yield Work("Kernel post and poll"), Cost(loop.value / LOOP_SENDS)
     mebibytes_a_second = guest.perftest("ib_write_bw -s 65536 -n 5000", 3)
     yield Work("ib_write_bw, a 64 KiB write"), Cost(65536 / MIB / mebibytes_a_second)

@@ -9,6 +9,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 from lab.provision import LOAD_DRIVER, UNLOAD_DRIVER
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -117,6 +119,12 @@ class Guest:
         done = self.attempt(script)
         assert done.returncode != 0, done.stdout
         return done.stdout + done.stderr
+
+    def fault_if_stock(self, pattern):
+        """The lab must report this fault of mlx5_ib's, and none of ours."""
+        if self.is_stock:
+            return pytest.raises(AssertionError, match=pattern)
+        return contextlib.nullcontext()
 
     def read(self, *paths):
         return self.sh(f"cd {SYSFS}; cat {' '.join(paths)}").splitlines()

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import DRIVERS, GUEST, PROJECT, lab, ok
-from lab import diff, differences
+from lab import builds, diff, differences, root
+from testing.programs import PROBE
 
 
 @pytest.mark.full
@@ -15,6 +16,7 @@ def test_no_new_difference_and_no_idle_excuse(tmp_path):
     older = tmp_path / "6dx.toml"
     text = (PROJECT / "tools/lab/hardware/roce-off.toml").read_text()
     older.write_text(text.replace("[[adapter]]", '[[adapter]]\nmodel = "connectx-6dx"'))
+    builds.tools(root.prepare(), tmp_path, [PROBE])
     scenarios = {
         "xdr": ("--sm", "--", "sh", GUEST / "scenario.sh"),
         "roce": ("--hardware", "roce-off", "--", "sh", GUEST / "ethernet_scenario.sh"),
@@ -23,7 +25,9 @@ def test_no_new_difference_and_no_idle_excuse(tmp_path):
 
     def compare(name):
         trace = tmp_path / name
-        done = lab("diff", "--trace", trace, *scenarios[name])
+        done = lab(
+            "diff", "--dir", tmp_path, "--trace", trace, *scenarios[name], tmp_path / PROBE.name
+        )
         assert "output is the same; firmware commands: 0 new differences" in ok(done)
         assert "exited with status" not in done.stderr
         sides = [differences.read_trace(open(f"{trace}.{side}")) for side in DRIVERS]

@@ -20,8 +20,7 @@ SET_UP = {
 }
 # docs/applications.md says why these can fail under mlx5_ib.
 BEYOND_STOCK = re.compile(r"\.test_(dc_atomic|odp_implicit_\w+)$")
-RUN = """cp -r /usr/share/doc/rdma-core/tests /tmp; gunzip /tmp/tests/*.gz
-    echo 32 >/proc/sys/vm/nr_hugepages; python3 /tmp/tests/run_tests.py -v --dev mlx5_0"""
+RUN = f"echo 32 >/proc/sys/vm/nr_hugepages; sh {GUEST}/pyverbs.sh -v"
 
 
 def outcomes(driver, hardware):

@@ -23,11 +23,25 @@ def objects(guest):
     return [guest.stats(device)["live_objects"] for device in ("mlx5_0", "mlx5_1")]
 
 
+def strict_guest(name, driver, *options):
+    kernel = "6.12" if driver == "stock" else "debug"
+    return booted(name, driver, *FOR_POLLING, "--kernel", kernel, "--append", QUICK, *options)
+
+
+def assert_kills_leave_nothing(guest, probe, suite):
+    probe(guest, f"{suite}.UsesEachKindOnce")
+    before = objects(guest)
+    probe(guest, f"{suite}.Killed*")
+    after = objects(guest)
+    if guest.is_stock:  # it keeps keys for reuse
+        for counts in before + after:
+            del counts["mkey"]
+    assert after == before
+
+
 @pytest.fixture(scope="module", params=DRIVERS)
 def guest(request):
-    kernel = "6.12" if request.param == "stock" else "debug"
-    options = (*FOR_POLLING, "--sm", "--kernel", kernel, "--append", QUICK)
-    with booted("life", request.param, *options) as running:
+    with strict_guest("life", request.param, "--sm") as running:
         yield running
 
 
@@ -38,14 +52,7 @@ def test_pages_come_and_go_in_the_right_lock_order(guest, probe):
 
 
 def test_killed_process_leaves_nothing(guest, probe):
-    probe(guest, "Lifetime.UsesEachKindOnce")
-    before = objects(guest)
-    probe(guest, "Lifetime.Killed*")
-    after = objects(guest)
-    if guest.is_stock:  # it keeps keys for reuse
-        for counts in before + after:
-            del counts["mkey"]
-    assert after == before
+    assert_kills_leave_nothing(guest, probe, "Lifetime")
 
 
 def test_group_that_was_joined_under_two_lids_is_left(guest, probe):
@@ -135,3 +142,15 @@ def test_unbinding_under_an_open_process(guest, probe):
         assert set(counts.values()) == {0}
     if not guest.is_stock:
         assert guest.sh(SCAN) == ""
+
+
+@pytest.mark.full
+def test_ethernets_objects_survive_kills_and_dead_firmware(driver, probe):
+    with strict_guest("steered", driver, "--hardware", "roce") as guest:
+        assert_kills_leave_nothing(guest, probe, "EthernetLifetime")
+        probe(guest, "EthernetLifetime.Hears*")
+        eventually(lambda: "health recovery succeeded" in guest.sh("dmesg"), 180)
+        eventually(lambda: "mlx5_0" in guest.devices())
+        with guest.fault_if_stock("MODIFY_SQ: there is no rate"):
+            probe(guest, "EthernetLifetime.UsesEachKindOnce")
+        assert guest.is_stock or guest.sh(SCAN) == ""

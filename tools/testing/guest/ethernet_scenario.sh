@@ -1,6 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # What `planar-lab diff --hardware roce-off` compares in CI. Extend it with each feature.
+# The argument is the path of planar-probe.
 set -eu
 # shellcheck source=tools/testing/guest/ethernet.sh
 . "$(dirname "$0")/ethernet.sh"
@@ -15,9 +16,8 @@ show() {
 
 show
 raw_frames >/dev/null
-cp -r /usr/share/doc/rdma-core/tests /tmp
-gunzip /tmp/tests/*.gz
-python3 /tmp/tests/run_tests.py --dev mlx5_0 -k rss_traffic -k smac_matcher_to_qp 2>&1 | tail -n 1
+sh "$(dirname "$0")/pyverbs.sh" -k rss_traffic -k smac_matcher_to_qp 2>&1 | tail -n 1
+"$1" --gtest_filter='Offloads.*' >/dev/null
 for function in 08.0 08.1 09.0; do
 	switch_roce $function true
 done

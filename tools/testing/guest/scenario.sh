@@ -1,6 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # What `planar-lab diff --sm` compares in CI. Extend it with each feature.
+# The argument is the path of planar-probe.
 set -eu
 here=$(realpath "$(dirname "$0")")
 cd /sys/class/infiniband
@@ -42,4 +43,5 @@ MLX5_QP_SIGNATURE=1 MLX5_SRQ_SIGNATURE=1 sh "$here/pair.sh" ibv_srq_pingpong -n 
 rdma statistic qp set link mlx5_0/1 auto type on
 sh "$here/pair.sh" ibv_rc_pingpong -n 10 --ts >/dev/null
 rdma statistic qp set link mlx5_0/1 auto off
+"$1" --gtest_filter='Memory/Paging.Region*:Reaching.Dmabuf*:Paths.Armed*:Paths.Drained*' >/dev/null
 sh "$here/ipoib.sh"

@@ -2,6 +2,8 @@
 // Processes that end badly, and devices that go while in use.
 #include "dc.h"
 #include "dmabuf.h"
+#include "frames.h"
+#include "offloads.h"
 
 #include <csignal>
 #include <cstdlib>
@@ -46,16 +48,57 @@ struct Rarities {
     Owned<ibv_qp> target{nullptr, nullptr};
 };
 
-[[noreturn]] void churn() {
-    for (;;) {
-        Pair pair{{.bytes = 3 << 20, .has_srq = true}};
-        const Rarities rarities{pair};
-        const auto mw =
-            own(ibv_alloc_mw(pair.far.pd.get(), IBV_MW_TYPE_2), ibv_dealloc_mw, "alloc_mw");
+struct BusyConnection {
+    BusyConnection() {
         pair.near.post_send(IBV_WR_RDMA_READ, 1 << 20, pair.far);
-        pair.near.post_send(IBV_WR_SEND, 8,
-                            pair.far); // no receive is posted, so it gets RNR NAKs for ever
+        // No receive is posted, so this gets RNR NAKs for ever.
+        pair.near.post_send(IBV_WR_SEND, 8, pair.far);
         pair.near.poll_cq();
+    }
+
+    Pair pair{{.bytes = 3 << 20, .has_srq = true}};
+    Rarities rarities{pair};
+    Owned<ibv_mw> mw =
+        own(ibv_alloc_mw(pair.far.pd.get(), IBV_MW_TYPE_2), ibv_dealloc_mw, "alloc_mw");
+};
+
+// One of each object that only Ethernet has.
+struct SteeredQp {
+    SteeredQp() {
+        ibv_qp_rate_limit_attr attr{.rate_limit = 1000};
+        check(ibv_modify_qp_rate_limit(end.qp.get(), &attr), "rate limit");
+        end.post_send(IBV_WR_SEND, 60, end);
+        end.poll_cq();
+    }
+
+    RawEnd end{"mlx5_0"};
+    Owned<ibv_wq> wq = make_wq(end.pd.get(), end.cq.get());
+    Owned<ibv_rwq_ind_table> table = make_table({wq.get()});
+    Owned<ibv_qp> rss = make_rss(end.pd.get(), table.get());
+    Owned<ibv_counters> counters = make_counters(end.context.get(), {IBV_COUNTER_PACKETS});
+    Owned<mlx5dv_flow_matcher> matcher = make_matcher(end.context.get());
+    Owned<ibv_flow> matched = make_matched_flow(matcher.get(), rss.get());
+    Owned<ibv_flow> sniffer = make_flow(end, {.type = IBV_FLOW_ATTR_SNIFFER});
+    Owned<ibv_flow> counted =
+        make_flow(end, {.flags = IBV_FLOW_ATTR_FLAGS_EGRESS},
+                  ibv_flow_spec_counter_action{IBV_FLOW_SPEC_ACTION_COUNT, 0, counters.get()});
+};
+
+// The caller checks that nothing is left.
+template <typename Objects> void kill_their_maker_at_any_point() {
+    const auto started = std::chrono::steady_clock::now();
+    Objects{};
+    const auto round = std::chrono::steady_clock::now() - started;
+    std::mt19937 random{1};
+    for (int kills = 0; kills < 20; ++kills) {
+        const pid_t child = ::fork();
+        while (child == 0)
+            Objects{};
+        std::this_thread::sleep_for(round * (random() % 100) / 60);
+        ::kill(child, SIGKILL);
+        int status = 0;
+        ::waitpid(child, &status, 0);
+        ASSERT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
     }
 }
 
@@ -67,26 +110,7 @@ TEST(Lifetime, UsesEachKindOnce) {
     const Rarities rarities{pair};
 }
 
-// The caller checks that nothing is left.
-TEST(Lifetime, KilledAtAnyPoint) {
-    const auto started = std::chrono::steady_clock::now();
-    {
-        Pair pair{{.bytes = 3 << 20, .has_srq = true}};
-        const Rarities rarities{pair};
-    }
-    const auto round = std::chrono::steady_clock::now() - started;
-    std::mt19937 random{1};
-    for (int kills = 0; kills < 20; ++kills) {
-        const pid_t child = ::fork();
-        if (child == 0)
-            churn();
-        std::this_thread::sleep_for(round * (random() % 100) / 60);
-        ::kill(child, SIGKILL);
-        int status = 0;
-        ::waitpid(child, &status, 0);
-        ASSERT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
-    }
-}
+TEST(Lifetime, KilledAtAnyPoint) { kill_their_maker_at_any_point<BusyConnection>(); }
 
 TEST(Lifetime, HearsThatFirmwareHasDied) {
     ::setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 1);
@@ -114,6 +138,17 @@ TEST(Lifetime, StaysOpenWhileTheDriverGoes) {
     rarities.lose_pages();
     EXPECT_FALSE(ibv_alloc_pd(near.context.get()));
     EXPECT_EQ(errno, EIO);
+}
+
+TEST(EthernetLifetime, UsesEachKindOnce) { SteeredQp{}; }
+TEST(EthernetLifetime, KilledAtAnyPoint) { kill_their_maker_at_any_point<SteeredQp>(); }
+
+TEST(EthernetLifetime, HearsThatFirmwareHasDied) {
+    ::setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 1);
+    SteeredQp steered;
+    ASSERT_EQ(std::system("simctl crash mlx5_0"), 0);
+    EXPECT_EQ(steered.end.async_event(), IBV_EVENT_DEVICE_FATAL);
+    EXPECT_THROW(make_wq(steered.end.pd.get(), steered.end.cq.get()), std::exception);
 }
 
 } // namespace probe

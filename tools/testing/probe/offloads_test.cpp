@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // What an Ethernet function does with a raw QP's frames, beyond passing them on.
 #include "frames.h"
+#include "offloads.h"
 
 namespace probe {
 namespace {
@@ -13,17 +14,8 @@ struct Offloads : testing::Test {
             continue;
         return got;
     }
-    Owned<ibv_wq> make_wq(std::uint32_t flags, std::uint64_t first_id) {
-        ibv_wq_init_attr attr{.wq_type = IBV_WQT_RQ,
-                              .max_wr = 16,
-                              .max_sge = 1,
-                              .pd = receiver.pd.get(),
-                              .cq = receiver.cq.get(),
-                              .comp_mask = IBV_WQ_INIT_ATTR_FLAGS,
-                              .create_flags = flags};
-        auto wq = own(ibv_create_wq(receiver.context.get(), &attr), ibv_destroy_wq, "create_wq");
-        ibv_wq_attr ready{.attr_mask = IBV_WQ_ATTR_STATE, .wq_state = IBV_WQS_RDY};
-        check(ibv_modify_wq(wq.get(), &ready), "modify_wq");
+    Owned<ibv_wq> filled_wq(std::uint32_t flags, std::uint64_t first_id) {
+        auto wq = make_wq(receiver.pd.get(), receiver.cq.get(), flags);
         for (std::uint64_t id = first_id; id < first_id + 16; ++id) {
             ibv_sge sge = receiver.sge(RawEnd::slot * id, RawEnd::slot);
             ibv_recv_wr wr{.wr_id = id, .sg_list = &sge, .num_sge = 1}, *bad_wr = nullptr;
@@ -41,21 +33,9 @@ constexpr ibv_flow_spec_tcp_udp to_port_7{
 } // namespace
 
 TEST_F(Offloads, RssKeepsAStreamOnOneWqAndOnlyThatWqStripsVlans) {
-    const auto plain = make_wq(0, 0), stripping = make_wq(IBV_WQ_FLAGS_CVLAN_STRIPPING, 16);
-    ibv_wq* wqs[] = {plain.get(), stripping.get()};
-    ibv_rwq_ind_table_init_attr table_attr{.log_ind_tbl_size = 1, .ind_tbl = wqs};
-    const auto table = own(ibv_create_rwq_ind_table(receiver.context.get(), &table_attr),
-                           ibv_destroy_rwq_ind_table, "create_rwq_ind_table");
-    // With this key, the lowest bit of the hash is that of the port.
-    std::uint8_t key[40]{};
-    key[5] = 0x02;
-    ibv_qp_init_attr_ex attr{
-        .qp_type = IBV_QPT_RAW_PACKET,
-        .comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH,
-        .pd = receiver.pd.get(),
-        .rwq_ind_tbl = table.get(),
-        .rx_hash_conf = {IBV_RX_HASH_FUNC_TOEPLITZ, sizeof(key), key, IBV_RX_HASH_DST_PORT_UDP}};
-    receiver.qp = own(ibv_create_qp_ex(receiver.context.get(), &attr), ibv_destroy_qp, "RSS");
+    const auto plain = filled_wq(0, 0), stripping = filled_wq(IBV_WQ_FLAGS_CVLAN_STRIPPING, 16);
+    const auto table = make_table({plain.get(), stripping.get()});
+    receiver.qp = make_rss(receiver.pd.get(), table.get());
     auto flow = take_our_frames(receiver);
     for (const std::uint8_t port : {1, 2, 4, 7, 1}) {
         const std::size_t sent = sender.send({.vlan = 5, .port = port}).size();
@@ -87,12 +67,8 @@ TEST_F(Offloads, EgressFlowDropsWhatItMatches) {
 }
 
 TEST_F(Offloads, CountersCountWhatTheirFlowMatches) {
-    ibv_counters_init_attr none{};
-    const auto counters = own(ibv_create_counters(receiver.context.get(), &none),
-                              ibv_destroy_counters, "create_counters");
-    for (ibv_counter_attach_attr each : {ibv_counter_attach_attr{IBV_COUNTER_BYTES, 0},
-                                         ibv_counter_attach_attr{IBV_COUNTER_PACKETS, 1}})
-        check(ibv_attach_counters_point_flow(counters.get(), &each, nullptr), "attach");
+    const auto counters =
+        make_counters(receiver.context.get(), {IBV_COUNTER_BYTES, IBV_COUNTER_PACKETS});
     const auto flow =
         make_flow(receiver, {}, to_port_7,
                   ibv_flow_spec_counter_action{IBV_FLOW_SPEC_ACTION_COUNT, 0, counters.get()});
@@ -119,6 +95,19 @@ TEST_F(Offloads, RateIsLimitedWithinTheDevicesRange) {
         const Bytes frame = sender.send({});
         EXPECT_EQ(receiver.next(), frame);
     }
+}
+
+// A slow host only makes it later.
+TEST_F(Offloads, LimitedQpTakesItsTime) {
+    constexpr std::uint32_t kbps = 10, frames = 8;
+    const std::size_t size = frame_of({}).size();
+    ibv_qp_rate_limit_attr attr{.rate_limit = kbps, .max_burst_sz = 1};
+    check(ibv_modify_qp_rate_limit(sender.qp.get(), &attr), "rate limit");
+    const auto started = std::chrono::steady_clock::now();
+    for (std::uint32_t sent = 0; sent <= frames; ++sent)
+        sender.send({});
+    EXPECT_GE(std::chrono::steady_clock::now() - started,
+              std::chrono::milliseconds{8 * (frames * size - 1) / kbps});
 }
 
 TEST_F(Offloads, LargeSendIsCutIntoSegments) {
