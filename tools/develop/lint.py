@@ -34,7 +34,8 @@ def _files(*patterns: str) -> list[str]:
 
 
 def _c_files() -> list[str]:
-    return _files("*.c") + [name for name in _files("*.h") if not name.startswith("tools/")]
+    headers = [name for name in _files("*.h") if not name.startswith("tools/")]
+    return _files("*.c", "testing/loop/*.h") + headers
 
 
 def _cxx_files() -> list[str]:
