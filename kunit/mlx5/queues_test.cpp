@@ -253,3 +253,14 @@ TEST(mlx5_queues, dead_firmware_flushes_what_waits_and_what_follows_in_order) {
     MUST(rig.send(wr));
     EXPECT(rig.mdev->wakes == 4 && MUST(rig.poll()).wr_id == 5);
 }
+
+TEST(mlx5_queues, dead_firmware_flushes_an_unread_send_of_a_cq_that_is_only_polled) {
+    Rig rig = MUST(Rig::ready());
+    pmlx_wr wr = plain_send;
+    wr.send_flags = IB_SEND_SIGNALED;
+    MUST(rig.send(wr));
+    rig.complete(sent, rig.qp_number, 0);
+    rig.adapter->sys_error_event();
+    EXPECT_EQ(MUST(rig.poll()).status, IB_WC_WR_FLUSH_ERR);
+    EXPECT(!rig.poll());
+}

@@ -137,18 +137,26 @@ std::optional<pmlx_wc> Cq::complete(const mlx5_cqe64& cqe) {
     return wc;
 }
 
-// Real CQEs come first, so that a WR which did complete is never reported as flushed.
+// Real CQEs come first, so that a WR which did complete is not reported as flushed.
+//
+// The exception is a send in a CQ that is only polled. ib_srp leaves such CQEs unread, and takes
+// their buffers back when dead firmware fails its reconnection. A success would free them again.
 template <typename Take> u32 Cq::poll_into(u32 num_entries, Take take) {
     auto consumer = consumer_.lock();
     const u32 first = consumer->cons_index;
+    const bool flushes_sends = fw_.health().is_dead() && !was_armed_.load();
     u32 count = 0;
     for (; count < num_entries && can_poll(consumer->cons_index); ++consumer->cons_index) {
         const mlx5_cqe64& cqe = cqe_at(consumer->cons_index);
-        if (const auto wc = complete(cqe))
-            take(count++, *wc);
-        else
+        auto wc = complete(cqe);
+        if (!wc) {
             planar_warn(fw_.info().device, "CQ %#x: QP %#x has no request to complete", cqn_,
                         cqe_qpn(cqe));
+            continue;
+        }
+        if (flushes_sends && !cqe_is_receive(cqe)) [[unlikely]]
+            wc->status = IB_WC_WR_FLUSH_ERR;
+        take(count++, *wc);
     }
     if (consumer->cons_index != first)
         set_ci(*consumer);
