@@ -84,7 +84,7 @@ def test_rping_and_perftest_between_vfs_in_two_namespaces(ethernet):
         ethernet,
         """modprobe rdma_ucm; vfs 3; give_mac 0; give_mac 1; ip link set eth0 up
         away=$(vf_netdev 0); send_away $away; trap 'bring_back $away' EXIT
-        raise $(vf_netdev 1) 10.1.0.1; ping -c 1 -w 30 10.1.0.2 >/dev/null
+        raise $(vf_netdev 1) 10.1.0.1; reach_far
         ip netns exec far timeout 100 rping -s -C 3 -S 3000 -V &
         within sh -c 'ip netns exec far rdma resource show cm_id | grep -q LISTEN'
         rping -c -a 10.1.0.2 -C 3 -S 3000 -V -v | cut -c-40; wait $!
@@ -101,7 +101,7 @@ def test_verbs_between_an_ethernet_vf_and_its_pf(ethernet):
     output = call(
         ethernet,
         """vfs 1; away=$(vf_netdev 0); send_away $away; trap 'bring_back $away' EXIT
-        raise eth0 10.1.0.1; ping -c 1 -w 30 10.1.0.2 >/dev/null
+        raise eth0 10.1.0.1; reach_far
         across mlx5_0 2 ibv_rc_pingpong -c -n 10 -g""",
     )
     assert "10 iters in" in output and "invalid data" not in output

@@ -77,6 +77,12 @@ watch() {
 	cat /tmp/events
 }
 
+# ping gives up as soon as ARP does, which is before a slow guest has its link.
+reach_far() {
+	timeout 60 sh -c 'until ping -c 1 -w 5 10.1.0.2; do sleep 0.2; done' >/dev/null ||
+		{ echo '10.1.0.2 does not answer' >&2; return 1; }
+}
+
 # Gives eth2 the address 10.1.0.2 in the namespace "far", and NETDEV 10.1.0.1 here.
 connect() {
 	ip netns add far
@@ -84,7 +90,7 @@ connect() {
 	ip -n far address add 10.1.0.2/24 dev eth2
 	ip -n far link set eth2 up
 	raise "$1" 10.1.0.1
-	ping -c 1 -w 30 10.1.0.2 >/dev/null
+	reach_far
 }
 
 disconnect() {

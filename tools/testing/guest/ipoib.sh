@@ -16,4 +16,4 @@ ip address add 10.0.0.1/24 dev ib0
 ip -n far address add 10.0.0.2/24 dev ib1
 ip link set ib0 up
 ip -n far link set ib1 up
-ping -c 1 -w 60 10.0.0.2 >/dev/null
+timeout 60 sh -c 'until ping -c 1 -w 5 10.0.0.2; do sleep 0.2; done' >/dev/null

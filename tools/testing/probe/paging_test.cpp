@@ -78,6 +78,9 @@ TEST_P(Paging, PeerCannotReachWhatIsUnmapped) {
 
 TEST_P(Paging, PeersWriteAfterAForkReachesOnlyTheParent) {
     reg();
+    // This page stays mapped, since mlx5_ib can fail a fault in a part that has just become empty.
+    check(::madvise(memory + size - page_size, page_size, MADV_DONTFORK), "madvise");
+    write(iova + size - 1, 'k');
     write(iova, 'o');
     int written[2];
     check(::pipe(written), "pipe");

@@ -57,8 +57,9 @@ def check(consumer):
     """With the counters' growth, and how many connections the consumer has on each adapter."""
     ends = {"host": consumer.host, "target": consumer.target}
     before = {part: adapter.counters() for part, adapter in ends.items()}
+    earlier = adapters.connections()  # a consumer may be reconnecting by the time it is asked again
     consumer.check()
-    found = [(module, device) for module, device, _ in adapters.connections()]
+    found = [(module, device) for module, device, _ in earlier | adapters.connections()]
     return {
         part: {name: count - before[part][name] for name, count in adapter.counters().items()}
         | {"connections": found.count((module, adapter.name))}
