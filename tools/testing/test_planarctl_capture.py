@@ -101,7 +101,7 @@ def test_twin_of_an_adapter_that_can_do_everything_works(xdr, tmp_path):
     done = lab("run", "--driver", xdr.driver, *options, "--", "sh", "-ec", script)
     assert "plane 3\n" in ok(done) and re.search(r"max_cq:\s+16777216\n", done.stdout)
     [lacking] = re.findall("mlx5_.: of its capture, the twin lacks (.*)", done.stderr)
-    assert {"dct", "apm", "log_max_cq=31 (the twin has 24)"} <= set(lacking.split(", "))
+    assert {"fpga", "sho", "log_max_cq=31 (the twin has 24)"} <= set(lacking.split(", "))
 
 
 @pytest.mark.full
