@@ -26,7 +26,7 @@ def ethernet(shared_guest, driver):
     return guest
 
 
-@pytest.mark.parametrize("transport", ["dc_mlx5", "rc_mlx5"])
+@pytest.mark.parametrize("transport", ["dc_mlx5", "rc_x"])
 def test_mpi_all_reduce_over_ucx(shared_guest, driver, transport):
     guest = shared_guest("mpi", driver, "--sm", "--hardware", "ndr", *OPTIONS)
     received = "mlx5_1/ports/1/counters/port_rcv_data"
