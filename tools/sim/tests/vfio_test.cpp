@@ -189,6 +189,26 @@ TEST_F(Vfio, MappingsCannotOverlap) {
     EXPECT_EQ(map(0x12000, 0x1000), 0);
 }
 
+TEST_F(Vfio, PagesBehindAnIommuAreReachedInPiecesThatHaveTheirOwnRights) {
+    const Descriptor memory{::memfd_create("guest", 0)};
+    ASSERT_EQ(::pwrite(memory.get(), "ab", 2, 0x2fff), 2);
+    ASSERT_EQ(::ftruncate(memory.get(), 0x4000), 0);
+    // These are more than Linux lets one process have as mappings of its own.
+    for (u64 page = 0; page < 70'000; ++page)
+        ASSERT_EQ(bus.map(memory, (3 - page % 4) << 12, page << 12, 0x1000,
+                          page == 2 ? Dma::read : Dma::both),
+                  0);
+    std::vector<Bytes> pieces;
+    const auto reach = [&](Dma use) {
+        bus.dma_pieces(0x1fff, 3, use, [&](View piece) { pieces.push_back(owned(piece)); });
+    };
+    reach(Dma::read);
+    EXPECT_EQ(pieces, (std::vector<Bytes>{{'a'}, {0, 0}}));
+    EXPECT_THROW(reach(Dma::write), Violation);
+    ASSERT_EQ(bus.unmap(0x2000, 0x1000), 0);
+    EXPECT_THROW(reach(Dma::read), Violation);
+}
+
 TEST_F(Vfio, RegionWithoutAFileIsKnownButOutOfReach) {
     ASSERT_EQ(ask(dma_map, {readable << 32, 0, 0x10000, 0x1000}), 0);
     EXPECT_FALSE(reaches(0x10000, Dma::read));
@@ -196,12 +216,15 @@ TEST_F(Vfio, RegionWithoutAFileIsKnownButOutOfReach) {
     EXPECT_EQ(ask(dma_unmap, {0, 0x10000, 0x1000}), 0);
 }
 
-TEST_F(Vfio, UnmapNamesExactlyOneMappingOrAll) {
+TEST_F(Vfio, UnmapNamesWholeMappingsOrAll) {
     constexpr u64 all = u64{VFIO_DMA_UNMAP_FLAG_ALL} << 32;
     ASSERT_EQ(map(0x10000, 0x2000), 0);
     EXPECT_EQ(ask(dma_unmap, {0, 0x10000, 0x1000}), ENOENT);
     EXPECT_EQ(ask(dma_unmap, {0, 0x11000, 0x1000}), ENOENT);
-    EXPECT_EQ(ask(dma_unmap, {0, 0xf000, 0x4000}), ENOENT);
+    ASSERT_EQ(map(0x12000, 0x1000) | map(0x14000, 0x1000), 0);
+    EXPECT_EQ(ask(dma_unmap, {0, 0x11000, 0x8000}), ENOENT);
+    EXPECT_EQ(ask(dma_unmap, {0, 0x12000, 0x8000}), 0);
+    EXPECT_FALSE(reaches(0x12000) || reaches(0x14000));
     EXPECT_EQ(ask(dma_unmap, {all, 0x10000, 0x2000}), EINVAL);
     EXPECT_TRUE(reaches(0x10000));
     EXPECT_EQ(ask(dma_unmap, {all, 0, 0}), 0);

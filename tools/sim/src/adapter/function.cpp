@@ -89,7 +89,7 @@ void Function::reset() {
     disable();
     command_queue_.reset();
     has_crashed_ = false;
-    init_segment_.assign(QueueObjects::first_uar * adapter_page_size, 0);
+    init_segment_.assign(Uars::first_page * adapter_page_size, 0);
     const FirmwareRevision& fw_rev = vhca_.spec.fw_rev;
     set(init_segment_, ISEG(fw_rev_major), fw_rev.major);
     set(init_segment_, ISEG(fw_rev_minor), fw_rev.minor);
@@ -149,7 +149,7 @@ void Function::write_bar(u64 offset, View data) {
             write_init_segment(offset, data);
             return;
         }
-        const Uar* uar = objects_->queue.uars.find(offset / adapter_page_size);
+        const Uar* uar = objects_->queue.uars.find_in_bar(offset);
         require(uar, rule::doorbell, "a write to UAR {:#x}, which is not allocated",
                 offset / adapter_page_size);
         try {

@@ -60,6 +60,7 @@ constexpr Override limits[] = {
     {CAP(local_ca_ack_delay), 16},
     {CAP(log_pg_sz), std::countr_zero(adapter_page_size)},
     {CAP(log_bf_reg_size), 9},
+    {CAP(uar_4k), 1},
     {CAP(uar_sz), std::countr_zero(PciFunction::bar_size >> 20)},
     {CAP(device_frequency_mhz), 1000},
     {CAP(device_frequency_khz), 1'000'000},
@@ -253,10 +254,15 @@ void set_hca_cap(Vhca& vhca, Command& command) {
                 rule::bad_field, "log_max_qp is above the maximum");
         require(get(wanted, CAP(roce)) <= get(vhca.maximum_capabilities.at(type), CAP(roce)),
                 rule::bad_field, "the adapter has no RoCE to turn on");
-        require(get(wanted, CAP(log_uar_page_sz)) == 0, rule::unmodelled_feature,
-                "UAR pages above 4 KiB");
+        require(get(wanted, CAP(uar_4k)) <= get(vhca.maximum_capabilities.at(type), CAP(uar_4k)),
+                rule::bad_field, "the adapter lacks uar_4k");
+        require(get(wanted, CAP(log_uar_page_sz)) <= 4, rule::unmodelled_feature,
+                "UAR pages above 64 KiB");
     }
     copy(vhca.capabilities.at(type), wanted);
+    if (type == cap_general && get(wanted, CAP(uar_4k)))
+        set(vhca.capabilities.at(type), CAP(num_of_uars_per_page),
+            u64{1} << get(wanted, CAP(log_uar_page_sz)));
 }
 
 constexpr Handler<Vhca> handlers[] = {

@@ -29,6 +29,7 @@ Kind kind_of(std::string_view path, Field field) {
         {"cqe_checksum_full", Kind::fixed},
         {"atomic_req_8B_endianness_mode", Kind::setting},
         {"log_uar_page_sz", Kind::setting},
+        {"num_of_uars_per_page", Kind::setting},
         {"max_memic_size", Kind::fixed},
         {"sw_vhca_id", Kind::setting},
         {"vhca_id", Kind::setting}};

@@ -15,6 +15,7 @@ void Vhca::reset() {
     constexpr Field roce = IFC(cmd_hca_cap, roce);
     set(capabilities.at(cap_general), roce,
         spec.starts_with_roce && get(maximum_capabilities.at(cap_general), roce));
+    set(capabilities.at(cap_general), IFC(cmd_hca_cap, uar_4k), 0);
     set(capabilities.at(cap_odp), IFC(odp_cap, mem_page_fault), 0);
     overridden_registers = spec.registers;
     overridden_registers.merge(management_registers(spec));

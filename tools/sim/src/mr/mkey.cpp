@@ -153,7 +153,7 @@ void Mkey::follow(const MkeyUser& user, MkeyAccess access, MkeyRange range, cons
     else if (found.access_mode() == MLX5_MKC_ACCESS_MODE_MTT)
         found.walk_mtts(vhca, direction, range, visit);
     else
-        visit(vhca.bus.dma(range.iova, range.length, direction));
+        vhca.bus.dma_pieces(range.iova, range.length, direction, visit);
 }
 
 u64 Mkey::page_size() const {
@@ -170,7 +170,7 @@ void Mkey::walk_mtts(const Vhca& vhca, Dma direction, MkeyRange range, const Vis
         part = std::min(left, page - offset % page);
         if (~mtt & std::to_underlying(direction) && vhca.capability(IFC(cmd_hca_cap, pg)))
             throw PageFault{{range.mkey, range.iova + range.length - left, left}};
-        visit(vhca.bus.dma((mtt & ~mtt_flags) + offset % page, part, direction));
+        vhca.bus.dma_pieces((mtt & ~mtt_flags) + offset % page, part, direction, visit);
     }
 }
 

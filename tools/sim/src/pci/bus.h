@@ -15,7 +15,17 @@ public:
     // Returns guest memory in place. Breaks the rule dma-range unless all of it is mapped for that
     // use.
     virtual Span dma(u64 address, std::size_t size, Dma use) = 0;
+    // How much of that lies in one piece. Behind an IOMMU, the next page can be anywhere.
+    virtual std::size_t contiguous(u64 /*address*/, std::size_t size) const { return size; }
     virtual void interrupt(unsigned vector) = 0;
+
+    template <typename Visit>
+    void dma_pieces(u64 address, std::size_t size, Dma use, Visit&& visit) {
+        for (std::size_t part = 0; size > 0; address += part, size -= part) {
+            part = contiguous(address, size);
+            visit(dma(address, part, use));
+        }
+    }
 };
 
 struct PciIdentity {

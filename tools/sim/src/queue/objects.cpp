@@ -4,12 +4,12 @@
 namespace sim {
 namespace {
 
-// A program decides when its UAR goes, and mlx5_ib cannot know that its queues still name it.
+void alloc_uar(QueueObjects& objects, Command& command) {
+    command.put(IFC(alloc_uar_out, uar), objects.uars.allocate());
+}
+
 void dealloc_uar(QueueObjects& objects, Command& command) {
-    const auto& uar = objects.uars.at(command.get(IFC(dealloc_uar_in, uar)));
-    if (!uar->is_kernel && uar.use_count() > 1)
-        throw Refusal{Status::resource_busy};
-    objects.uars.destroy(uar->number);
+    objects.uars.deallocate(command.get(IFC(dealloc_uar_in, uar)));
 }
 
 void modify_cq(QueueObjects& objects, Command& command) {
@@ -65,7 +65,7 @@ void query_q_counter(QueueObjects& objects, Command& command) {
 }
 
 constexpr Handler<QueueObjects> handlers[] = {
-    {MLX5_CMD_OP_ALLOC_UAR, allocate<&QueueObjects::uars, IFC(alloc_uar_out, uar)>},
+    {MLX5_CMD_OP_ALLOC_UAR, alloc_uar},
     {MLX5_CMD_OP_DEALLOC_UAR, dealloc_uar},
     {MLX5_CMD_OP_ALLOC_XRCD, allocate<&QueueObjects::xrcds, IFC(alloc_xrcd_out, xrcd)>},
     {MLX5_CMD_OP_DEALLOC_XRCD, destroy<&QueueObjects::xrcds, IFC(dealloc_xrcd_in, xrcd)>},

@@ -6,19 +6,18 @@
 #include "mr/objects.h"
 #include "queue/page_faults.h"
 #include "queue/srq.h"
+#include "queue/uars.h"
 
 namespace sim {
 
 struct QueueObjects {
-    // The pages below this one hold the initialisation segment and the MSI-X table.
-    static constexpr u32 first_uar = 4;
     static constexpr u32 first_eqn = 0x10, first_qpn = 0x48;
 
     Vhca& vhca;
     MrObjects& mr;
     Backlog& backlog;
 
-    ObjectTable<Uar> uars{"uar", first_uar, limit::memic_start / adapter_page_size};
+    Uars uars{vhca};
     ObjectTable<Xrcd> xrcds{"xrcd", 0x21, limit::max_objects};
     ObjectTable<QCounter> q_counters{"q_counter", 1, 256};
     ObjectTable<Eq> eqs{"eq", first_eqn, first_eqn + PciFunction::vectors};

@@ -23,14 +23,17 @@ public:
             const u64 page = pages_.emplace_back(get(pas, {64 * i, 64}));
             require(page != 0 && page % adapter_page_size == 0, rule::bad_field,
                     "queue page {} is at {:#x}", i, page);
-            bus.dma(page, std::min<u64>(page_size_, start_ + size - i * page_size_), use);
+            const u64 from = i == 0 ? start_ : 0;
+            const u64 to = std::min<u64>(page_size_, start_ + size - i * page_size_);
+            bus.dma_pieces(page + from, to - from, use, [](Span) {});
         }
     }
 
     Bytes read(std::size_t offset, std::size_t size) const {
         Bytes bytes(size);
         for (std::size_t done = 0, part = 0; done < size; done += part) {
-            part = std::min<u64>(size - done, page_size_ - (start_ + offset + done) % page_size_);
+            part = std::min<u64>(size - done,
+                                 adapter_page_size - (start_ + offset + done) % adapter_page_size);
             copy(Span{bytes}.subspan(done), at(offset + done, part));
         }
         return bytes;

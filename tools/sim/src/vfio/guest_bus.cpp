@@ -5,7 +5,6 @@
 
 #include <sys/eventfd.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 namespace sim {
 namespace {
@@ -25,6 +24,21 @@ bool GuestBus::overlaps(u64 address, u64 size) const {
     return start + (region.size - 1) >= address;
 }
 
+std::shared_ptr<u8> GuestBus::whole_file(const Descriptor& file, const struct stat& status,
+                                         bool writable) {
+    const std::size_t size = status.st_size;
+    std::weak_ptr<u8>& known = files_[{status.st_dev, status.st_ino, status.st_size, writable}];
+    if (auto whole = known.lock())
+        return whole;
+    void* base =
+        ::mmap(nullptr, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, file.get(), 0);
+    if (base == MAP_FAILED)
+        return nullptr;
+    std::shared_ptr<u8> whole{static_cast<u8*>(base), [size](u8* start) { ::munmap(start, size); }};
+    known = whole;
+    return whole;
+}
+
 int GuestBus::map(const Descriptor& file, u64 file_offset, u64 address, u64 size, Dma allowed) {
     if (address % 4096 || size == 0 || address + (size - 1) < address)
         return EINVAL;
@@ -38,23 +52,37 @@ int GuestBus::map(const Descriptor& file, u64 file_offset, u64 address, u64 size
         const u64 file_size = status.st_size;
         if (file_offset > file_size || size > file_size - file_offset)
             return EINVAL;
-        const int protection = PROT_READ | (includes(allowed, Dma::write) ? PROT_WRITE : 0);
-        void* base = ::mmap(nullptr, size, protection, MAP_SHARED, file.get(),
-                            static_cast<off_t>(file_offset));
-        if (base == MAP_FAILED)
+        const auto whole = whole_file(file, status, includes(allowed, Dma::write));
+        if (!whole)
             return errno;
-        region.base = {static_cast<u8*>(base), [size](u8* start) { ::munmap(start, size); }};
+        region.base = {whole, whole.get() + file_offset};
     }
     regions_.emplace(address, std::move(region));
     return 0;
 }
 
+// The specification wants exactly one region. But when a guest frees a whole table of its IOMMU,
+// QEMU names all of that table's range at once. No region may be cut.
 int GuestBus::unmap(u64 address, u64 size) {
-    const auto found = regions_.find(address);
-    if (found == regions_.end() || found->second.size != size)
+    const auto first = regions_.lower_bound(address);
+    auto end = first;
+    for (; end != regions_.end() && end->first - address < size; ++end)
+        if (end->second.size > size - (end->first - address))
+            return ENOENT;
+    if (first == end || (first->first != address && overlaps(address, 1)))
         return ENOENT;
-    regions_.erase(found);
+    regions_.erase(first, end);
     return 0;
+}
+
+// What is not mapped at all counts as one piece, which `dma` then refuses.
+std::size_t GuestBus::contiguous(u64 address, std::size_t size) const {
+    const auto after = regions_.upper_bound(address);
+    if (after == regions_.begin())
+        return size;
+    const auto& [start, region] = *std::prev(after);
+    return address - start < region.size ? std::min<u64>(size, region.size - (address - start))
+                                         : size;
 }
 
 Span GuestBus::dma(u64 address, std::size_t size, Dma use) {
@@ -68,7 +96,7 @@ Span GuestBus::dma(u64 address, std::size_t size, Dma use) {
             return {region.base.get() + offset, size};
         }
     }
-    reject(rule::dma_range, "{} bytes at {:#x} are not guest memory", size, address);
+    reject(rule::dma_range, "{} bytes at {:#x} are not mapped for the adapter", size, address);
 }
 
 void GuestBus::interrupt(unsigned vector) {

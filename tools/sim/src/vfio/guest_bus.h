@@ -8,6 +8,7 @@
 #include <array>
 #include <map>
 #include <memory>
+#include <sys/stat.h>
 
 namespace sim {
 
@@ -21,6 +22,7 @@ public:
     Descriptor& vector(unsigned index) { return vectors_.at(index); }
 
     Span dma(u64 address, std::size_t size, Dma use) override;
+    std::size_t contiguous(u64 address, std::size_t size) const override;
     void interrupt(unsigned vector) override;
 
 private:
@@ -31,8 +33,13 @@ private:
     };
 
     bool overlaps(u64 address, u64 size) const;
+    // Null if that fails, with errno set.
+    std::shared_ptr<u8> whole_file(const Descriptor& file, const struct stat& status,
+                                   bool writable);
 
     std::map<u64, Region> regions_;
+    // An IOMMU maps each page by itself, and a process can have only so many mappings.
+    std::map<std::tuple<dev_t, ino_t, off_t, bool>, std::weak_ptr<u8>> files_;
     std::array<Descriptor, PciFunction::vectors> vectors_;
 };
 
