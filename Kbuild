@@ -1,4 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
+# g++ has none of clang's code for control-flow integrity or link-time optimisation.
+ifdef CONFIG_CC_IS_CLANG
+$(error Planar cannot be built for Linux $(KERNELRELEASE), which was built by clang)
+endif
+
 objects = $(patsubst $(src)/%,%.o,$(basename $(sort $(wildcard $(addprefix $(src)/,$1)))))
 
 mlx5_cxx := $(call objects,hw/mlx5/*.cpp hw/mlx5/*/*.cpp)

@@ -60,7 +60,8 @@ bool planar_ib_del_linked_sub_device(struct ib_device *parent)
 	if (!sub)
 		return false;
 	shim_del_sub_dev(sub);
-	ib_device_put(parent);
+	/* The registration has one reference. If the link had none, ib_core's rules have changed. */
+	WARN_ON_ONCE(!refcount_dec_not_one(&parent->refcount));
 	return true;
 }
 

@@ -2,10 +2,11 @@
 """What a developer gets without a guest. `make lint` builds for both kernels."""
 
 import json
+import re
 import subprocess
 
 import pytest
-from harness import lab, ok, scratch_copy
+from harness import edit, lab, ok, scratch_copy
 from lab import kernels, root
 from testing import foreign_headers
 
@@ -61,15 +62,37 @@ def test_old_kernel_is_refused_in_one_sentence(tmp_path):
     assert "for Linux 6.1." in line and "lacks RDMA sub-devices" in line
 
 
-def test_kernel_without_mlx5_core_is_refused_in_one_sentence(tmp_path):
+@pytest.mark.parametrize("option", ["CONFIG_MLX5_CORE", "CONFIG_MLX5_INFINIBAND"])
+def test_kernel_without_an_option_is_refused_in_one_sentence(tmp_path, option):
     copy = scratch_copy(tmp_path)
-    (copy / "without.h").write_text(
-        "#include <generated/autoconf.h>\n#undef CONFIG_MLX5_CORE_MODULE\n"
-    )
+    (copy / "without.h").write_text(f"#include <generated/autoconf.h>\n#undef {option}_MODULE\n")
     [line] = refusal(
         kernels.debian(root.prepare(), "6.12"), copy, f"KCPPFLAGS=-include {copy}/without.h"
     )
-    assert "lacks mlx5_core (CONFIG_MLX5_CORE)." in line
+    assert line.endswith(f"mlx5_core ({option}).")
+
+
+def test_kernel_built_by_clang_is_refused_in_one_sentence(tmp_path):
+    [line] = refusal(kernels.debian(root.prepare()), scratch_copy(tmp_path), "CONFIG_CC_IS_CLANG=y")
+    assert "Planar cannot be built for Linux 6.12" in line and "built by clang" in line
+
+
+def trial_build(copy):
+    """What `planarctl check` does if no modules are built, here at the host's speed."""
+    kernel = kernels.debian(root.prepare())
+    script = "import sys; from ctl import trial_build; trial_build.run(sys.argv[1])"
+    argv = ["python3", "-Bc", script, kernel.build]
+    command = kernel.toolchain.command(argv, readable=[copy], cwd=copy / "tools")
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.mark.full
+def test_trial_build_passes_and_names_the_first_error(tmp_path):
+    copy = scratch_copy(tmp_path)
+    ok(trial_build(copy))
+    edit(copy / "shim/device.c", "ib.node_type", "ib.renamed")
+    last = trial_build(copy).stderr.splitlines()[-1]
+    assert re.search(r"do not build: shim/device.c:\d+.* no member named 'renamed'", last)
 
 
 @pytest.mark.full

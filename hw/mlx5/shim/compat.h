@@ -13,6 +13,12 @@
 #define COMPAT_REGISTERING_LOADS_REPS false
 #endif
 
+#ifdef HAVE_MLX5_PRIV_BFREG
+#define compat_cq_uar(mdev) ((mdev)->priv.bfreg.up)
+#else
+#define compat_cq_uar(mdev) ((mdev)->priv.uar)
+#endif
+
 #ifdef HAVE_MLX5_DEST_COUNTER
 #define compat_set_counter(dest, fc) ((dest)->counter = (fc))
 #else

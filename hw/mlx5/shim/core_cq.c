@@ -5,6 +5,7 @@
 #include <rdma/ib_verbs.h>
 
 #include "../api/mdev.h"
+#include "compat.h"
 
 struct core_cq {
 	struct pmlx_core_cq visible;
@@ -104,5 +105,5 @@ void pmlx_core_cq_arm(struct pmlx_core_cq *visible, bool solicited_only, u32 con
 	struct core_cq *own = container_of(visible, struct core_cq, visible);
 
 	mlx5_cq_arm(&own->mcq, solicited_only ? MLX5_CQ_DB_REQ_NOT_SOL : MLX5_CQ_DB_REQ_NOT,
-		    own->mdev->priv.bfreg.up->map, cons_index);
+		    compat_cq_uar(own->mdev)->map, cons_index);
 }

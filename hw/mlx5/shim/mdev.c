@@ -5,6 +5,7 @@
 #include <linux/mlx5/eswitch.h>
 
 #include "../api/mdev.h"
+#include "compat.h"
 
 struct frag_buf {
 	struct pmlx_frag_buf visible;
@@ -48,7 +49,7 @@ struct pmlx_mdev_info pmlx_query_mdev(struct mlx5_core_dev *mdev)
 		.pci_device = mdev->pdev->device,
 		.pci_revision = mdev->pdev->revision,
 		.num_comp_vectors = mlx5_comp_vectors_max(mdev),
-		.cq_uar = mdev->priv.bfreg.up->index,
+		.cq_uar = compat_cq_uar(mdev)->index,
 		.cache_line_size = cache_line_size(),
 		.page_shift = PAGE_SHIFT,
 		.has_clock_info = mdev->clock_info,
