@@ -43,8 +43,8 @@ Result<pmlx_vf_stats> vf_stats(const Firmware& fw, u32 port_num, u32 vf) {
 
 } // namespace
 
-int pmlx_selects(const char* list, const char* pci_address, bool* is_selected) {
-    return to_errno(selects(list, pci_address), is_selected);
+int pmlx_selects(const char* list, const char* name, bool* is_selected) {
+    return to_errno(selects(list, name), is_selected);
 }
 
 int pmlx_bind(mlx5_core_dev* mdev, const pmlx_device_ops* ops, pmlx_binding** binding) {

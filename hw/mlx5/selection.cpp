@@ -6,17 +6,22 @@
 namespace planar::mlx5 {
 namespace {
 
-struct PciAddress {
+struct Address {
     u32 domain, bus, slot, function;
-    bool operator==(const PciAddress&) const = default;
+    std::optional<u32> subfunction; // It has no PCI address.
+    bool operator==(const Address&) const = default;
 };
 
 // Takes an address off the front of `text`, with the blanks around it. The domain may be left out.
 // Eight digits at most are read, so that no number can wrap.
-std::optional<PciAddress> read_address(const char*& text) {
+std::optional<Address> read_address(const char*& text) {
     constexpr u32 max_bus = 0xff, max_slot = 0x1f, max_function = 7;
-    PciAddress at{};
+    Address at{};
     int used = 0;
+    if (u32 id = 0; planar_sscanf(text, " mlx5_core.sf.%8u %n", &id, &used) == 1) {
+        text += used;
+        return Address{.subfunction = id};
+    }
     if (planar_sscanf(text, "%8x:%8x:%8x.%8x %n", &at.domain, &at.bus, &at.slot, &at.function,
                       &used) != 4) {
         at.domain = 0;
@@ -31,13 +36,12 @@ std::optional<PciAddress> read_address(const char*& text) {
 
 } // namespace
 
-Result<bool> selects(const char* list, const char* pci_address) {
+Result<bool> selects(const char* list, const char* name) {
     int blanks = 0, none = 0;
     planar_sscanf(list, " %nnone %n", &blanks, &none);
     if (list[blanks] == 0 || (none && list[none] == 0))
         return none == 0;
-    // A subfunction has no PCI address, so only an empty list selects it.
-    const auto wanted = read_address(pci_address);
+    const auto wanted = read_address(name);
     bool is_listed = false;
     for (const char* rest = list;; ++rest) {
         const auto address = read_address(rest);

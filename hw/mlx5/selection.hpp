@@ -6,8 +6,9 @@
 
 namespace planar::mlx5 {
 
-// `list` is PCI addresses between commas, as lspci prints them. It may also be "none", or empty for
-// all. Anything else is invalid, wherever in the list it stands.
-Result<bool> selects(const char* list, const char* pci_address);
+// `list` has PCI addresses as lspci prints them, or subfunctions such as mlx5_core.sf.2, between
+// commas. It may also be "none", or empty for all. Anything else is invalid, wherever in the list
+// it stands.
+Result<bool> selects(const char* list, const char* name);
 
 } // namespace planar::mlx5

@@ -6,7 +6,7 @@ using namespace planar::mlx5;
 
 namespace {
 
-constexpr u32 page_shift = 12, max_pages = 16;
+constexpr u32 max_pages = 16;
 
 struct FakeFragBuf : pmlx_frag_buf {
     mlx5_core_dev* mdev;
@@ -156,7 +156,7 @@ pmlx_mdev_info pmlx_query_mdev(mlx5_core_dev* mdev) {
             .pcam = mdev->pcam,
             .num_comp_vectors = 2,
             .cache_line_size = 64,
-            .page_shift = page_shift,
+            .page_shift = mdev->page_shift,
             .has_odp = true,
             .has_roce = mdev->has_roce,
             .is_lacp_owner = mdev->is_lacp_owner,
@@ -240,7 +240,7 @@ int pmlx_frag_buf_alloc(mlx5_core_dev* mdev, size_t size, pmlx_frag_buf** result
     if (const int status = to_errno(make<FakeFragBuf>(*mdev), &buffer))
         return status;
     buffer->frags = buffer->list;
-    buffer->page_shift = page_shift;
+    const u32 page_shift = buffer->page_shift = mdev->page_shift;
     for (u32& count = buffer->npages; size > 0; size -= buffer->memory[count++].size()) {
         if (count == max_pages ||
             to_errno(Array<u8>::create(size < 1U << page_shift ? size : 1U << page_shift),
@@ -251,7 +251,7 @@ int pmlx_frag_buf_alloc(mlx5_core_dev* mdev, size_t size, pmlx_frag_buf** result
         buffer->list[count] = {buffer->memory[count].span().data(), u64{count + 1} << page_shift};
     }
     *result = mdev->queues[mdev->queue_count % 8].buffer = buffer;
-    if (buffer->npages == max_pages)
+    if (buffer->npages << page_shift == max_pages << MLX5_ADAPTER_PAGE_SHIFT)
         mdev->xlt_lists = buffer;
     return 0;
 }
@@ -265,8 +265,8 @@ int pmlx_descs_alloc(mlx5_core_dev* mdev, size_t size, pmlx_descs** result) {
             to_errno(Array<u8>::create(size), &memory) ?: to_errno(make<FakeDescs>(*mdev), &descs))
         return status;
     descs->buf = memory.span().data();
-    descs->dma = 1U << page_shift;
-    descs->npages = (size >> page_shift) + 1;
+    descs->dma = 1U << mdev->page_shift;
+    descs->npages = (size >> mdev->page_shift) + 1;
     descs->memory = std::move(memory);
     *result = descs;
     return 0;

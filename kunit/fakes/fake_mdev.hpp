@@ -70,6 +70,7 @@ struct mlx5_core_dev : planar::Pinned {
     bool in_internal_error = false;
     u64 init_hca_count = 1;
     pmlx_quarantined* kept = nullptr;
+    u32 page_shift = 12; // the host's
     u8 lag_ports = 0;
     u16 total_vfs = 0, total_vports = 0;
     pmlx_vf_settings vfs[2]{};

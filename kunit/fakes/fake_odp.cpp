@@ -6,7 +6,7 @@ using namespace planar;
 
 namespace {
 
-constexpr u32 page_shift = 12, max_mapped = 64;
+constexpr u32 max_mapped = 64;
 
 // Only its first pages can be mapped, so that a range of a GiB costs nothing.
 struct FakeUmem : pmlx_odp_umem {
@@ -21,6 +21,7 @@ FakeUmem& own(pmlx_odp_umem* umem) { return *static_cast<FakeUmem*>(umem); }
 Result<Box<FakeUmem>> make_umem(ib_device* process, u64 start, u64 length, pmlx_odp_range* owner) {
     TRY(from_errno(process->mdev.step()));
     auto umem = TRY(make_box<FakeUmem>());
+    const u32 page_shift = process->mdev.page_shift;
     umem->start = start >> page_shift << page_shift;
     umem->npages = (start + length - umem->start + (1U << page_shift) - 1) >> page_shift;
     umem->process = process;
@@ -61,6 +62,7 @@ int pmlx_odp_map_and_lock(pmlx_odp_umem* umem, u64 first, u64 count, pmlx_odp_ac
     if (const int status = own(umem).process->mdev.step())
         return status;
     if (access != PMLX_ODP_AS_PRESENT) {
+        const u32 page_shift = own(umem).process->mdev.page_shift;
         if (first + count > at_most<u64>(umem->npages, max_mapped) ||
             umem->start + ((first + count) << page_shift) > own(umem).process->brk)
             return -PLANAR_EFAULT;

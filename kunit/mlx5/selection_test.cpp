@@ -11,6 +11,15 @@ TEST(mlx5_selection, any_spelling_of_an_address_selects_it) {
     EXPECT(MUST(selects("10000:01:1f.7", "10000:01:1f.7")));
 }
 
+TEST(mlx5_selection, a_subfunction_is_selected_by_its_own_name) {
+    for (const char* list : {"", "mlx5_core.sf.2", "3b:00.1, mlx5_core.sf.2\n"})
+        EXPECT(MUST(selects(list, "mlx5_core.sf.2")));
+    for (const char* list : {"none", "0:0:0.0", "0:0:0.2", "mlx5_core.sf.22"})
+        EXPECT(!MUST(selects(list, "mlx5_core.sf.2")));
+    EXPECT(!MUST(selects("mlx5_core.sf.0", "0000:00:00.0")));
+    EXPECT_ERROR(selects("mlx5_core.sf.", "mlx5_core.sf.2"), Error::invalid);
+}
+
 TEST(mlx5_selection, others_are_left) {
     for (const char* list : {"none", "none\n", "3b:00.0", "0001:3b:00.1", "3b:01.1,3c:00.1"})
         EXPECT(!MUST(selects(list, "0000:3b:00.1")));

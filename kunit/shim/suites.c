@@ -39,6 +39,7 @@ __kunit_test_suites(suites,
 		    SUITE(mlx5_rss),
 		    SUITE(mlx5_paging),
 		    SUITE(mlx5_memory),
+		    SUITE(mlx5_page_sizes),
 		    SUITE(mlx5_refusals),
 		    SUITE(mlx5_user));
 

@@ -25,7 +25,7 @@ struct pmlx_vf_stats {
 };
 
 /* Defined in binding.cpp. */
-int pmlx_selects(const char *list, const char *pci_address, bool *is_selected);
+int pmlx_selects(const char *list, const char *name, bool *is_selected);
 int pmlx_bind(struct mlx5_core_dev *mdev, const struct pmlx_device_ops *ops,
 	      struct pmlx_binding **binding);
 /* In switchdev mode, the binding comes and goes with the uplink's representor. */

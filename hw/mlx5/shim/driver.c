@@ -27,7 +27,7 @@ static const struct kernel_param_ops devices_ops = {
 	.free = param_free_charp,
 };
 module_param_cb(devices, &devices_ops, &devices, 0644);
-MODULE_PARM_DESC(devices, "PCI addresses of the adapters to take, or none (default: all)");
+MODULE_PARM_DESC(devices, "PCI addresses or subfunctions to take, or none (default: all)");
 
 static bool is_selected(struct device *adev)
 {
