@@ -7,19 +7,27 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from .system import Failure, query, read
+from .system import Failure, query, read, write
 
 PCI_DEVICES = Path("/sys/bus/pci/devices")
+AUXILIARY_DEVICES = Path("/sys/bus/auxiliary/devices")
 AUXILIARY_DRIVERS = Path("/sys/bus/auxiliary/drivers")
 DRIVERS = {"planar": "planar_mlx5", "stock": "mlx5_ib"}
 # mlx5_core offers the second function in switchdev mode. A module has a driver for each.
 FUNCTIONS = {"rdma": "rdma", "rdma-rep": "rep"}
 PCI_ADDRESS = re.compile(r"(?:([0-9a-f]{1,8}):)?([0-9a-f]{1,2}):([0-9a-f]{1,2})\.([0-7])")
+SUBFUNCTION = re.compile(r"mlx5_core\.sf\.[0-9]+")
 IS_SM_DISABLED = 1 << 10
+NO_FUNCTION = (
+    "{} has no RDMA function: it is in a bond (name the bond's device), or in multiport"
+    " mode, or devlink's enable_rdma is off"
+)
 
 
 def canonical(text: str) -> str | None:
-    """As sysfs spells that PCI address."""
+    """As sysfs spells that PCI address, or that subfunction's name."""
+    if SUBFUNCTION.fullmatch(text.strip()):
+        return text.strip()
     match = PCI_ADDRESS.fullmatch(text.strip().lower())
     if not match:
         return None
@@ -54,8 +62,12 @@ class Adapter:
         return device.name if device else self.address
 
     @property
+    def is_subfunction(self) -> bool:
+        return bool(SUBFUNCTION.fullmatch(self.address))
+
+    @property
     def path(self) -> Path:
-        return PCI_DEVICES / self.address
+        return (AUXILIARY_DEVICES if self.is_subfunction else PCI_DEVICES) / self.address
 
     @property
     def is_virtual(self) -> bool:
@@ -72,7 +84,7 @@ class Adapter:
 
     @property
     def devlink(self) -> str:
-        return f"pci/{self.address}"
+        return f"{'auxiliary' if self.is_subfunction else 'pci'}/{self.address}"
 
     @property
     def driver(self) -> str | None:
@@ -121,10 +133,22 @@ class Adapter:
         others = [each for each in everyone() if not each.function and bonds(each) & bonds(self)]
         return [self, *(each for each in others if each != self)]
 
+    def bind(self, driver: str) -> None:
+        """An empty `driver` leaves it with none."""
+        function = self.function
+        if not function:
+            raise Failure(NO_FUNCTION.format(self.address))
+        if self.driver:
+            write(function / "driver/unbind", function.name, f"unbinding {self}")
+        if driver:
+            task = f"binding {DRIVERS[driver]} to {self.address}"
+            write(driver_path(driver, function.name.split(".")[1]) / "bind", function.name, task)
+
 
 def everyone() -> list[Adapter]:
-    links = Path("/sys/bus/pci/drivers/mlx5_core").glob("*:*")
-    return [Adapter(link.name) for link in sorted(links)]
+    functions = Path("/sys/bus/pci/drivers/mlx5_core").glob("*:*")
+    subfunctions = AUXILIARY_DRIVERS.glob("mlx5_core.sf/mlx5_core.sf.*")
+    return [Adapter(link.name) for link in (*sorted(functions), *sorted(subfunctions))]
 
 
 def find(name: str) -> Adapter:

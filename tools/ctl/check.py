@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""`check`: what on this host would stand in Planar's way. It only reads."""
+"""`check`: what on this host would stand in Planar's way. It changes nothing."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import eswitch, modules
+from . import eswitch, modules, trial_build
 from .adapters import Adapter
 from .system import Failure, MissingProgram, output_of, read, run
 
@@ -17,6 +17,10 @@ RELEASE = os.uname().release
 HEADERS = Path("/lib/modules") / RELEASE / "build"
 # The newest things that we use. scripts/probes.c asks the compiler for the same.
 KERNEL_FUNCTIONS = ("ib_del_sub_device_and_put", "rdma_nl_notify_event")
+NEEDED_OPTIONS = {
+    "CONFIG_MLX5_INFINIBAND": "mlx5_core offers no RDMA function",
+    "CONFIG_INFINIBAND_USER_ACCESS": "it has no user verbs",
+}
 NEWEST_CXX = "#include <expected>\nstd::expected<int, int> value;\n"
 
 
@@ -78,6 +82,18 @@ def _kernel() -> Iterator[Obstacle]:
         )
 
 
+def _configuration() -> Iterator[Obstacle]:
+    config = read(HEADERS / ".config") or read(Path(f"/boot/config-{RELEASE}"))
+    options = set(re.findall(r"^(CONFIG_\w+)=", config, re.MULTILINE))
+    if "CONFIG_CC_IS_CLANG" in options:
+        yield Obstacle(f"Linux {RELEASE} was built by clang", "boot a kernel that gcc built")
+    for option, without in NEEDED_OPTIONS.items():
+        if "CONFIG_MLX5_CORE" in options and option not in options:
+            yield Obstacle(f"Linux {RELEASE} lacks {option}, so {without}", "build it with that")
+    if read(Path("/proc/sys/kernel/modules_disabled")) == "1" and not modules.is_loaded("planar"):
+        yield Obstacle("the kernel loads no more modules", "reboot without kernel.modules_disabled")
+
+
 def _toolchain() -> Iterator[Obstacle]:
     if not (HEADERS / "Makefile").exists():
         yield Obstacle(
@@ -117,6 +133,27 @@ def modes(adapter: Adapter) -> Iterator[Obstacle]:
         )
 
 
+def _function(adapter: Adapter) -> Iterator[Obstacle]:
+    is_bonded = any(adapter.path.glob("net/*/bonding_slave"))
+    if not adapter.function and not is_bonded:
+        yield Obstacle(
+            f"{adapter} has no RDMA function",
+            f"turn enable_rdma on with devlink dev param, and reload {adapter.devlink}",
+        )
+
+
+def _build() -> Iterator[Obstacle]:
+    """Only a build shows that nothing else in this kernel's headers is in the way."""
+    try:
+        if not modules.are_built_for(RELEASE):
+            trial_build.run(HEADERS)
+    except Failure as failure:
+        yield Obstacle(str(failure), "report that, with the output of uname -a and of make")
+
+
 def obstacles(adapters: list[Adapter]) -> list[Obstacle]:
-    found = [*_vendor_stack(), *_signatures(), *_kernel(), *_toolchain(), *_tools()]
-    return found + [obstacle for adapter in adapters for obstacle in modes(adapter)]
+    found = [*_vendor_stack(), *_signatures(), *_kernel(), *_configuration()]
+    found += [*_toolchain(), *_tools()]
+    for adapter in adapters:
+        found += list(modes(adapter)) or _function(adapter)
+    return found or list(_build())

@@ -2,11 +2,13 @@
 """Which driver gets an adapter when a reload or a bond makes its RDMA function afresh.
 
 The kernel offers it to the driver that was loaded first. If that is ours, the parameter `devices`
-decides. If it is mlx5_ib, a udev rule moves the function to ours.
+decides. If it is mlx5_ib, a udev rule moves the function to ours, or without udev, keeper.py.
 """
 
 from __future__ import annotations
 
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,8 +21,8 @@ RULES = Path("/run/udev/rules.d")
 # The event comes before the kernel's own probe, so mlx5_ib may get in between the two steps once.
 # mlx5_ib must not be unbound in the middle of a change of mode, and devlink waits for its end.
 RULE = """# planarctl use stock {address} removes this rule, and so does a reboot.
-ACTION=="add", SUBSYSTEM=="auxiliary", KERNEL=="mlx5_core.{function}.*", KERNELS=="{address}", \\
-  TEST=="{planar}", RUN+="/bin/sh -c 'PATH={path} devlink dev show pci/{address}; \\
+ACTION=="add", SUBSYSTEM=="auxiliary", DEVPATH=="*/{address}/mlx5_core.{function}.*", \\
+  TEST=="{planar}", RUN+="/bin/sh -c 'PATH={path} devlink dev show {devlink}; \\
     for attempt in 1 2; do echo %k >{stock}/unbind; echo %k >{planar}/bind && exit; done; \\
     echo %k >/sys/bus/auxiliary/drivers_probe'"
 """
@@ -44,17 +46,30 @@ def _selected() -> set[str]:
     return {address for word in listed.split(",") if (address := adapters.canonical(word))}
 
 
-def _rule(adapter: Adapter) -> Path:
+def rule_file(adapter: Adapter) -> Path:
     return RULES / f"70-planarctl-{adapter.address}.rules"
 
 
 def _rule_for(adapter: Adapter, function: str) -> str:
     paths = {name: driver_path(name, function) for name in DRIVERS}
-    return RULE.format(address=adapter.address, function=function, path=SYSTEM_PATH, **paths)
+    names = {"address": adapter.address, "devlink": adapter.devlink, "function": function}
+    return RULE.format(path=SYSTEM_PATH, **names, **paths)
+
+
+def _start_keeper(adapter: Adapter) -> None:
+    subprocess.Popen(
+        [sys.executable, "-B", "-m", "ctl.keeper", adapter.address],
+        cwd="/",
+        env={"PYTHONPATH": str(Path(__file__).resolve().parents[1])},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 def present(adapter: Adapter) -> Choice:
-    return Choice(adapter.address in _selected(), _rule(adapter).exists())
+    return Choice(adapter.address in _selected(), rule_file(adapter).exists())
 
 
 def make(adapter: Adapter, choice: Choice) -> None:
@@ -62,12 +77,17 @@ def make(adapter: Adapter, choice: Choice) -> None:
     if choice.is_selected != before.is_selected:
         listed = ",".join(sorted(_selected() ^ {adapter.address}))
         write(PARAMETER, listed or "none", "setting planar_mlx5's devices")
-    if choice.has_rule != before.has_rule and has_udev():
+    if choice.has_rule != before.has_rule:
         if choice.has_rule:
-            replace_file(_rule(adapter), "".join(_rule_for(adapter, each) for each in FUNCTIONS))
+            replace_file(
+                rule_file(adapter), "".join(_rule_for(adapter, each) for each in FUNCTIONS)
+            )
         else:
-            _rule(adapter).unlink()
-        output_of("udevadm", "control", "--reload")
+            rule_file(adapter).unlink()
+        if has_udev():
+            output_of("udevadm", "control", "--reload")
+        elif choice.has_rule and modules.is_loaded("stock"):
+            _start_keeper(adapter)
 
 
 def is_planar_wanted() -> bool:

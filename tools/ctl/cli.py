@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from . import adapters, capture, check, records, selftest, status, switching, trying
+from . import adapters, capture, check, layout, records, selftest, status, switching, trying
 from .adapters import DRIVERS, Adapter
 from .system import Failure, run, say
 
@@ -18,6 +18,15 @@ TRY_FAILED = 125  # the others are the command's
 
 def _named_or_all(given: argparse.Namespace) -> list[Adapter]:
     return [adapters.find(given.device)] if given.device else adapters.everyone()
+
+
+def _to_switch(given: argparse.Namespace) -> Adapter:
+    adapter = adapters.find(given.device)
+    if given.device in [each.name for each in adapter.sub_devices]:
+        raise Failure(
+            f"{given.device} is a sub-device; to switch all of its adapter, name {adapter}"
+        )
+    return adapter
 
 
 def _check(given: argparse.Namespace) -> int:
@@ -48,12 +57,12 @@ def _capture(given: argparse.Namespace) -> int:
 
 def _use(given: argparse.Namespace) -> int:
     with trying.signals_noted():
-        switching.use(adapters.find(given.device), given.driver, given.force)
+        switching.use(_to_switch(given), given.driver, given.force)
     return 0
 
 
 def _try(given: argparse.Namespace) -> int:
-    return trying.run(adapters.find(given.device), given.command, given.force)
+    return trying.run(_to_switch(given), given.command, given.force)
 
 
 def _recorded(name: str) -> Adapter:
@@ -80,13 +89,15 @@ def _restore(given: argparse.Namespace) -> int:
 
 
 def _selftest(given: argparse.Namespace) -> int:
-    return selftest.run(adapters.find(given.device), given.report, given.force)
+    return selftest.run(_to_switch(given), given.report, given.force)
 
 
 def _smi(given: argparse.Namespace) -> int:
     for adapter in _named_or_all(given):
         if adapter.is_multi_plane and not adapter.sub_devices:
-            run("rdma", "dev", "add", f"smi_{adapter}", "type", "SMI", "parent", adapter)
+            taken = {device.name for each in adapters.everyone() for device in each.devices}
+            name = layout.sub_device_name(str(adapter), taken)
+            run("rdma", "dev", "add", name, "type", "SMI", "parent", adapter)
     return 0
 
 
@@ -94,7 +105,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="planarctl",
         description="Tries Planar on this host's adapters, and gives them back as they were.",
-        epilog="DEVICE is an RDMA device's name, or a PCI address.",
+        epilog="DEVICE is an RDMA device's name, a PCI address, or a subfunction's name.",
     )
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
 

@@ -7,12 +7,11 @@ through legacy mode, and all representors are then made afresh.
 
 from __future__ import annotations
 
-import json
 import re
 from pathlib import Path
 
 from .adapters import Adapter
-from .system import NETDEVS, output_of, read, run
+from .system import NETDEVS, output_of, query_if_able, read, run
 
 # It came with the change that loads representors for a late driver. scripts/probes.c asks the same.
 LATE_LOADING = " mlx5_eswitch_register_vport_reps_nested"
@@ -45,18 +44,9 @@ def cycle(adapter: Adapter) -> None:
         run("devlink", "dev", "eswitch", "set", adapter.devlink, "mode", mode)
 
 
-def lost_in_cycle(adapter: Adapter) -> set[str]:
-    """What depends on representors, and is more than planarctl can set up again."""
-    found = set()
-    for name in adapter.netdevs:
-        for qdisc in json.loads(output_of("tc", "-j", "qdisc", "show", "dev", name) or "[]"):
-            if qdisc["kind"] in ("ingress", "clsact"):
-                found.add(f"tc (on {name})")
-        if vport_of(name):
-            uppers = (NETDEVS / name).glob("upper_*")
-            found |= {f"{each.name.removeprefix('upper_')} (over {name})" for each in uppers}
-    ports = json.loads(output_of("devlink", "-j", "port", "show") or "{}").get("port", {})
-    return found | {
+def representors_elsewhere(adapter: Adapter) -> set[str]:
+    ports = dict(query_if_able("devlink", "port", "show")).get("port", {})
+    return {
         f"the representor of {port} (in another namespace)"
         for port, facts in ports.items()
         if port.startswith(f"{adapter.devlink}/")

@@ -7,7 +7,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from . import eswitch
+from . import losses
 from .adapters import Adapter
 from .system import NETDEVS, Failure, query, read
 
@@ -68,8 +68,5 @@ def _default_routes(adapter: Adapter) -> set[str]:
 
 
 def find(adapter: Adapter) -> list[str]:
-    found = _processes(adapter) | _owners_of_queues(adapter) | _default_routes(adapter)
-    # These would be lost on the way to mlx5_ib, whether that is now or on the way back.
-    if eswitch.stock_needs_cycle(adapter):
-        found |= eswitch.lost_in_cycle(adapter)
-    return sorted(found)
+    users = _processes(adapter) | _owners_of_queues(adapter) | _default_routes(adapter)
+    return sorted(users | losses.find(adapter))

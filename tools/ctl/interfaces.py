@@ -3,19 +3,25 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from . import eswitch
 from .adapters import Adapter
-from .system import Failure, output_of, query, read
+from .system import NETDEVS, Failure, output_of, query, read, write
 
 Words = list[str]
-ROUTE_WORDS = {"gateway": "via", "prefsrc": "src", "metric": "metric", "table": "table"}
+SYSCTLS = Path("/proc/sys/net")
+SYSCTL_GROUPS = ("ipv4/conf", "ipv4/neigh", "ipv6/conf", "ipv6/neigh")
+# The kernel warns at a read of the first two, whose values also stand under other names.
+NOT_SETTINGS = ("retrans_time", "base_reachable_time", "mc_forwarding")
+SYSFS_SETTINGS = ("tx_queue_len", "ifalias", "umcast")
 # Whoever made these makes them again.
 DYNAMIC_ROUTES = ("kernel", "dhcp", "ra")
+ROUTE_STATES = ("linkdown", "dead", "offload", "trap", "rt_offload", "rt_trap")
+ADDRESS_FLAGS = ("nodad", "noprefixroute", "home", "mngtmpaddr")
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,9 @@ class Interface:
     is_up: bool
     addresses: list[Words]  # each as `ip address add` takes it
     routes: list[Words]
+    index: int = field(default=0, compare=False)  # while that stays, it is the same interface
+    settings: list[Words] = field(default_factory=list)  # a file's name, and its value
+    other_names: Words = field(default_factory=list)
 
     @property
     def place(self) -> tuple[int, str]:
@@ -38,20 +47,47 @@ class Interface:
 def _addresses(link: dict[str, Any]) -> Iterator[Words]:
     for each in link.get("addr_info", []):
         if not each.get("dynamic") and (each["family"], each["scope"]) != ("inet6", "link"):
-            words = [f"{each['local']}/{each['prefixlen']}"]
+            ends = [each[key] for key in ("local", "address") if key in each]
+            words = f"{' peer '.join(ends)}/{each['prefixlen']}".split()
+            words += ["scope", each["scope"]] if each["scope"] != "global" else []
+            words += ["metric", str(each["metric"])] if "metric" in each else []
             words += ["broadcast", each["broadcast"]] if "broadcast" in each else []
-            words += [flag for flag in ("nodad", "noprefixroute") if each.get(flag)]
+            words += [flag for flag in ADDRESS_FLAGS if each.get(flag)]
             label = each.get("label", link["ifname"])
             yield words + (["label", label] if label != link["ifname"] else [])
 
 
-def _routes(name: str) -> Iterator[Words]:
-    for family in ("-4", "-6"):
-        listing = output_of("ip", "-j", family, "route", "show", "table", "all", "dev", name)
-        for each in json.loads(listing.strip() or "[]"):
-            if each.get("protocol") not in DYNAMIC_ROUTES and "type" not in each:
-                pairs = [(word, each[key]) for key, word in ROUTE_WORDS.items() if key in each]
-                yield [each["dst"], *(str(part) for pair in pairs for part in pair)]
+def _routes(name: str) -> list[Words]:
+    """ip takes a route as it prints it. Those that a gateway may need come first."""
+    routes = []
+    for family, everywhere in (("-4", "0.0.0.0/0"), ("-6", "::/0")):
+        listing = output_of("ip", "-oneline", family, "route", "show", "table", "all", "dev", name)
+        for words in map(str.split, listing.splitlines()):
+            is_dynamic = dict(zip(words, words[1:])).get("proto") in DYNAMIC_ROUTES
+            if not is_dynamic and not {"nexthop", "nhid"} & set(words):
+                words[0] = everywhere if words[0] == "default" else words[0]
+                routes.append([word for word in words if word not in ROUTE_STATES])
+    return sorted(routes, key=lambda words: "via" in words)
+
+
+def _setting_files(name: str) -> dict[str, Path]:
+    files = {each: NETDEVS / name / each for each in SYSFS_SETTINGS}
+    for group in SYSCTL_GROUPS:
+        for file in sorted((SYSCTLS / group / name).glob("*")):
+            if file.name not in NOT_SETTINGS:
+                files[f"{group}/{file.name}"] = file
+    return files
+
+
+def _settings(name: str) -> list[Words]:
+    return [[key, value] for key, file in _setting_files(name).items() if (value := read(file))]
+
+
+def _apply_settings(wanted: Interface) -> None:
+    files = _setting_files(wanted.name)
+    for key, value in wanted.settings:
+        if key in files and read(files[key]) != value:
+            write(files[key], value, f"setting {key} of {wanted.name}")
 
 
 def present(adapter: Adapter) -> list[Interface]:
@@ -76,7 +112,10 @@ def present(adapter: Adapter) -> list[Interface]:
                     master=link.get("master", ""),
                     is_up="UP" in link["flags"],
                     addresses=list(_addresses(link)),
-                    routes=list(_routes(link["ifname"])),
+                    routes=_routes(link["ifname"]),
+                    index=link["ifindex"],
+                    settings=_settings(link["ifname"]),
+                    other_names=link.get("altnames", []),
                 )
             )
     return sorted(found, key=lambda each: each.place)
@@ -93,6 +132,9 @@ def _link_steps(now: Interface, wanted: Interface) -> Iterator[Words]:
         yield [*link, "type", "ipoib", "mode", wanted.mode]
     if now.mtu != wanted.mtu or now.mode != wanted.mode:
         yield [*link, "mtu", str(wanted.mtu)]
+    for other in sorted(set(wanted.other_names) - set(now.other_names)):
+        yield ["link", "property", "add", "dev", wanted.name, "altname", other]
+    _apply_settings(wanted)
     if now.master != wanted.master:
         yield [*link, *(["master", wanted.master] if wanted.master else ["nomaster"])]
     if wanted.is_up and (needs_down or not now.is_up):
@@ -107,17 +149,21 @@ def _list_steps(kind: str, name: str, now: list[Words], wanted: list[Words]) -> 
 
 
 def steps(adapter: Adapter, wanted: list[Interface]) -> Iterator[Words]:
-    """Arguments for `ip`. Run each before taking the next, which depends on its outcome."""
+    """Arguments for `ip`. Run each before taking the next, which depends on its outcome.
+
+    An interface that never went away is left alone, since others may have changed it meanwhile.
+    """
 
     def find(place: tuple[int, str]) -> Interface | None:
         return next((each for each in present(adapter) if each.place == place), None)
 
     before = present(adapter)
+    stayed = {each.index for each in before}
     for extra in before:
         if extra.pkey and extra.place not in [each.place for each in wanted]:
             yield ["link", "delete", "dev", extra.name]
     for each in wanted:
-        if each in before:
+        if each in before or each.index in stayed:
             continue
         if each.pkey and not find(each.place) and (parent := find((each.port, ""))):
             child = ["name", each.name, "type", "ipoib", "pkey", each.pkey]
@@ -127,4 +173,4 @@ def steps(adapter: Adapter, wanted: list[Interface]) -> Iterator[Words]:
         yield from _link_steps(now, each)
         now = find(each.place) or now
         yield from _list_steps("address", each.name, now.addresses, each.addresses)
-        yield from _list_steps("route", each.name, list(_routes(each.name)), each.routes)
+        yield from _list_steps("route", each.name, _routes(each.name), each.routes)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import adapters
 from .adapters import driver_path
-from .system import STATE, Failure, output_of, read, replace_file, run, write
+from .system import STATE, Failure, output_of, read, replace_file, run
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 LOADED_BY_US = STATE / "loaded"
@@ -41,6 +41,13 @@ def locate() -> Path | str:
     return "planar_mlx5"
 
 
+def are_built_for(release: str) -> bool:
+    try:
+        return run("modinfo", "--field", "vermagic", locate()).split()[:1] == [release]
+    except Failure:
+        return False
+
+
 def _load_planar() -> None:
     driver, before = locate(), _loaded()
     try:
@@ -65,8 +72,7 @@ def _load_stock() -> None:
     run("modprobe", "mlx5_ib")
     for adapter in free:
         if adapter.function and adapter.driver:
-            unbind = adapter.function / "driver/unbind"
-            write(unbind, adapter.function.name, f"unbinding {adapter}")
+            adapter.bind("")
 
 
 def load(driver: str) -> None:

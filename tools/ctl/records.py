@@ -50,10 +50,21 @@ def save(adapter: Adapter, record: Record) -> None:
     replace_file(path_of(adapter), json.dumps(content, indent=1) + "\n")
 
 
+def _optional(kind: type) -> set[str]:
+    """The fields that a record may lack, since they have a default."""
+    return {
+        each.name
+        for each in dataclasses.fields(kind)
+        if (each.default, each.default_factory) != (dataclasses.MISSING, dataclasses.MISSING)
+    }
+
+
 def _convert(value: Any, kind: Any, where: str) -> Any:
     """Makes a `kind` of what JSON gave, or raises ValueError."""
     if dataclasses.is_dataclass(kind) and isinstance(kind, type) and isinstance(value, dict):
-        hints = typing.get_type_hints(kind).items()
+        hints = list(typing.get_type_hints(kind).items())
+        absent = _optional(kind) - set(value)
+        hints = [(name, hint) for name, hint in hints if name not in absent]
         return kind(**{name: _convert(value.get(name), hint, name) for name, hint in hints})
     if typing.get_origin(kind) is list and isinstance(value, list):
         return [_convert(each, typing.get_args(kind)[0], where) for each in value]
@@ -87,7 +98,7 @@ def load(adapter: Adapter) -> Record:
 
 
 def waiting() -> list[Adapter]:
-    return [Adapter(path.stem) for path in sorted(STATE.glob("*:*.json"))]
+    return [Adapter(path.stem) for path in sorted(STATE.glob("[!.]*.json"))]
 
 
 @contextlib.contextmanager

@@ -17,7 +17,8 @@ from .adapters import Adapter
 from .selftest_steps import NotRun
 from .system import Failure, MissingProgram, output_of, read, say
 
-COMPLAINT = re.compile(r"WARNING: |BUG: |Oops|Call Trace|mlx5_cmd_out_err|planar_mlx5.*refusing")
+# A frame of a kernel report, unless it is only a guess.
+RDMA_FRAME = re.compile(r"^(?! *\?).*\+0x\w+/0x\w+ \[(planar_|mlx5_|ib_)")
 
 
 class Report:
@@ -71,6 +72,14 @@ def _kernel_log() -> Iterator[Callable[[], str]]:
         os.close(descriptor)
 
 
+def complaints_about(adapter: Adapter, log: str) -> list[str]:
+    """Other adapters and other drivers go on with their own work meanwhile."""
+    refused = re.compile(
+        rf" {re.escape(adapter.address)}: .*(mlx5_cmd_out_err|planar: (not taken|refusing))"
+    )
+    return [line for line in log.splitlines() if RDMA_FRAME.search(line) or refused.search(line)]
+
+
 def _describe_host(report: Report, adapter: Adapter) -> None:
     system = os.uname()
     facts = [f"Linux {system.release} {system.version} {system.machine}"]
@@ -104,7 +113,7 @@ def run(adapter: Adapter, path: Path | None, force: bool) -> int:
         except Failure as failure:
             report.verdict("FAILED", str(failure))
         log = news()
-        complaints = [line for line in log.splitlines() if COMPLAINT.search(line)]
+        complaints = complaints_about(adapter, log)
         if complaints:
             report.verdict("FAILED", f"the kernel has no complaint: {complaints[0]}", log)
         else:

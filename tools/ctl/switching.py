@@ -4,30 +4,14 @@
 from __future__ import annotations
 
 import time
-from dataclasses import replace
 
 from . import check, choice, eswitch, holders, layout, modules, records
-from .adapters import DRIVERS, Adapter, driver_path
+from .adapters import DRIVERS, NO_FUNCTION, Adapter
 from .choice import Choice
 from .records import Member, Record
-from .system import Failure, has_udev, say, settle, write
+from .system import Failure, say, settle
 
 DEVICE_SECONDS = 30
-NO_FUNCTION = (
-    "{} has no RDMA function: it is in a bond (name the bond's device), or in multiport"
-    " mode, or devlink's enable_rdma is off"
-)
-
-
-def _bind(adapter: Adapter, driver: str) -> None:
-    function = adapter.function
-    if not function:
-        raise Failure(NO_FUNCTION.format(adapter.address))
-    if adapter.driver:
-        write(function / "driver/unbind", function.name, f"unbinding {adapter}")
-    if driver:
-        task = f"binding {DRIVERS[driver]} to {adapter.address}"
-        write(driver_path(driver, function.name.split(".")[1]) / "bind", function.name, task)
 
 
 def _await_representors(adapter: Adapter, driver: str) -> None:
@@ -53,7 +37,7 @@ def _become(adapter: Adapter, wanted: Record) -> list[str]:
                 if modules.is_loaded("planar") or not member.choice.is_selected:
                     choice.make(Adapter(member.address), member.choice)
             if (adapter.driver or "") != wanted.driver:
-                _bind(adapter, wanted.driver)
+                adapter.bind(wanted.driver)
             if adapter.is_switchdev and wanted.driver and wanted.layout.name:
                 _await_representors(adapter, wanted.driver)
         finally:
@@ -100,7 +84,8 @@ def switch(adapter: Adapter, driver: str, force: bool) -> Record:
     records.save(adapter, before)
     members = [Member(each.address, Choice.of_driver(driver)) for each in before.members]
     try:
-        problems = _become(adapter, replace(before, driver=driver, members=members))
+        kept = before.layout if driver == before.driver else before.layout.for_another_driver()
+        problems = _become(adapter, Record(driver, members, kept))
     except Failure as failure:
         say(f"putting {adapter} back")
         try:
@@ -118,8 +103,6 @@ def use(adapter: Adapter, driver: str, force: bool) -> None:
         switch(adapter, driver, force)
         records.path_of(adapter).unlink()
     say(f"{adapter} ({adapter.address}) uses {driver}")
-    if driver == "planar" and modules.is_loaded("stock") and not has_udev():
-        say("warning: udev is not running, so a reload or a new bond may give it to mlx5_ib")
 
 
 def restore(adapter: Adapter) -> None:

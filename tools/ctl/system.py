@@ -69,6 +69,11 @@ def query(program: str, *words: object) -> Any:
     return json.loads(run(program, "-j", *words).strip() or "[]")
 
 
+def query_if_able(program: str, *words: object) -> Any:
+    """Empty if the program, the kernel or the device lacks the feature."""
+    return json.loads(output_of(program, "-j", *words).strip() or "[]")
+
+
 def read(path: Path) -> str:
     """Empty if there is no such file, as when its device has just gone."""
     try:

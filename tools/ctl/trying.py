@@ -6,11 +6,12 @@ from __future__ import annotations
 import contextlib
 import signal
 import subprocess
+import time
 from collections.abc import Iterator
 
 from . import records, switching
 from .adapters import Adapter
-from .system import say
+from .system import Failure, say
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 GRACE_SECONDS = 10
@@ -68,7 +69,17 @@ def _supervise(command: list[str], heard: list[int]) -> int:
     return status if status >= 0 else 128 - status
 
 
+def _require_ours(adapter: Adapter) -> None:
+    """After a reload, mlx5_ib has the adapter for a moment until it is moved back."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    while adapter.driver == "stock":
+        if time.monotonic() > deadline:
+            raise Failure(f"mlx5_ib got {adapter} meanwhile, so the command did not test Planar")
+        time.sleep(0.2)
+
+
 def run(adapter: Adapter, command: list[str], force: bool) -> int:
     with borrowed(adapter, force) as heard:
         status = 0 if heard else _supervise(command, heard)
+        _require_ours(adapter)
         return 128 + heard[0] if heard else status

@@ -4,7 +4,7 @@
 import json
 
 import pytest
-from harness import GUEST, SYSFS, eventually
+from harness import GUEST, NO_MKEY_CACHE, SYSFS, booted, eventually
 
 pytestmark = pytest.mark.full
 ADDRESS = "0000:00:08.0"
@@ -74,6 +74,48 @@ def test_holders_are_named_and_refused(host):
     assert "sleep (process " in complaint and "the default route (through fabric)" in complaint
 
 
+SSH = """ip netns add far; ip link add link ib1 name far1 type ipoib pkey 0xffff
+    ip link set far1 netns far; ip -n far address add 10.1.0.6/24 dev far1
+    ip -n far link set far1 up
+    ip netns exec far python3 -Sc 'import socket, time
+server = socket.create_server(("", 22)); time.sleep(600)' >/dev/null 2>&1 &
+    trap "kill $!; ip -n far link del far1; ip netns del far" EXIT
+    until ping -q -c 1 10.1.0.6 && grep -q ':0016 .* 0A ' /proc/$!/net/tcp; do :; done >/dev/null
+    bash -c 'exec 3<>/dev/tcp/10.1.0.6/22; planarctl try ibp8 -- echo ran || exit 1'"""
+
+
+def test_connection_over_ipoib_is_not_cut(host):
+    host.wait_until_active()
+    assert "in use by the connection to 10.1.0.6:22 (through fabric)" in host.refusal(SSH)
+
+
+def test_what_cannot_be_restored_is_named_and_refused(host):
+    things = {
+        "ip address {} 10.6.0.5/24 dev fabric valid_lft 900 preferred_lft 900": "lease of 10.6.0.5",
+        "ip route {} 10.7.0.0/16 nexthop via 10.1.0.1 nexthop via 10.1.0.2": "multipath route",
+        "tc qdisc {} dev storage root pfifo": "tc (on storage)",
+        "ip link {} guest link fabric type ipoib pkey 0x8002": "",
+    }
+    add, delete = ("; ".join(each.format(verb) for each in things) for verb in ("add", "del"))
+    complaint = host.refusal(
+        f"""{add}; ip netns add box; ip link set guest netns box
+        trap 'ip -n box link set guest netns 1; ip netns del box; {delete}' EXIT
+        planarctl selftest --report /dev/null ibp8"""
+    )
+    for sign in (*things.values(), "guest (in another namespace)"):
+        assert sign in complaint
+
+
+def test_sub_device_does_not_stand_for_its_parent(host):
+    assert "planes is a sub-device; " in host.refusal("planarctl use planar planes")
+
+
+def test_long_name_of_a_sub_device_comes_back_whole(host):
+    name = "planes_of_the_first_adapter"
+    script = f"planarctl try ibp8 -- ls {SYSFS}; rdma dev set {name} name planes"
+    assert name in host.sh(f"rdma dev set planes name {name}; {script}").split()
+
+
 def test_failed_bind_puts_the_old_driver_back(host):
     done = host.attempt("simctl fail mlx5_0 ALLOC_PD; planarctl try ibp8 -- echo ran || echo $?")
     assert done.stdout == "125\n"
@@ -103,7 +145,8 @@ def test_selftest_reports(host):
 
 def test_check_names_each_obstacle_with_a_remedy(host):
     output = host.refusal(f". {GUEST}/host.sh; obstructed planarctl check {ADDRESS}")
-    signs = ("OFED", "signatures", "Linux 6.12", "g++ 11", "switchdev", "multiport")
+    signs = ("OFED", "signatures", "too old", "clang", "CONFIG_MLX5_INFINIBAND", "g++ 11")
+    signs += ("switchdev", "multiport")
     assert len(lines := output.splitlines()) == 2 * len(signs), output
     for sign, what, remedy in zip(signs, lines[::2], lines[1::2]):
         assert sign in what and remedy.startswith("    remedy: ")
@@ -123,6 +166,46 @@ def test_rule_gives_each_multi_plane_adapter_a_sub_device(host, driver):
         rdma dev del smi_ibp8; rdma dev add planes type SMI parent ibp8"""
     script = script if driver == "stock" else f"planarctl try ibp8 -- sh -ec '{script}'"
     assert host.sh(script).split() == ["ibp8", "mlx5_1", "smi_ibp8"]
+
+
+def test_persistent_names_come_back_and_each_gets_its_own_sub_device(tmp_path):
+    hardware = tmp_path / "two.toml"
+    hardware.write_text("[[adapter]]\nplanes = 2\ncables = []\n" * 2)
+    with booted("names", "stock", "--hardware", hardware, "--udev", *NO_MKEY_CACHE) as guest:
+        before = call(
+            guest,
+            """rm /etc/udev/rules.d/60-rdma-persistent-naming.rules
+            rm /etc/udev/rules.d/80-net-setup-link.rules; udevadm control --reload
+            modprobe ib_ipoib; udevadm trigger --action=add -s infiniband -s net --settle
+            ip address add 10.1.0.5/24 dev ibp0s8; snapshot""",
+        )
+        assert guest.devices() == ["ibp0s8", "ibp0s9"]
+        assert "10.1.0.5" in guest.sh("planarctl try ibp0s8 -- ip address show ibp0s8")
+        assert call(guest, "snapshot") == before
+        guest.sh("for n in 8 9; do rdma dev set ibp0s$n name ibP2p193s0f$n; done; planarctl smi")
+        assert guest.devices()[2:] == ["smi_bP2p193s0f8", "smi_bP2p193s0f9"]
+
+
+def test_ethernet_netdev_keeps_what_others_set_meanwhile(shared_guest):
+    guest = shared_guest("host-roce", "stock", "--hardware", "roce", "--udev")
+    others = "ip link set eth0 mtu 1400 up; ip address add 10.8.0.1/24 dev eth0"
+    after = guest.sh(
+        f"""planarctl try mlx5_0 -- sh -ec '{others}; ip route add 10.9.0.0/16 via 10.8.0.2'
+        ip address show eth0; ip route; ip address flush eth0; ip link set eth0 mtu 1500 down"""
+    )
+    assert all(sign in after for sign in ("mtu 1400", "10.8.0.1/24", "10.9.0.0/16 via"))
+
+
+def test_choice_lasts_through_a_reload_without_udev(shared_guest):
+    guest = shared_guest("host-no-udev", "stock", "--hardware", "ndr")
+    reload = f"devlink dev reload pci/{ADDRESS}"
+    guest.sh(f"planarctl use planar mlx5_0; {reload}")
+    eventually(lambda: drivers(guest) == [OURS, STOCK])
+    guest.sh(f"planarctl use stock {ADDRESS}; while pgrep -f 'ctl[.]keeper'; do sleep 1; done")
+    unkept = f"sh -c 'pkill -f ctl[.]keeper; {reload}'"
+    done = guest.attempt(f"planarctl try {ADDRESS} -- {unkept} || echo $?")
+    assert done.stdout == "125\n" and "so the command did not test Planar" in done.stderr
+    assert drivers(guest) == [STOCK, STOCK]
 
 
 def test_choice_lasts_through_a_new_bond(shared_guest):

@@ -27,7 +27,10 @@ FORMAT_1 = """{
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_format_1_opens_whole(encoding):
     record = records.parse(FORMAT_1.replace("\n", "\r\n").encode(encoding))
-    assert {"format": 1, **dataclasses.asdict(record)} == json.loads(FORMAT_1)
+    whole = json.loads(FORMAT_1)
+    whole["layout"] |= {"counter_modes": [], "tuning": []}
+    whole["layout"]["interfaces"][0] |= {"index": 0, "settings": [], "other_names": []}
+    assert {"format": 1, **dataclasses.asdict(record)} == whole
 
 
 @pytest.mark.parametrize(
