@@ -8,7 +8,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Werror)
 
-add_subdirectory(sim)
+# The emulator runs only on the host.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(sim)
+endif()
 # An installed lab has no tests.
 if(EXISTS ${CMAKE_SOURCE_DIR}/testing/CMakeLists.txt)
   add_subdirectory(testing)

@@ -56,7 +56,7 @@ def _module_entries(root: Root) -> list[Entry]:
 
 def _tool_entries(root: Root) -> list[Entry]:
     with builds.tools_workspace(root) as space:
-        builds.build_tools(root, space, builds.PROGRAMS)
+        builds.build_tools(root, space, [builds.SIM, builds.AGENT])
         recorded = json.loads((space.path / "out/compile_commands.json").read_text())
 
         def in_checkout(text: str) -> str:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from lab import builds, cache, debug_kernel, kernels
 from lab import root as roots
+from lab.arch import ARM64
+from lab.options import LARGE_PAGES
 from lab.processes import Argv
 from lab.report import say, show
 from lab.root import Root
@@ -60,7 +62,7 @@ def _kernel_builds(root: Root) -> Iterator[tuple[str, str]]:
         (kernels.debian(root), ["C=1", "W=1"], ", with sparse"),
         (kernels.debian(root, "latest"), ["W=1"], ""),
         (foreign_headers.with_gxx_12(root), [], ", with g++ 12"),
-        (foreign_headers.arm64(root), [], ""),
+        (kernels.debian(root, LARGE_PAGES, ARM64), [], ""),
     ):
         with scratch_directory() as directory:
             space = builds.Workspace(directory, builds.MODULE_SOURCES)

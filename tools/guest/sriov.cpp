@@ -3,6 +3,7 @@
 // writes only the physical function's SR-IOV capability, so we copy each address from there.
 #include "roles.h"
 
+#if __has_include(<sys/io.h>)
 #include <cinttypes>
 #include <cstdio>
 #include <glob.h>
@@ -76,3 +77,7 @@ void place_virtual_functions() {
 }
 
 } // namespace guest
+#else
+// The lab gives such a guest no virtual functions.
+void guest::place_virtual_functions() {}
+#endif

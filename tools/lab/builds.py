@@ -4,12 +4,14 @@
 import contextlib
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import cache, kernels, processes
+from . import cache, cross, kernels, processes
+from .arch import AMD64, Arch
 from .kernels import Kernel
 from .processes import Argv
 from .report import LabError, say, show
@@ -40,7 +42,6 @@ SIM = Program(
     "sim/planar-sim", ("tools/sim/CMakeLists.txt", "tools/sim/src", "scripts/mlx5-ifc.sh")
 )
 AGENT = Program("planar-guest", ("tools/guest",))
-PROGRAMS = (SIM, AGENT)
 
 
 def source_files(names: Iterable[str], top: Path = cache.PROJECT) -> list[Path]:
@@ -127,41 +128,48 @@ def modules_workspace(root: Root, kernel: Kernel) -> contextlib.AbstractContextM
     return workspace("modules", inputs, MODULE_SOURCES)
 
 
-def build_tools(root: Root, space: Workspace, programs: Iterable[Program]) -> None:
-    targets = [program.name for program in programs]
-    script = (
-        'test -e out/build.ninja || cmake -G Ninja -S tools -B out "$1" "$2"; '
-        'shift 2; ninja -C out "$@"'
-    )
-    headers = kernels.debian(root).mlx5_headers
-    argv = [
-        "sh",
-        "-ec",
-        script,
-        "sh",
-        f"-DMLX5_HEADERS={headers}",
-        "-DCMAKE_CXX_FLAGS=-O2",
-        JOBS,
-        *targets,
-    ]
-    command = root.sandbox.command(argv, writable=[space.path], cwd=space.path)
-    space.build(" and ".join(targets), command, root.entry.name)
+def _cross_compiling(root: Root, arch: Arch) -> list[str]:
+    settings = {
+        "SYSTEM_NAME": "Linux",
+        "CXX_COMPILER": f"{arch.triplet}-g++",
+        "SYSROOT": cross.guest_root(root, arch).path,
+        "FIND_ROOT_PATH_MODE_PROGRAM": "NEVER",
+    }
+    return [f"-DCMAKE_{name}={value}" for name, value in settings.items()]
 
 
-def _built(root: Root, program: Program) -> Path:
+def _output_directory(root: Root, arch: Arch) -> str:
+    return "out" if arch.is_native else f"out-{cross.guest_root(root, arch).entry.name}"
+
+
+def build_tools(
+    root: Root, space: Workspace, programs: Iterable[Program], arch: Arch = AMD64
+) -> None:
+    targets, out = [program.name for program in programs], _output_directory(root, arch)
+    configure = ["cmake", "-G", "Ninja", "-S", "tools", "-B", out, "-DCMAKE_CXX_FLAGS=-O2"]
+    configure += [f"-DMLX5_HEADERS={kernels.debian(root).mlx5_headers}"]
+    configure += [] if arch.is_native else _cross_compiling(root, arch)
+    build = ["ninja", "-C", out, JOBS, *targets]
+    script = f"test -e {out}/build.ninja || {shlex.join(configure)}; {shlex.join(build)}"
+    sandbox = cross.tools_root(root, arch).sandbox
+    command = sandbox.command(["sh", "-ec", script], writable=[space.path], cwd=space.path)
+    space.build(" and ".join(targets), command, (root.entry.name, out))
+
+
+def _built(root: Root, program: Program, arch: Arch) -> Path:
     """Few checkouts change these programs, so all that have the same sources share one build."""
     sources = ("tools/CMakeLists.txt", *program.sources)
-    contents = _contents(sources, cache.PROJECT)
+    contents, out = _contents(sources, cache.PROJECT), _output_directory(root, arch)
 
     def make(entry: Path) -> None:
         with tools_workspace(root) as space:
             if _contents(sources, space.path) != contents:
                 raise LabError(f"the sources of {program.name} changed meanwhile; try again")
-            build_tools(root, space, [program])
-            shutil.copy(space.path / "out" / program.output, entry)
+            build_tools(root, space, [program], arch)
+            shutil.copy(space.path / out / program.output, entry)
         _forget_unused(program.name)
 
-    entry = cache.entry(f"{program.name}-{cache.key(root.entry.name, contents)}", make)
+    entry = cache.entry(f"{program.name}-{cache.key(root.entry.name, out, contents)}", make)
     os.utime(entry)
     return entry / program.name
 
@@ -172,11 +180,11 @@ def _forget_unused(program: str) -> None:
         cache.remove(entry)
 
 
-def tools(root: Root, into: Path, programs: Iterable[Program] = PROGRAMS) -> None:
+def tools(root: Root, into: Path, programs: Iterable[Program], arch: Arch = AMD64) -> None:
     """Hands out copies, so that the next build cannot disturb a running guest."""
     for program in programs:
         (into / program.name).unlink(missing_ok=True)
-        shutil.copy(_built(root, program), into)
+        shutil.copy(_built(root, program, arch), into)
 
 
 def kbuild(kernel: Kernel, space: Workspace, *arguments: str) -> Argv:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from . import backports, builds, client, diff, emulator, kunit, once, options, packages, report
-from . import resident
+from . import backports, builds, client, cross, diff, emulator, kunit, once, options, packages
+from . import report, resident
 from . import root as roots
 from .options import Options
 from .report import LabError, say
@@ -46,7 +46,7 @@ def _prepare(given: Options, _: argparse.Namespace) -> int:
 def _topology(_: Options, arguments: argparse.Namespace) -> int:
     root = roots.prepare()
     with scratch_directory() as directory:
-        builds.tools(root, directory)
+        builds.tools(root, directory, [builds.SIM])
         try:
             print(emulator.count_topology(root, directory, arguments.file))
         except ValueError as error:
@@ -57,7 +57,7 @@ def _topology(_: Options, arguments: argparse.Namespace) -> int:
 
 def _build(given: Options, arguments: argparse.Namespace) -> int:
     shares = given.shares()
-    root = backports.root_for(roots.prepare(), given.kernel)
+    root = cross.tools_root(backports.root_for(roots.prepare(), given.kernel), given.arch)
     command = packages.add(root, given.package).sandbox.command(
         arguments.command,
         readable=[share.path for share in shares if not share.writable],

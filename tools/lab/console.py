@@ -10,6 +10,7 @@ from pathlib import Path
 PREFIX = re.compile(r"^(<\d+>)?(\[ *\d+\.\d+\] ?)?(\[ *[TC]\d+\] ?)?")
 FAULT = re.compile(
     r"WARNING: |BUG: |kernel BUG at |Oops|UBSAN: |Kernel panic|general protection fault"
+    r"|Unable to handle kernel |Internal error: |SError Interrupt"
     r"|INFO: (task .* blocked for|trying to register non-static key)|rcu: INFO: .*stall"
     r"|watchdog: BUG|kmemleak: \d+ new suspected|DMA-API: .*device driver"
 )

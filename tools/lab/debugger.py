@@ -10,12 +10,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import cache, qemu
+from . import cache, cross, qemu
 from . import root as roots
+from .arch import BY_NAME
 from .guest import DEBUGGER_ATTACHED, Guest
 from .report import LabError, say
 
 SCRIPT = "gdb.script"
+ARCH = "gdb.arch"  # `exec --gdb` does not know the guest's options
 SECTIONS = (
     'cd /sys/module; grep -r "" ib_*/sections mlx5_*/sections planar_*/sections 2>/dev/null || true'
 )
@@ -35,7 +37,7 @@ def write_script(guest: Guest) -> list[Path]:
     lines = [
         "set confirm off",
         "set pagination off",
-        "set architecture i386:x86-64",
+        f"set architecture {bench.options.arch.gdb[1]}",
         f"directory {_quoted(cache.PROJECT)}",
     ]
     if kernel := bench.symbol_file(None):
@@ -52,6 +54,7 @@ def write_script(guest: Guest) -> list[Path]:
                 "to_string=True)"
             )
     lines += [f"target remote {qemu.GDB_SOCKET}", f"shell touch {DEBUGGER_ATTACHED}"]
+    (bench.path / ARCH).write_text(bench.options.arch.name)
     (bench.path / SCRIPT).write_text("\n".join(lines) + "\n")
     return [
         bench.path,
@@ -64,8 +67,9 @@ def attached(paths: list[Path]) -> Iterator["subprocess.Popen[bytes]"]:
     """The guest stands still from here until the user continues it. gdb has the terminal."""
     directory, *readable = paths
     marker = directory / DEBUGGER_ATTACHED
-    argv = ["gdb", "--quiet", "--nx", "--command", SCRIPT]
-    command = roots.prepare().sandbox.command(
+    arch = BY_NAME[(directory / ARCH).read_text()]
+    argv = [arch.gdb[0], "--quiet", "--nx", "--command", SCRIPT]
+    command = cross.tools_root(roots.prepare(), arch).sandbox.command(
         argv, readable=readable, writable=[directory], cwd=directory
     )
     say("the guest is stopped: set breakpoints, then type continue")

@@ -2,12 +2,14 @@
 """A kernel built from source: brought up to date, checked, and its modules made ready to load."""
 
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-from . import cache, debug_kernel, kernels, processes
+from . import cache, cross, debug_kernel, kernels, processes
+from .arch import AMD64, ARM64, BY_NAME, Arch
 from .kernels import Kernel
 from .options import DEBIAN_KERNEL
 from .report import LabError, say
@@ -16,29 +18,38 @@ from .sandbox import Sandbox
 
 FRAGMENT = cache.DATA / "lab.config"
 ALWAYS_MODULES = ("CONFIG_MLX5_CORE", "CONFIG_MLX5_INFINIBAND")
+X86_ONLY = re.compile(r"CONFIG_(ACPI|SERIAL_8250\w*)")
+ARM64_ONLY = ("CONFIG_PCI_HOST_GENERIC", "CONFIG_SERIAL_AMBA_PL011_CONSOLE")
 BUILTIN_LISTS = ("modules.order", "modules.builtin", "modules.builtin.modinfo")
 
 
-def resolve(root: Root, name: str) -> Kernel:
+def resolve(root: Root, name: str, arch: Arch = AMD64) -> Kernel:
     """`name` is what --kernel was given."""
     if DEBIAN_KERNEL.fullmatch(name):
-        return kernels.debian(root, name)
+        return kernels.debian(root, name, arch)
+    tools = cross.tools_root(root, arch)
     if name == "debug":
-        return _install_modules(root, _describe(root, debug_kernel.prepare(root)))
-    kernel = _describe(root, Path(name))
+        if not arch.is_native:
+            raise LabError(f"the debug kernel is for amd64; with {arch.name}, name another")
+        return _install_modules(root, _describe(root, debug_kernel.prepare(root), arch))
+    kernel = _describe(tools, Path(name), arch)
     _check_config(kernel.config)
     with cache.lock(f"tree-{cache.key(name)}"):
         say(f"running make in {name}")
-        targets = [f"-j{os.cpu_count()}", "bzImage", "modules"]
+        targets = [f"-j{os.cpu_count()}", kernel.image.name, "modules"]
         processes.run(f"building {name}", kernel.make(targets, [kernel.build]))
     _check_config(kernel.config)  # another commit's Kconfig may have dropped an option
-    return _install_modules(root, kernel)
+    return _install_modules(tools, kernel)
 
 
 def missing_options(config: dict[str, str]) -> list[str]:
+    needed = kernels.read_config(FRAGMENT)
+    if ARM64.config_option in config:  # a device tree takes ACPI's place, and the UART is another
+        needed = {each: value for each, value in needed.items() if not X86_ONLY.fullmatch(each)}
+        needed |= dict.fromkeys(ARM64_ONLY, "y")
     return [
         f"{option}={wanted}"
-        for option, wanted in kernels.read_config(FRAGMENT).items()
+        for option, wanted in needed.items()
         if config.get(option) not in (wanted, wanted if option in ALWAYS_MODULES else "y")
     ]
 
@@ -48,7 +59,7 @@ def _check_config(path: Path) -> None:
         raise LabError(f"{path} lacks {' '.join(missing)}; merge {FRAGMENT} into it")
 
 
-def _describe(root: Root, build: Path) -> Kernel:
+def _describe(root: Root, build: Path, arch: Arch) -> Kernel:
     config = build / ".config"
     if not config.is_file():
         raise LabError(f"{build} has no .config; for an O= build, name the output directory")
@@ -56,23 +67,29 @@ def _describe(root: Root, build: Path) -> Kernel:
     if not (source / "Kbuild").is_file():
         raise LabError(f"{build} is not a kernel tree, or was never built with O=")
     options = kernels.read_config(config)
+    if other := [
+        each for each in BY_NAME.values() if each != arch and each.config_option in options
+    ]:
+        raise LabError(f"{build} is configured for {other[0].name}; give --arch {other[0].name}")
     return Kernel(
         release="",
         build=build,
         source=source,
         config=config,
-        image=build / "arch/x86/boot/bzImage",
+        image=build / arch.image,
         modules=build,
-        toolchain=_toolchain(root, build, options),
+        toolchain=_toolchain(root, build, options, arch),
+        arch=arch,
         is_tree=True,
         make_variables=("LLVM=1",) if "CONFIG_LD_IS_LLD" in options else (),
     )
 
 
-def _toolchain(root: Root, build: Path, options: dict[str, str]) -> Sandbox | None:
+def _toolchain(root: Root, build: Path, options: dict[str, str], arch: Arch) -> Sandbox | None:
     """Another compiler than the tree's own would rebuild all of it, and again for its owner."""
     configured_with = options.get("CONFIG_CC_VERSION_TEXT", "").strip('"')
     compiler = "clang" if "CONFIG_CC_IS_CLANG" in options else "gcc"
+    compiler = compiler if arch.is_native else f"{arch.triplet}-{compiler}"
     if build.is_relative_to(cache.directory()) or not shutil.which(compiler):
         return root.sandbox
     version = subprocess.run([compiler, "--version"], capture_output=True, text=True, check=False)

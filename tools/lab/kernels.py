@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import backports
-from .options import BASE_SERIES
+from . import backports, cross
+from .arch import AMD64, Arch
+from .options import BASE_SERIES, LARGE_PAGES
 from .processes import Argv
 from .report import LabError
 from .root import Root
@@ -24,6 +25,7 @@ class Kernel:
     toolchain: Sandbox | None  # None: the host's own
     is_tree: bool = False  # built from source, so its modules are not on the guest's disk
     make_variables: tuple[str, ...] = ()
+    arch: Arch = AMD64
 
     @property
     def mlx5_headers(self) -> Path:
@@ -36,6 +38,7 @@ class Kernel:
             "--no-print-directory",
             "-C",
             self.build,
+            *self.arch.make_variables,
             *self.make_variables,
             *arguments,
         ]
@@ -49,22 +52,33 @@ def read_config(path: Path) -> dict[str, str]:
     return dict(re.findall(r"^(CONFIG_\w+)=(.*)$", path.read_text(errors="replace"), re.MULTILINE))
 
 
-def debian(base: Root, series: str = BASE_SERIES) -> Kernel:
-    root = backports.root_for(base, series)
-    headers = max(
-        (root.path / "usr/src").glob("linux-headers-*-amd64"),
-        key=lambda path: [int(number) for number in re.findall(r"\d+", path.name)],
-        default=None,
-    )
-    if not headers:
-        raise LabError(f"Debian's root has no Linux {series}")
+def _installed(root: Root, flavour: str, wanted: str) -> Path:
+    """The headers of the newest release that is the wanted one, or belongs to that series."""
+    prefix = "" if wanted == "latest" else re.escape(wanted) + "[.+-]"
+    headers = (root.path / "usr/src").glob(f"linux-headers-*-{flavour}")
+    found = [each for each in headers if re.match(f"linux-headers-{prefix}", each.name)]
+    if not found:
+        raise LabError(f"Debian's root has no Linux {wanted}")
+    return max(found, key=lambda path: [int(number) for number in re.findall(r"\d+", path.name)])
+
+
+def debian(base: Root, name: str = BASE_SERIES, arch: Arch = AMD64) -> Kernel:
+    if arch.is_native and name == LARGE_PAGES:
+        raise LabError(f"--kernel {name} needs --arch arm64")
+    if not arch.is_native and name not in (BASE_SERIES, LARGE_PAGES):
+        raise LabError(f"{arch.name} has the kernels {BASE_SERIES} and {LARGE_PAGES}, and your own")
+    root = backports.root_for(base, name) if arch.is_native else cross.guest_root(base, arch)
+    series, dash, pages = name.partition("-")
+    flavour = arch.name + dash + pages
+    headers = _installed(root, flavour, series)
     release = headers.name.removeprefix("linux-headers-")
     return Kernel(
         release=release,
-        build=Path("/usr/src") / headers.name,
-        source=headers.with_name(headers.name.removesuffix("amd64") + "common"),
+        build=Path("/usr/src") / headers.name if arch.is_native else headers,
+        source=headers.with_name(headers.name.removesuffix(flavour) + "common"),
         config=headers / ".config",
         image=root.path / f"boot/vmlinuz-{release}",
         modules=root.path / "usr/lib/modules" / release,
-        toolchain=root.sandbox,
+        toolchain=(root if arch.is_native else cross.tools_root(base, arch)).sandbox,
+        arch=arch,
     )

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import cache
+from .arch import AMD64, BY_NAME, Arch
 from .sandbox import hides_system
 
 HARDWARE = Path(__file__).resolve().parent / "hardware"
 BASE_SERIES = "6.12"
-DEBIAN_KERNEL = re.compile(r"latest|[0-9]{1,3}\.[0-9]{1,3}")
+LARGE_PAGES = f"{BASE_SERIES}-16k"
+DEBIAN_KERNEL = re.compile(rf"latest|{re.escape(LARGE_PAGES)}|[0-9]{{1,3}}(\.[0-9]{{1,3}}){{1,2}}")
 MIB = 1 << 20
 MAX_PARTITIONS = 4 * MIB
 MINIMUM_MEMORY = 256 * MIB
@@ -30,6 +32,8 @@ class Options:
     hardware: Path = HARDWARE / "xdr.toml"
     driver: str = "planar"
     kernel: str = BASE_SERIES
+    arch: Arch = AMD64
+    iommu: bool = False
     topology: Path | None = None
     sm: bool = False
     partitions: str | None = None  # the file's text
@@ -110,6 +114,12 @@ def kernel(text: str) -> str:
     if not os.path.isdir(text):
         raise _bad(f"{text} is not a series such as 6.12, nor latest, debug or a kernel tree")
     return str(directory(text))
+
+
+def arch(text: str) -> Arch:
+    if text not in BY_NAME:
+        raise _bad(f"{text} is not {' or '.join(BY_NAME)}")
+    return BY_NAME[text]
 
 
 def partitions(text: str) -> str:
@@ -210,6 +220,7 @@ def add_gdb(parser: argparse._ActionsContainer) -> None:
 
 def add_kernel(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--kernel", type=kernel, metavar="SERIES|latest|debug|DIR")
+    parser.add_argument("--arch", type=arch, metavar="|".join(BY_NAME))
 
 
 def add_results(parser: argparse._ActionsContainer) -> None:
@@ -236,6 +247,7 @@ def add_all(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("guest")
     add_size(group)
     group.add_argument("--append", action="append", metavar="ARGS", help="kernel parameters")
+    group.add_argument("--iommu", action="store_true", help="translate the adapters' DMA")
     group.add_argument("--udev", action="store_true", help="run udev")
     add_timeout(group)
     add_name(group)

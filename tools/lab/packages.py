@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """--package: a root with more packages, which shares the plain one's files."""
 
+import contextlib
 import hashlib
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from . import cache, namespaces, processes, relocated
@@ -68,13 +69,19 @@ def extend(base: Root, root: Root, script: str, wanted: list[str]) -> None:
     relocated.make_links_relative(root.path)
 
 
-def _install(base: Root, root: Root, wanted: list[str]) -> None:
-    say(f"adding {', '.join(Path(each).name for each in wanted)} to the guest's root (once)")
+@contextlib.contextmanager
+def naming_the_unknown() -> Iterator[None]:
     try:
-        extend(base, root, INSTALL, wanted)
+        yield
     except LabError as error:
         _, found, name = error.detail.rpartition("unknown package ")
         raise LabError(f"Debian has no package {name.strip()}") if found else error
+
+
+def _install(base: Root, root: Root, wanted: list[str]) -> None:
+    say(f"adding {', '.join(Path(each).name for each in wanted)} to the guest's root (once)")
+    with naming_the_unknown():
+        extend(base, root, INSTALL, wanted)
 
 
 def add(base: Root, packages: Iterable[str]) -> Root:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from . import landlock, namespaces, relocated
+from .arch import AMD64, Arch
 from .emulator import Adapter
 from .options import MIB, Options, Share
 from .report import LabError
@@ -18,12 +19,14 @@ PORT_SLOTS = range(3, 8)  # after the disk and the agent, and before the adapter
 FUNCTIONS = 8
 KERNEL_PARAMETERS = (
     # Reports are read from the console, so nothing that a guest sets may keep them from it.
-    "console=ttyS0 console_msg_format=syslog ignore_loglevel no_console_suspend printk.devkmsg=on",
+    "console_msg_format=syslog ignore_loglevel no_console_suspend printk.devkmsg=on",
     "oops=panic panic=-1 sysrq_always_enabled nokaslr kasan_multi_shot",
     # These only cost time in a guest.
-    "mitigations=off no_timer_check tsc=reliable pty.legacy_count=0 cryptomgr.notests",
-    "i8042.nokbd i8042.noaux",
+    "mitigations=off pty.legacy_count=0 cryptomgr.notests",
 )
+# In caching mode the guest tells QEMU of each mapping, and in strict mode of each unmapping.
+IOMMU_DEVICE = "intel-iommu,caching-mode=on,intremap=off"
+IOMMU_PARAMETERS = "intel_iommu=on iommu.passthrough=0 iommu.strict=1"
 
 
 def share_tag(index: int) -> str:
@@ -34,9 +37,10 @@ def overlay_tag(index: int) -> str:
     return f"overlay{index}"
 
 
-def has_kvm() -> bool:
+def has_kvm(arch: Arch = AMD64) -> bool:
     """Some cloud machines have a /dev/kvm with no hardware behind it, where Linux never boots."""
-    if os.environ.get("PLANAR_KVM") == "0" or not os.access("/dev/kvm", os.R_OK | os.W_OK):
+    is_wanted = arch.is_native and os.environ.get("PLANAR_KVM") != "0"
+    if not is_wanted or not os.access("/dev/kvm", os.R_OK | os.W_OK):
         return False
     return not {"vmx", "svm"}.isdisjoint(Path("/proc/cpuinfo").read_text().split())
 
@@ -48,18 +52,21 @@ def may_have_run_stale_code(options: Options, report: str) -> bool:
 
 def machine(bench: Workbench, console: int) -> list[str]:
     """The guest without its devices. `console` is a connected socket."""
-    options = bench.options
+    options, arch = bench.options, bench.options.arch
+    parameters = [arch.kernel_parameters, *KERNEL_PARAMETERS]
+    parameters += [IOMMU_PARAMETERS] if options.iommu else []
     size = f"{options.memory // MIB}M"
-    accelerators = ["-accel", "kvm"] if has_kvm() else []
+    accelerators = ["-accel", "kvm"] if has_kvm(arch) else []
     threads = "multi" if options.is_parallel else "single"
     return [
-        *("qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot"),
+        *(arch.qemu, "-nodefaults", "-no-user-config", "-no-reboot"),
         *("-display", "none", "-nic", "none", *accelerators, "-accel", f"tcg,thread={threads}"),
-        *("-cpu", "max" if has_kvm() else "Nehalem", "-smp", str(options.cpus), "-m", size),
+        *("-cpu", "max" if accelerators else arch.cpu, "-smp", str(options.cpus), "-m", size),
         *("-object", f"memory-backend-memfd,id=ram,size={size},share=on"),
-        *("-machine", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off"),
+        *("-machine", f"{arch.machine},memory-backend=ram"),
+        *(["-device", IOMMU_DEVICE] if options.iommu else []),
         *("-chardev", f"socket,id=console,fd={console}", "-serial", "chardev:console"),
-        *("-kernel", "kernel", "-append", " ".join(KERNEL_PARAMETERS + options.append)),
+        *("-kernel", "kernel", "-append", " ".join([*parameters, *options.append])),
     ]
 
 
@@ -67,12 +74,12 @@ def from_root(
     bench: Workbench, argv: list[str], files: Mapping[str, Share] | None = None
 ) -> list[str | Path]:
     """Runs the root's QEMU. It can open its workbench, and `files` where `_seen` says."""
-    root, files = bench.root.path, files or {}
+    root, files = bench.tools.path, files or {}
     if namespaces.has_bubblewrap():
         mounts: list[str | Path] = ["--dev-bind-try", "/dev/kvm", "/dev/kvm"]
         for name, file in files.items():
             mounts += ["--bind" if file.writable else "--ro-bind", file.path, f"/run/{name}"]
-        return bench.root.sandbox.command(
+        return bench.tools.sandbox.command(
             argv, writable=[bench.path], cwd=bench.path, options=mounts
         )
     firmware = [word for name in ("qemu", "seabios") for word in ("-L", f"{root}/usr/share/{name}")]
@@ -107,6 +114,8 @@ def _exporting(exports: Mapping[str, Share]) -> list[str]:
 def command(
     bench: Workbench, adapters: Sequence[Adapter], console: int, agent: int
 ) -> list[str | Path]:
+    if not bench.options.arch.is_native and any(each.is_vf for each in adapters):
+        raise LabError("hardware with virtual functions needs --arch amd64")
     argv = machine(bench, console) + ["-initrd", "initramfs"]
     argv += ["-gdb", f"unix:{GDB_SOCKET},server=on,wait=off"]
     for adapter in adapters:

@@ -46,13 +46,13 @@ class Root:
         cache.remove(cache.directory() / self._disk)
         cache.remove(self.entry)
 
-    def image(self) -> Path:
+    def image(self, tools: Sandbox) -> Path:
         """The root as a disk, which a guest reads far faster than a shared directory."""
 
         def make(entry: Path) -> None:
             excluded = [f"--exclude-regex={pattern}" for pattern in HOST_ONLY]
             argv = ["mkfs.erofs", "--quiet", "--all-root", "-x-1", *excluded]
-            command = self.sandbox.command([*argv, entry / "erofs", self.path], writable=[entry])
+            command = tools.command([*argv, entry / "erofs", self.path], writable=[entry])
             processes.run("making the guest's disk", command)
 
         return cache.entry(self._disk, make, IMAGE_SPACE) / "erofs"
@@ -80,9 +80,13 @@ def _require_host_tool(program: str) -> None:
                 raise LabError(f"installing {names} failed")
 
 
+def listed_packages(name: str) -> list[str]:
+    lines = (cache.DATA / name).read_text().splitlines()
+    return [word for line in lines for word in line.partition("#")[0].split()]
+
+
 def _packages() -> list[str]:
-    lines = (cache.DATA / "packages.txt").read_text().splitlines()
-    return sorted(word for line in lines for word in line.partition("#")[0].split())
+    return sorted(listed_packages("guest-packages.txt") + listed_packages("packages.txt"))
 
 
 def _bootstrap(entry: Path) -> None:

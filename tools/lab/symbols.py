@@ -14,7 +14,7 @@ FRAME = re.compile(
 )
 SYMBOL = re.compile(r"^([0-9a-f]+) .{6}F (\S+)\t([0-9a-f]+) +(?:\.hidden )?(\S+)$", re.MULTILINE)
 # These give the faulting instruction itself; other frames give the one after a call.
-EXACT = re.compile(r"RIP: |WARNING: ")
+EXACT = re.compile(r"RIP: |pc : |WARNING: ")
 
 
 class Symbolizer:
@@ -23,7 +23,7 @@ class Symbolizer:
 
     def _tool(self, argv: list[str | Path], text: str = "") -> str:
         kernel = self._bench.kernel
-        command = self._bench.root.sandbox.command(
+        command = self._bench.tools.sandbox.command(
             argv, readable=[kernel.build] if kernel.is_tree else []
         )
         return subprocess.run(

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import backports, builds, cache, initramfs, kernel_tree, packages
+from . import backports, builds, cache, cross, initramfs, kernel_tree, kernels, packages
 from . import root as roots
 from .options import Options
 from .report import LabError, say
@@ -52,11 +52,20 @@ class Workbench:
         if options.partitions is not None:
             self.partitions.write_text(options.partitions, encoding="utf-8")
         self.root = roots.prepare()
-        builds.tools(self.root, path)
-        with_kernel = backports.root_for(self.root, options.kernel)
-        self.disk = packages.add(with_kernel, options.package).image()
-        self.kernel = kernel_tree.resolve(self.root, options.kernel)
+        self.kernel = kernel_tree.resolve(self.root, options.kernel, options.arch)
+        if options.iommu and "CONFIG_INTEL_IOMMU" not in kernels.read_config(self.kernel.config):
+            raise LabError("--iommu needs an amd64 kernel with CONFIG_INTEL_IOMMU")
+        self.tools = cross.tools_root(self.root, options.arch)  # they understand the guest's code
+        builds.tools(self.root, path, [builds.SIM])
+        builds.tools(self.root, path, [builds.AGENT], options.arch)
+        self.disk = self._guest_root().image(self.root.sandbox)
         self._stock()
+
+    def _guest_root(self) -> roots.Root:
+        options = self.options
+        if not options.arch.is_native:
+            return cross.guest_root(self.root, options.arch, options.package)
+        return packages.add(backports.root_for(self.root, options.kernel), options.package)
 
     @property
     def has_our_modules(self) -> bool:
@@ -67,7 +76,7 @@ class Workbench:
     def _build_our_modules(self) -> None:
         with_kunit, counting = self.options.driver == "kunit", bool(self.options.coverage)
         try:
-            builds.modules(self.root, self.kernel, self.modules, with_kunit, counting)
+            builds.modules(self.tools, self.kernel, self.modules, with_kunit, counting)
         except LabError as error:
             if self.options.driver != "stock":
                 raise
@@ -101,7 +110,7 @@ class Workbench:
     def rebuild(self) -> set[str]:
         """Returns which modules changed, and "kernel" or "initramfs" if those did."""
         before = self._fingerprints()
-        self.kernel = kernel_tree.resolve(self.root, self.options.kernel)
+        self.kernel = kernel_tree.resolve(self.root, self.options.kernel, self.options.arch)
         self._stock(boot_files=self.kernel.is_tree)
         return {name for name, value in self._fingerprints().items() if before.get(name) != value}
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The tests' native programs. programs.py says which sources each depends on.
 find_package(GTest)
-if(GTest_FOUND)
+if(GTest_FOUND AND TARGET sim)
   file(GLOB tests CONFIGURE_DEPENDS ${CMAKE_SOURCE_DIR}/sim/tests/*.cpp)
   add_executable(planar-sim-tests EXCLUDE_FROM_ALL ${tests})
   target_compile_options(planar-sim-tests PRIVATE -O0)

@@ -2,6 +2,7 @@
 """Guests are slow to boot, so each is shared, and a test leaves it as it found it."""
 
 import contextlib
+import functools
 import re
 import subprocess
 
@@ -10,7 +11,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import ADD, DRIVERS, FOR_POLLING, NO_MKEY_CACHE, PROJECT, booted, ok  # noqa: E402
-from lab import builds, root  # noqa: E402
+from lab import arch, builds, root  # noqa: E402
 from testing.programs import PROBE  # noqa: E402
 
 # Files that share guests run on one worker, one after the other. Any other is a group by itself.
@@ -126,11 +127,15 @@ def roce(roce_guest, driver):
 @pytest.fixture(scope="session")
 def probe(tmp_path_factory):
     """Runs the matching cases of tools/testing/probe in a guest, and returns how many passed."""
-    directory = tmp_path_factory.mktemp("probe")
-    builds.tools(root.prepare(), directory, [PROBE])
+
+    @functools.cache
+    def built(architecture):
+        directory = tmp_path_factory.mktemp("probe")
+        builds.tools(root.prepare(), directory, [PROBE], arch.BY_NAME[architecture])
+        return directory / PROBE.name
 
     def run(guest, cases, environment=""):
-        program = guest.installed(directory / PROBE.name)
+        program = guest.installed(built(guest.arch))
         output = guest.sh(f"{environment} {program} --gtest_brief=1 --gtest_filter='{cases}'")
         passed = int(re.search(r"\[  PASSED  \] (\d+) test", output)[1])
         assert passed > 0

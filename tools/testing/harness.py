@@ -87,6 +87,7 @@ class Guest:
     def __init__(self, name, driver, where):
         self.name, self.driver, self._where = name, driver, where
         self._installed = set()
+        self.arch = "amd64"
         self.is_stock = driver == "stock"
         self.is_later_stock = self.is_stock and KERNEL[1] != "6.12"
         self.load, self.unload = LOAD_DRIVER.get(driver), UNLOAD_DRIVER.get(driver)
@@ -150,6 +151,7 @@ def booted(name, driver, *options, ends_with=0, **where):
     """
     options = options if driver == "planar" else (*ONE_CPU, *options)
     guest = Guest(f"test-{os.getpid()}-{name}-{driver}", driver, where)
+    guest.arch = "arm64" if "arm64" in options else "amd64"
     try:
         counting = ("--kernel", "debug", "--append", FEW_RECEIVES, *COVERAGE) if COVERAGE else ()
         ok(guest.lab("up", "--driver", driver, *KERNEL, *options, *counting))

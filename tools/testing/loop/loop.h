@@ -31,4 +31,8 @@ int loop_resize_cq(const struct buffer *buffer);
 int loop_gather_gaps(const struct buffer *buffer);
 int loop_xrc_ini(const struct buffer *buffer);
 
+/* These are mistakes, which only an IOMMU shows. */
+int loop_use_unmapped(const struct buffer *buffer);
+int loop_write_read_only(const struct buffer *buffer);
+
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A kernel consumer of mlx5_0. Writing N to its parameter "run" has an RC QP send itself N messages,
- * in turn. Writing the name of a rarity checks that.
+ * in turn. Writing the name of a rarity checks that, and the name of a mistake makes it.
  */
 #include <linux/module.h>
 
@@ -19,6 +19,10 @@ static int run_named(const char *text, const struct buffer *buffer)
 		return loop_gather_gaps(buffer);
 	if (sysfs_streq(text, "xrc-ini"))
 		return loop_xrc_ini(buffer);
+	if (sysfs_streq(text, "unmapped"))
+		return loop_use_unmapped(buffer);
+	if (sysfs_streq(text, "read-only"))
+		return loop_write_read_only(buffer);
 	return kstrtouint(text, 10, &sends) ?: loop_send(buffer, sends);
 }
 

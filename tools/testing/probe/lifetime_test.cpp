@@ -42,7 +42,7 @@ struct Rarities {
         check(::madvise(buffer.memory, buffer.size, MADV_DONTNEED), "madvise");
     }
 
-    Dmabuf buffer{8192};
+    Dmabuf buffer{128 << 10};
     std::vector<Owned<ibv_mr>> regions;
     Owned<ibv_dm> dm{nullptr, nullptr};
     Owned<ibv_qp> target{nullptr, nullptr};

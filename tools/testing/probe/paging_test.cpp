@@ -7,7 +7,7 @@
 namespace probe {
 namespace {
 
-constexpr std::size_t page_size = 4096, size = 64 * page_size;
+const std::uint32_t page_size = ::getpagesize(), size = 64 * page_size;
 
 // The far end has the region, and the near end reaches into it.
 struct Reaching : testing::Test, Pair {
@@ -96,7 +96,7 @@ TEST_P(Paging, PeersWriteAfterAForkReachesOnlyTheParent) {
 
 // A guest has no swap, so only a file's pages can be reclaimed. Nothing else maps this one.
 TEST_P(Paging, ReclaimTakesAPageAndTheNextReadBringsItBack) {
-    const int fd = ::open("/usr/bin/bison", O_RDONLY);
+    const int fd = ::open("/usr/bin/perl", O_RDONLY);
     map(memory, fd);
     ::close(fd);
     reg(IBV_ACCESS_REMOTE_READ);
@@ -125,7 +125,7 @@ TEST_P(Paging, PrefetchMakesThePagesPresent) {
 }
 
 TEST_F(Reaching, DmabufIsReachedAtItsOffset) {
-    constexpr std::uint64_t iova = 0x5000 + 8, offset = page_size + 8;
+    const std::uint64_t iova = 5 * page_size + 8, offset = page_size + 8;
     const Dmabuf buffer{size};
     region =
         own(ibv_reg_dmabuf_mr(far.pd.get(), offset, size - offset, iova, buffer.fd, all_access),

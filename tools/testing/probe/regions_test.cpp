@@ -4,20 +4,21 @@
 
 #include <fstream>
 #include <sys/mman.h>
+#include <unistd.h>
 
 namespace probe {
 namespace {
 
-constexpr std::size_t page_size = 4096;
+const std::size_t page_size = ::getpagesize();
 
 long pinned_pages() {
     std::ifstream status{"/proc/self/status"};
     std::string word;
     while (status >> word && word != "VmPin:")
         continue;
-    long kibibytes = -4;
+    long kibibytes = -64;
     status >> kibibytes;
-    return kibibytes / 4;
+    return kibibytes * 1024 / static_cast<long>(page_size);
 }
 
 char* map_page(char first_byte, char* at = nullptr) {
