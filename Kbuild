@@ -27,6 +27,7 @@ ccflags-y += -DPLANAR_ABI=$(firstword $(shell cat $(sort $(wildcard $(src)/inclu
 ccflags-y += $(call cc-option,-mmemset-strategy=unrolled_loop:256:noalign$(comma)libcall:-1:noalign)
 clean-files := generated
 
+include $(src)/scripts/ofa.mk
 include $(src)/scripts/probes.mk
 include $(src)/scripts/bindings.mk
 include $(src)/scripts/cxx.mk

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
-KBUILD = $(MAKE) -C $(KDIR) M=$(CURDIR)
+KBUILD = $(MAKE) -C $(KDIR) M=$(CURDIR) $(if $(OFA_DIR),OFA_DIR=$(abspath $(OFA_DIR)))
 DEVELOP = @PYTHONPATH=tools python3 -m develop
 
 .PHONY: modules modules_install install deb clean demo test test-full lint format bench coverage \
 	soak mutate fuzz compile_commands.json
 
+# make OFA_DIR=/usr/src/ofa_kernel/default
 modules:
 	@test -e $(KDIR)/Makefile || \
 		{ echo "$(KDIR) holds no kernel headers: install them, or set KDIR" >&2; exit 1; }

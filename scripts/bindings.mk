@@ -4,7 +4,7 @@
 quiet_cmd_mlx5_ifc = GEN     $@
       cmd_mlx5_ifc = mkdir -p $(@D) && sh $< $(mlx5_headers) >$@
 
-mlx5_headers := $(srctree)/include/linux/mlx5
+mlx5_headers := $(rdma_headers)/linux/mlx5
 
 $(obj)/generated/mlx5_ifc.h: $(src)/scripts/mlx5-ifc.sh $(wildcard $(mlx5_headers)/mlx5_ifc*.h) FORCE
 	$(call if_changed,mlx5_ifc)

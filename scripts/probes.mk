@@ -11,7 +11,7 @@ quiet_cmd_probes = PROBE   $@
 	-include $(srctree)/include/linux/compiler_types.h >$@
 
 $(probes): $(src)/scripts/probes.c $(src)/scripts/probes.sh $(objtree)/include/config/auto.conf \
-	   $(wildcard $(addprefix $(srctree)/include/,$(probed))) FORCE
+	   $(wildcard $(addprefix $(rdma_headers)/,$(probed))) FORCE
 	$(call if_changed,probes)
 
 $(addprefix $(obj)/,$(planar_core-y) $(planar_mlx5-y) $(planar_kunit-y)): | $(probes)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import eswitch, modules, trial_build
+from . import eswitch, modules, trial_build, vendor
 from .adapters import Adapter
 from .system import Failure, MissingProgram, output_of, read, run
 
@@ -31,13 +31,18 @@ class Obstacle:
 
 
 def _vendor_stack() -> Iterator[Obstacle]:
-    files = [output_of("modinfo", "--filename", name).strip() for name in ("mlx5_core", "ib_core")]
-    signs = [file for file in files if re.search(r"/(weak-updates|updates|extra)/", file)]
-    signs += ["mlx_compat is loaded"] if Path("/sys/module/mlx_compat").exists() else []
-    if signs:
+    sign, is_built_against = vendor.sign(), vendor.is_built_against(RELEASE)
+    if vendor.awaits_reboot():
+        yield Obstacle("a vendor's OFED stack is installed, but the kernel's own runs", "reboot")
+    elif sign and not is_built_against:
         yield Obstacle(
-            f"a vendor's OFED stack takes the place of the kernel's ({signs[0]})",
-            "remove MLNX_OFED or DOCA-OFED, or boot a kernel for which it is not installed",
+            f"a vendor's OFED stack runs here ({sign}), but Planar is not built against it",
+            "install its development package and run make again, or give make its OFA_DIR",
+        )
+    elif is_built_against and not sign:
+        yield Obstacle(
+            "Planar is built against a vendor's OFED stack, which does not run here",
+            "run make OFA_DIR=",
         )
 
 

@@ -124,7 +124,7 @@ def tools_workspace(root: Root) -> contextlib.AbstractContextManager[Workspace]:
 
 
 def modules_workspace(root: Root, kernel: Kernel) -> contextlib.AbstractContextManager[Workspace]:
-    inputs = (root.entry.name, kernel.build, kernel.make_variables)
+    inputs = (root.entry.name, kernel.build, kernel.make_variables, kernel.vendor)
     return workspace("modules", inputs, MODULE_SOURCES)
 
 
@@ -191,6 +191,7 @@ def kbuild(kernel: Kernel, space: Workspace, *arguments: str) -> Argv:
     # Without BTF, which pahole cannot make of C++, the modules keep their full debug information.
     variables = [
         f"M={space.path}",
+        f"OFA_DIR={kernel.vendor or ''}",
         "CONFIG_DEBUG_INFO_BTF_MODULES=",
         "CONFIG_DEBUG_INFO=y",
         f"KCPPFLAGS=-fmacro-prefix-map={space.path}/=",
@@ -203,7 +204,7 @@ def kbuild(kernel: Kernel, space: Workspace, *arguments: str) -> Argv:
 def build_modules(kernel: Kernel, space: Workspace, with_kunit: bool = False) -> str:
     """Returns the warnings."""
     # A header that we use cannot change without the kernel or one of its modules being rebuilt.
-    built = [kernel.image, *kernel.modules.rglob("*.ko")] if kernel.is_tree else []
+    built = [kernel.image, *kernel.modules.rglob("*.ko")] if kernel.brings_modules else []
     dates = sorted(file.stat().st_mtime_ns for file in built)
     command = kbuild(kernel, space, *(["PLANAR_KUNIT=y"] if with_kunit else []))
     return space.build(f"the modules for {kernel.release}", command, (dates, with_kunit))

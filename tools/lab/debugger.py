@@ -58,7 +58,7 @@ def write_script(guest: Guest) -> list[Path]:
     (bench.path / SCRIPT).write_text("\n".join(lines) + "\n")
     return [
         bench.path,
-        *([bench.kernel.source, bench.kernel.build] if bench.kernel.is_tree else []),
+        *bench.kernel.trees,
     ]
 
 

@@ -23,9 +23,21 @@ class Kernel:
     image: Path
     modules: Path  # as /lib/modules/RELEASE holds them
     toolchain: Sandbox | None  # None: the host's own
-    is_tree: bool = False  # built from source, so its modules are not on the guest's disk
+    is_tree: bool = False  # built from source
     make_variables: tuple[str, ...] = ()
     arch: Arch = AMD64
+    vendor: Path | None = None  # a stack that takes the place of its RDMA modules
+
+    @property
+    def brings_modules(self) -> bool:
+        """The guest's disk does not have them."""
+        return self.is_tree or self.vendor is not None
+
+    @property
+    def trees(self) -> list[Path]:
+        """What compilers and debuggers must see of the host."""
+        own = [self.source, self.build] if self.is_tree else []
+        return [*own, self.vendor] if self.vendor else own
 
     @property
     def mlx5_headers(self) -> Path:
@@ -44,12 +56,11 @@ class Kernel:
         ]
         if not self.toolchain:
             return argv
-        readable = [self.source, self.build] if self.is_tree else []
-        return self.toolchain.command(argv, readable=readable, writable=writable)
+        return self.toolchain.command(argv, readable=self.trees, writable=writable)
 
 
 def read_config(path: Path) -> dict[str, str]:
-    return dict(re.findall(r"^(CONFIG_\w+)=(.*)$", path.read_text(errors="replace"), re.MULTILINE))
+    return dict(re.findall(r"^(\w+)=(.*)$", path.read_text(errors="replace"), re.MULTILINE))
 
 
 def _installed(root: Root, flavour: str, wanted: str) -> Path:

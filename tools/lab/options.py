@@ -34,6 +34,7 @@ class Options:
     kernel: str = BASE_SERIES
     arch: Arch = AMD64
     iommu: bool = False
+    ofa_dir: Path | None = None
     topology: Path | None = None
     sm: bool = False
     partitions: str | None = None  # the file's text
@@ -253,6 +254,7 @@ def add_all(parser: argparse.ArgumentParser) -> None:
     add_name(group)
     group = parser.add_argument_group("software")
     add_software(group)
+    group.add_argument("--ofa-dir", type=directory, metavar="DIR", help="a vendor's stack, built")
     group.add_argument("--overlay", type=directory, action="append", metavar="DIR", help="DESTDIR")
     group = parser.add_argument_group("evidence")
     group.add_argument("--trace", type=Path, metavar="FILE", help="what the adapters saw")

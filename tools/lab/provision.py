@@ -70,7 +70,7 @@ def _file_steps(bench: Workbench) -> Iterator[str]:
     yield f"[ -e {PLANARCTL} ] || {link}"
     if bench.options.partitions is not None:
         yield _line("install", "-D", "-m", "644", LAB_FILES / bench.partitions.name, PARTITIONS)
-    if bench.kernel.is_tree:
+    if bench.kernel.brings_modules:
         target = f"/usr/lib/modules/{bench.kernel.release}"
         yield _line("mount", "--mkdir", "--bind", LAB_FILES / bench.kernel_modules.name, target)
     for index in range(len(bench.options.overlay)):
@@ -90,7 +90,7 @@ def _file_steps(bench: Workbench) -> Iterator[str]:
 def _preparing_steps(bench: Workbench) -> list[str]:
     """Up to where the kernel's own modules are loaded."""
     options, load = bench.options, LOAD[bench.options.driver]
-    if bench.kernel.is_tree or options.overlay or options.udev:
+    if bench.kernel.brings_modules or options.overlay or options.udev:
         return [*_file_steps(bench), *([START_UDEV] if options.udev else []), load]
     return [f"{{ {load}; }} &", *_file_steps(bench), "wait $!"]
 

@@ -22,10 +22,7 @@ class Symbolizer:
         self._bench = bench
 
     def _tool(self, argv: list[str | Path], text: str = "") -> str:
-        kernel = self._bench.kernel
-        command = self._bench.tools.sandbox.command(
-            argv, readable=[kernel.build] if kernel.is_tree else []
-        )
+        command = self._bench.tools.sandbox.command(argv, readable=self._bench.kernel.trees)
         return subprocess.run(
             command, input=text, capture_output=True, text=True, check=False
         ).stdout

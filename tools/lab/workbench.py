@@ -12,6 +12,7 @@ from pathlib import Path
 
 from . import backports, builds, cache, cross, initramfs, kernel_tree, kernels, packages
 from . import root as roots
+from . import vendor
 from .options import Options
 from .report import LabError, say
 
@@ -52,7 +53,7 @@ class Workbench:
         if options.partitions is not None:
             self.partitions.write_text(options.partitions, encoding="utf-8")
         self.root = roots.prepare()
-        self.kernel = kernel_tree.resolve(self.root, options.kernel, options.arch)
+        self.kernel = self._kernel()
         if options.iommu and "CONFIG_INTEL_IOMMU" not in kernels.read_config(self.kernel.config):
             raise LabError("--iommu needs an amd64 kernel with CONFIG_INTEL_IOMMU")
         self.tools = cross.tools_root(self.root, options.arch)  # they understand the guest's code
@@ -60,6 +61,13 @@ class Workbench:
         builds.tools(self.root, path, [builds.AGENT], options.arch)
         self.disk = self._guest_root().image(self.root.sandbox)
         self._stock()
+
+    def _kernel(self) -> kernels.Kernel:
+        options = self.options
+        kernel = kernel_tree.resolve(self.root, options.kernel, options.arch)
+        if not options.ofa_dir:
+            return kernel
+        return vendor.stack(cross.tools_root(self.root, options.arch), kernel, options.ofa_dir)
 
     def _guest_root(self) -> roots.Root:
         options = self.options
@@ -85,12 +93,12 @@ class Workbench:
     def _stock(self, boot_files: bool = True) -> None:
         if self.has_our_modules:
             self._build_our_modules()
-        if self.kernel.is_tree:
+        if self.kernel.brings_modules:
             self.kernel_modules.mkdir(exist_ok=True)
             for old in self.kernel_modules.iterdir():  # the guest has the directory itself mounted
                 cache.remove(old)
             shutil.copytree(
-                self.kernel.modules, self.kernel_modules, copy_function=os.link, dirs_exist_ok=True
+                self.kernel.modules, self.kernel_modules, symlinks=True, copy_function=os.link, dirs_exist_ok=True
             )
         if boot_files:
             shutil.copyfile(self.kernel.image, self.path / "kernel")
@@ -100,7 +108,7 @@ class Workbench:
 
     def _fingerprints(self) -> dict[str, bytes]:
         files = list(self.modules.glob("*.ko")) if self.options.driver == "planar" else []
-        if self.kernel.is_tree:
+        if self.kernel.brings_modules:
             files += self.kernel_modules.rglob("*.ko")
             files += [self.path / "kernel", self.path / "initramfs"]
         return {
@@ -110,7 +118,7 @@ class Workbench:
     def rebuild(self) -> set[str]:
         """Returns which modules changed, and "kernel" or "initramfs" if those did."""
         before = self._fingerprints()
-        self.kernel = kernel_tree.resolve(self.root, self.options.kernel, self.options.arch)
+        self.kernel = self._kernel()
         self._stock(boot_files=self.kernel.is_tree)
         return {name for name, value in self._fingerprints().items() if before.get(name) != value}
 
@@ -118,6 +126,8 @@ class Workbench:
         """The best file that there is for a module, or for the kernel itself."""
         if module is None:
             candidates = [self.kernel.build / "vmlinux"] if self.kernel.is_tree else []
+        elif self.kernel.vendor and module in (theirs := vendor.modules(self.kernel.vendor)):
+            candidates = [theirs[module]]
         else:
             candidates = [self.modules / builds.WITH_SYMBOLS / f"{module}.ko"]
             for path in initramfs.with_dependencies(self.kernel.modules, [module])[-1:]:
