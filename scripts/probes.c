@@ -13,9 +13,6 @@
 #if __has_include("linux/mlx5/lag.h")
 #include <linux/mlx5/lag.h>
 #endif
-#if __has_include("rdma/iter.h")
-#define rdma_iter_h 1
-#endif
 
 #define NEED(what, thing) extern typeof(thing) *__UNIQUE_ID(need)[sizeof(what)]
 #define HAVE(name, thing) extern typeof(thing) *have_##name
@@ -41,7 +38,7 @@ NEED("RDMA monitor events (rdma_nl_notify_event came in 6.12)", rdma_nl_notify_e
 
 NEED("the list of sub-devices that shim/sub_device.c knows", LINKS((struct ib_device *)NULL));
 
-HAVE(RDMA_ITER_H, rdma_iter_h);
+HAVE(BLOCK_ITER_IN_VERBS, __rdma_block_iter_next);
 HAVE(IB_UMEM_GET_VA, ib_umem_get_va);
 HAVE(RESIZE_USER_CQ, ops.resize_user_cq);
 HAVE(REPORT_PORT_EVENT, ops.report_port_event);

@@ -41,7 +41,7 @@ typedef struct ib_mr *compat_reg_dmabuf_dmah(struct ib_pd *, u64, u64, u64, int,
 		 compat_reg_dmabuf * : plain, compat_reg_dmabuf_dmah * : with_dmah)
 
 /* scripts/probes.c finds these. */
-#ifdef HAVE_RDMA_ITER_H
+#ifndef HAVE_BLOCK_ITER_IN_VERBS
 #include <rdma/iter.h>
 #endif
 

@@ -42,7 +42,7 @@ def _vendor_stack() -> Iterator[Obstacle]:
     elif is_built_against and not sign:
         yield Obstacle(
             "Planar is built against a vendor's OFED stack, which does not run here",
-            "run make OFA_DIR=",
+            "build it again, with make OFA_DIR= if that stack's headers are still installed",
         )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from . import cache, kernels, processes
 from .kernels import Kernel
+from .processes import Argv
 from .report import LabError
 from .root import Root
 
@@ -44,10 +45,9 @@ def stack(root: Root, kernel: Kernel, directory: Path) -> Kernel:
         shutil.copytree(kernel.modules, target, symlinks=True)
         (target / "updates").mkdir(exist_ok=True)
         copies = [shutil.copy(file, target / "updates") for file in files.values()]
-        for argv in (
-            ["strip", "--strip-debug", *copies],
-            ["depmod", "--basedir", entry, kernel.release],
-        ):
+        strip: Argv = ["strip", "--strip-debug", *copies]
+        depmod: Argv = ["depmod", "--basedir", entry, kernel.release]
+        for argv in (strip, depmod):
             processes.run(f"installing {directory}", root.sandbox.command(argv, writable=[entry]))
 
     inputs = [*files.values(), *sorted(kernel.modules.rglob("*.ko")), kernel.image]

@@ -152,6 +152,20 @@ def test_check_names_each_obstacle_with_a_remedy(host):
         assert sign in what and remedy.startswith("    remedy: ")
 
 
+@pytest.mark.parametrize(
+    "depends, cause",
+    [
+        ("*planar_mlx5*", "Planar is built against a vendor's OFED stack, which does not run here"),
+        ("*mlx5_core", "a vendor's OFED stack is installed, but the kernel's own runs"),
+    ],
+)
+def test_check_sees_modules_and_a_stack_that_do_not_fit(host, depends, cause):
+    fake = f'case $* in *depends{depends}) echo mlx_compat ;; *) /usr/sbin/modinfo "$@" ;; esac'
+    script = f"""mkdir -p /tmp/fakes; printf '#!/bin/sh\\n%s\\n' '{fake}' >/tmp/fakes/modinfo
+        chmod +x /tmp/fakes/modinfo; PATH=/tmp/fakes:$PATH planarctl check"""
+    assert cause in host.refusal(script).splitlines()[0]
+
+
 def test_bad_input(host):
     assert "this host has ibp8, mlx5_1" in host.refusal("planarctl use planar 'x; reboot'")
     assert "use needs root" in host.refusal("setpriv --reuid 1000 planarctl use planar ibp8")

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """OFA_DIR and --ofa-dir, with a stand-in for a vendor's stack that is made of Debian's modules."""
 
-import lzma
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -33,12 +33,15 @@ def stack(tmp_path):
         "Module.symvers": "",
         "include/generated/autoconf.h": AUTOCONF,
         "include/linux/compat-2.6.h": COMPAT,
-    } | {f"include/linux/mlx5/{each.name}": each.read_text() for each in kernel.mlx5_headers.iterdir()}
+    } | {
+        f"include/linux/mlx5/{each.name}": each.read_text()
+        for each in kernel.mlx5_headers.iterdir()
+    }
     for name, text in texts.items():
         (top / name).parent.mkdir(parents=True, exist_ok=True)
         (top / name).write_text(text)
     for module in modules:
-        (top / module.stem).write_bytes(lzma.decompress(module.read_bytes()))
+        shutil.copy(module, top)
     return top
 
 

@@ -86,11 +86,6 @@ static int shim_pre_destroy_cq(struct ib_cq *cq)
 	pmlx_pre_destroy_cq(to_pmlx(cq, cq));
 	return 0;
 }
-
-static void shim_post_destroy_cq(struct ib_cq *cq)
-{
-	pmlx_destroy_cq(to_pmlx(cq, cq), false);
-}
 #else
 /* This kernel's ib_free_cq stops its worker first, so an interrupt may have queued it again. */
 static void stop_polling(struct ib_cq *cq)
@@ -119,7 +114,6 @@ const struct ib_device_ops pmlx_cq_ops = {
 	.destroy_cq = shim_destroy_cq,
 #ifdef HAVE_PRE_DESTROY_CQ
 	.pre_destroy_cq = shim_pre_destroy_cq,
-	.post_destroy_cq = shim_post_destroy_cq,
 #endif
 	.size_ib_cq = sizeof(struct shim_cq),
 };
