@@ -36,7 +36,7 @@ int test_register_agent(const char *device, u32 port, enum planar_qp_type type);
 int test_create_qp(const char *device, u32 port, u32 type);
 /* Makes a QP, then takes it to INIT on `port`. */
 int test_move_qp(const char *device, u32 port, u32 type);
-/* The text of a file in ports/N/planar/. `text` is a page. */
+/* The text of a file in ports/N/planar/. `text` has room for 4 KiB. */
 int test_read_port_file(const char *device, u32 port, const char *file, char *text);
 int test_process_mad(const char *device, u32 port, const void *request, void *reply);
 int test_modify_port(const char *device, u32 port, u32 set, u32 clear);

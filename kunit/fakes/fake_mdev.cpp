@@ -240,6 +240,7 @@ int pmlx_frag_buf_alloc(mlx5_core_dev* mdev, size_t size, pmlx_frag_buf** result
     if (const int status = to_errno(make<FakeFragBuf>(*mdev), &buffer))
         return status;
     buffer->frags = buffer->list;
+    const bool is_largest = size > (max_pages - 1) << MLX5_ADAPTER_PAGE_SHIFT;
     const u32 page_shift = buffer->page_shift = mdev->page_shift;
     for (u32& count = buffer->npages; size > 0; size -= buffer->memory[count++].size()) {
         if (count == max_pages ||
@@ -251,7 +252,7 @@ int pmlx_frag_buf_alloc(mlx5_core_dev* mdev, size_t size, pmlx_frag_buf** result
         buffer->list[count] = {buffer->memory[count].span().data(), u64{count + 1} << page_shift};
     }
     *result = mdev->queues[mdev->queue_count % 8].buffer = buffer;
-    if (buffer->npages << page_shift == max_pages << MLX5_ADAPTER_PAGE_SHIFT)
+    if (is_largest)
         mdev->xlt_lists = buffer;
     return 0;
 }

@@ -84,7 +84,7 @@ TEST(mlx5_page_sizes, doorbell_records_share_the_pin_of_their_page) {
 
 TEST(mlx5_page_sizes, kernel_queue_tells_firmware_the_size_of_its_pages) {
     for_each_page_size([](const Session& session, u64 page) {
-        const auto cq = MUST(Cq::create(session.fw(), {.cqe = 511}));
+        const auto cq = MUST(Cq::create(session.fw(), {.cqe = 255}));
         const Reader<LAYOUT(create_cq_in)> command{session.process->mdev.last_command};
         EXPECT_EQ(u64{4096} << command.get(IFC(create_cq_in, cq_context.log_page_size)), page);
     });

@@ -156,12 +156,19 @@ int test_move_qp(const char *name, u32 port, u32 type)
 int test_read_port_file(const char *name, u32 port, const char *file, char *text)
 {
 	struct ib_device *device __free(put_ib) = get(name);
+	char *page __free(kfree) = kzalloc(PAGE_SIZE, GFP_KERNEL);	/* as sysfs_emit wants it */
 
+	if (!page)
+		return -ENOMEM;
 	for (struct attribute **each = device->ops.port_groups[0]->attrs; *each; each++) {
 		struct ib_port_attribute *attr = container_of(*each, typeof(*attr), attr);
+		int size;
 
-		if (!strcmp((*each)->name, file))
-			return attr->show(device, port, attr, text);
+		if (strcmp((*each)->name, file))
+			continue;
+		size = attr->show(device, port, attr, page);
+		strscpy(text, page, SZ_4K);
+		return size;
 	}
 	return -ENOENT;
 }

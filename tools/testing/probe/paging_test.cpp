@@ -7,7 +7,8 @@
 namespace probe {
 namespace {
 
-const std::uint32_t page_size = ::getpagesize(), size = 64 * page_size;
+// The file that one case maps must be longer than this.
+const std::uint32_t page_size = ::getpagesize(), size = std::min(64 * page_size, 2U << 20);
 
 // The far end has the region, and the near end reaches into it.
 struct Reaching : testing::Test, Pair {
