@@ -23,7 +23,7 @@ int watch_children() {
 }
 
 int listen_for_simctl() {
-    const int listener = ::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    const int listener = ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     const sockaddr_un address = simctl_address();
     if (::bind(listener, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) < 0 ||
         ::listen(listener, SOMAXCONN) < 0)
@@ -71,6 +71,9 @@ private:
             channel_.send(frame.job, Kind::exit, std::to_string(write_file(words(frame.payload))));
         } else if (frame.kind == Kind::simctl) {
             const auto client = static_cast<int>(frame.job);
+            // With room for all of it, a client that does not read cannot hold the agent up.
+            const auto room = static_cast<int>(frame.payload.size() + max_message);
+            ::setsockopt(client, SOL_SOCKET, SO_SNDBUFFORCE, &room, sizeof(room));
             ::send(client, frame.payload.data(), frame.payload.size(), MSG_NOSIGNAL);
             ::close(client);
         } else if (job == jobs_.end()) {

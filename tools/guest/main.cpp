@@ -11,17 +11,18 @@ int simctl(std::span<char*> arguments) {
     std::string message;
     for (const char* argument : arguments)
         (message += argument) += '\0';
-    const int agent = ::socket(AF_UNIX, SOCK_SEQPACKET, 0);
+    const int agent = ::socket(AF_UNIX, SOCK_STREAM, 0);
     const sockaddr_un address = simctl_address();
     if (::connect(agent, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) < 0 ||
         ::send(agent, message.data(), message.size(), 0) < 0)
         die(simctl_socket);
-    message.resize(max_message);
-    const ssize_t size = ::recv(agent, message.data(), message.size(), 0);
-    if (size <= 0)
+    char status = 0;
+    if (::recv(agent, &status, 1, 0) != 1)
         die(simctl_socket);
-    std::fwrite(&message[1], 1, size - 1, message[0] ? stderr : stdout);
-    return message[0];
+    message.resize(max_message);
+    for (ssize_t size = 0; (size = ::recv(agent, message.data(), message.size(), 0)) > 0;)
+        std::fwrite(message.data(), 1, size, status ? stderr : stdout);
+    return status;
 }
 
 } // namespace guest

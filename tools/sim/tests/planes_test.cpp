@@ -47,7 +47,7 @@ struct Planes : testing::Test {
         ask(first, smp::linear_forwarding_table, 0, routes);
         EXPECT_EQ(second.end_port().settings->lid(), 0xbffe);
         EXPECT_EQ(second.state(), PortState::armed);
-        EXPECT_EQ(ask(second, smp::linear_forwarding_table, 0)[1], 3);
+        EXPECT_EQ(ask(second, smp::linear_forwarding_table, 0)[1], first.number);
         ask(first, smp::linear_forwarding_table, 0, Bytes(routes.size(), 0xff));
         EXPECT_EQ(ask(second, smp::linear_forwarding_table, 0)[1], 0xff);
     }
@@ -79,6 +79,35 @@ TEST_F(Planes, MirrorFollowsTheSwitchOfATopology) {
     build(&topology);
     ASSERT_EQ(plane(1).peer->number, 5);
     expect_plane_2_to_follow();
+}
+
+TEST_F(Planes, SecondRepeatsAWholeTopology) {
+    const Topology topology = parse_topology(R"(Switch 8 "leaf"
+[5] "h"[1]
+[6] "spine"[1]
+Switch 8 "spine"
+[1] "leaf"[6]
+[2] "far"[1]
+Hca 1 "h"
+[1] "leaf"[5]
+Hca 1 "far"
+[1] "spine"[2]
+)",
+                                             "f");
+    build(&topology);
+    Port &uplink = plane(1).peer->node->ports[6], &repeated = plane(2).peer->node->ports[6];
+    const Node& spine = *repeated.peer->node;
+    EXPECT_EQ(spine.spec.description, "spine plane 2");
+    EXPECT_EQ(spine.original, uplink.peer->node);
+    EXPECT_NE(spine.spec.guid, spine.original->spec.guid);
+    EXPECT_EQ(fabric.mirror_with(spine.switching->mirror_lid), &spine);
+    EXPECT_EQ(spine.ports[2].peer->node->spec.guid, spine.original->ports[2].peer->node->spec.guid);
+
+    // No manager sees this link, so it must come back as its original is.
+    uplink.settings->state = uplink.peer->settings->state = PortState::active;
+    fabric.retrain(repeated);
+    EXPECT_EQ(repeated.state(), PortState::active);
+    EXPECT_EQ(repeated.peer->state(), PortState::active);
 }
 
 TEST_F(Planes, DeadOneIsDownInItsPortInfo) {

@@ -15,6 +15,7 @@ struct Function final : PciFunction {
 
     PciIdentity identity() const override { return {}; }
     void reset() override {}
+    void set_power(bool /*is_on*/) override {}
     void read_bar(u64 offset, Span data) override { check(offset, data.size()); }
     // Whatever the bus hands out must be there to write to.
     void write_bar(u64 offset, View data) override {

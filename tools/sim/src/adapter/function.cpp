@@ -113,6 +113,21 @@ void Function::crash() {
     set_links_disabled(true);
 }
 
+// Without power, a port also forgets what its subnet manager told it.
+void Function::set_power(bool is_on) {
+    if (!is_on)
+        reset();
+    set_links_disabled(!is_on);
+    if (!is_on && !vport_.is_vf()) {
+        PortSettings& settings = vport_.port.settings();
+        for (const Field field : {port_info::lid, port_info::sm_lid, port_info::m_key})
+            set(settings.info, field, 0);
+        settings.pkeys = {default_pkey};
+        vport_.set_capability_mask(vport_.capability_mask() & ~port_info::is_sm);
+    }
+    vhca_.fabric.run();
+}
+
 void Function::set_links_disabled(bool disabled) {
     if (vport_.is_vf())
         return;

@@ -43,6 +43,7 @@ public:
     void read_bar(u64 offset, Span data) override;
     void write_bar(u64 offset, View data) override;
     void reset() override;
+    void set_power(bool is_on) override;
 
     // The main loop calls these. After the first, a doorbell only adds to the backlog, so that
     // commands and queues that were rung together can run in any order.

@@ -8,8 +8,8 @@
 
 namespace sim {
 
-// Returns each emulated adapter's node. With a topology, they replace its first adapters: plane 1
-// takes over a cable there, and the other planes keep their switches of the hardware file.
+// Returns each emulated adapter's node. With a topology, they replace its first adapters, each
+// plane repeats it, and the hardware file's switches and cables are left out.
 std::vector<Node*> assemble(Fabric& fabric, const Hardware& hardware, const Topology* topology);
 
 } // namespace sim

@@ -6,6 +6,7 @@
 #include "config/overrides.h"
 #include "config/product.h"
 
+#include <ranges>
 #include <set>
 
 namespace sim {
@@ -47,19 +48,22 @@ public:
             add_adapter(table);
         if (result_.adapters.empty())
             file.fail("adapter", "the file has no [[adapter]]; is it cut off?");
-        place_on_the_bus(file);
+        for (const auto& [host, count] : adapters_of_host_)
+            place_on_the_bus(file, host);
         return std::move(result_);
     }
 
 private:
     // Each card has a slot, and the virtual functions fill the slots after the last card.
-    void place_on_the_bus(const TomlTable& file) {
+    void place_on_the_bus(const TomlTable& file, const std::string& host) {
+        auto own = result_.adapters |
+                   std::views::filter([&](const AdapterSpec& spec) { return spec.host == host; });
         unsigned slot = first_pci_slot;
-        for (AdapterSpec& spec : result_.adapters)
+        for (AdapterSpec& spec : own)
             spec.devfn = spec.is_second_function ? (slot - 1) * functions_in_a_slot + 1
                                                  : slot++ * functions_in_a_slot;
         unsigned devfn = slot * functions_in_a_slot;
-        for (AdapterSpec& spec : result_.adapters)
+        for (AdapterSpec& spec : own)
             for (AdapterSpec& vf : spec.vfs)
                 vf.devfn = devfn++;
         if (devfn > (last_pci_slot + 1) * functions_in_a_slot)
@@ -102,12 +106,14 @@ private:
     }
 
     void add_switch(const TomlTable& table) {
-        table.allow_only({"description", "guid", "link", "ports", "mirrors"});
+        table.allow_only(
+            {"description", "guid", "link", "ports", "mirrors", "cables", "speed", "width"});
         const std::size_t index = result_.switches.size();
         if (index == Hardware::max_switches)
             table.fail("description", std::format("more switches than the limit of {}", index));
         SwitchSpec spec{
-            identity(table, first_switch_guid + (index << 8), table.text("description")), {}};
+            .node = identity(table, first_switch_guid + (index << 8), table.text("description")),
+            .rate = rate(table)};
         spec.node.is_switch = true;
         spec.node.device = quantum3;
         spec.node.ports = table.number("ports", 1, 254, 8);
@@ -116,6 +122,9 @@ private:
             if (result_.switches[*spec.mirrors].mirrors)
                 table.fail("mirrors", "that switch is itself a mirror; name its original");
         }
+        networks_.push_back(index);
+        for (const TomlTable& entry : table.tables("cables"))
+            spec.uplinks.push_back(uplink(entry, spec.node));
         if (!switches_.emplace(lowercase(spec.node.description), index).second)
             table.fail("description",
                        std::format("two switches are described \"{}\"", spec.node.description));
@@ -137,7 +146,6 @@ private:
     }
 
     AdapterSpec::Cable cable(const TomlTable& table, bool is_ethernet) {
-        table.allow_only({"switch", "port"});
         const std::size_t to = switch_named(table, "switch");
         if (result_.switches[to].node.is_ethernet != is_ethernet)
             table.fail("switch", "only one end of this cable has link = \"ethernet\"");
@@ -146,6 +154,39 @@ private:
             table.fail("port", std::format("port {} of \"{}\" already has a cable", port,
                                            table.text("switch")));
         return {to, port};
+    }
+
+    // Of the switch that is being read.
+    SwitchSpec::Uplink uplink(const TomlTable& table, const NodeSpec& own) {
+        table.allow_only({"from", "switch", "port"});
+        const std::size_t index = result_.switches.size();
+        const u8 from = table.number("from", 1, own.ports);
+        if (!cabled_.emplace(index, from).second)
+            table.fail("from", std::format("port {} of this switch already has a cable", from));
+        const AdapterSpec::Cable to = cable(table, own.is_ethernet);
+        const std::size_t network = networks_[to.to_switch];
+        if (own.is_ethernet && network == index)
+            table.fail("switch",
+                       "this cable closes a loop, and Ethernet switches run no spanning tree");
+        std::ranges::replace(networks_, network, index);
+        return {from, to};
+    }
+
+    // It becomes the guest's host name, and part of a file's name.
+    std::string host(const TomlTable& table) const {
+        constexpr std::size_t longest = 32;
+        const std::string name = lowercase(table.text("host", ""));
+        if (table.has("host") &&
+            (name.empty() || name.size() > longest || name[0] < 'a' ||
+             name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos))
+            table.fail("host",
+                       std::format("'host' must be a letter, then up to {} letters, digits or '-'",
+                                   longest - 1));
+        if (!result_.adapters.empty() && result_.adapters[0].host.empty() != name.empty())
+            table.fail("host", "either every adapter names its 'host', or none does");
+        if (!adapters_of_host_.contains(name) && adapters_of_host_.size() == Hardware::max_hosts)
+            table.fail("host", std::format("more hosts than the limit of {}", Hardware::max_hosts));
+        return name;
     }
 
     void read_function(const TomlTable& table, AdapterSpec& spec) {
@@ -164,7 +205,7 @@ private:
             return;
         AdapterSpec* first = result_.adapters.empty() ? nullptr : &result_.adapters.back();
         if (!first || !first->node.is_ethernet || first->is_second_function ||
-            first->is_virtual_function)
+            first->is_virtual_function || first->host != spec.host)
             table.fail("function", "a second function must follow an Ethernet card's first");
         if (!first->vfs.empty())
             table.fail("function", "a card with 'vfs' can have no second function");
@@ -173,24 +214,46 @@ private:
     }
 
     void add_adapter(const TomlTable& table) {
-        table.allow_only(
-            {"description",    "guid",     "link",      "function",         "roce",
-             "planes",         "speed",    "width",     "cables",           "performance_agent",
-             "capabilities",   "vport",    "register",  "latency_us",       "model",
-             "firmware",       "board_id", "device_id", "subsystem_vendor", "subsystem_device",
-             "firmware_pages", "capture",  "vfs"});
+        table.allow_only({"description",
+                          "guid",
+                          "link",
+                          "function",
+                          "roce",
+                          "planes",
+                          "speed",
+                          "width",
+                          "cables",
+                          "performance_agent",
+                          "capabilities",
+                          "vport",
+                          "register",
+                          "latency_us",
+                          "model",
+                          "firmware",
+                          "board_id",
+                          "device_id",
+                          "subsystem_vendor",
+                          "subsystem_device",
+                          "firmware_pages",
+                          "capture",
+                          "vfs",
+                          "host"});
         const std::size_t index = result_.adapters.size();
         if (index == Hardware::max_adapters)
             table.fail("cables", std::format("more adapters than the limit of {}", index));
-        AdapterSpec spec{.name = std::format("mlx5_{}", index)};
+        AdapterSpec spec{.host = host(table)};
+        spec.name = std::format("mlx5_{}", adapters_of_host_[spec.host]++);
+        const std::string description = (spec.host.empty() ? "lab" : spec.host) + " " + spec.name;
         spec.node = identity(table, first_adapter_guid + (index << 8),
-                             table.text("description", "lab " + spec.name));
+                             table.text("description", description));
         spec.planes = table.number("planes", 0, Hardware::max_planes, 0);
         spec.node.ports = std::max(spec.planes, 1U);
         spec.rate = rate(table);
         table.required("cables");
-        for (const TomlTable& entry : table.tables("cables"))
+        for (const TomlTable& entry : table.tables("cables")) {
+            entry.allow_only({"switch", "port"});
             spec.cables.push_back(cable(entry, spec.node.is_ethernet));
+        }
         if (!spec.cables.empty() && spec.cables.size() != spec.node.ports)
             table.fail("cables", std::format("this adapter takes {} cables or none, not {}",
                                              spec.node.ports, spec.cables.size()));
@@ -205,6 +268,8 @@ private:
     const Layouts& layouts_;
     Hardware result_;
     std::map<std::string, std::size_t> switches_;
+    std::map<std::string, unsigned> adapters_of_host_;
+    std::vector<std::size_t> networks_; // switches that cables join have the same number here
     std::set<u64> guids_;
     std::set<std::pair<std::size_t, u8>> cabled_;
 };

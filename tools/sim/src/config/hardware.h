@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-// A hardware file: the adapters in the guest, and the switches that they are cabled to.
+// A hardware file: the adapters in each host, and the switches that they are cabled to.
 #pragma once
 
 #include "config/layouts.h"
@@ -27,7 +27,8 @@ struct AdapterSpec {
         u8 port;
     };
 
-    std::string name;
+    std::string host; // empty if the file has only one
+    std::string name; // within its host
     const Model* model = &connectx8;
     FirmwareRevision fw_rev = connectx8.fw_rev;
     std::string board_id{connectx8.board_id};
@@ -54,13 +55,20 @@ struct AdapterSpec {
 };
 
 struct SwitchSpec {
+    struct Uplink {
+        u8 from;
+        AdapterSpec::Cable cable;
+    };
+
     NodeSpec node;
     std::optional<std::size_t> mirrors;
+    Rate rate;
+    std::vector<Uplink> uplinks; // to earlier switches
 };
 
 struct Hardware {
     static constexpr std::size_t max_adapters = 16, max_switches = 1024, max_planes = 15,
-                                 max_vfs = 127, max_mebibytes = 1;
+                                 max_vfs = 127, max_hosts = 8, max_mebibytes = 1;
 
     std::vector<SwitchSpec> switches;
     std::vector<AdapterSpec> adapters;

@@ -20,6 +20,9 @@ public:
     }
     std::deque<Node>& nodes() { return nodes_; }
     void connect(Port& one, Port& other, Rate rate);
+    void make_mirror(Node& mirror, Node& original);
+    // The switch that has this LID as a mirror, or null.
+    const Node* mirror_with(u16 lid) const;
     Timers& timers() { return timers_; }
     void set_tap(Tap tap) { tap_ = std::move(tap); }
     void set_frame_tap(std::function<void(const Frame&)> tap) { frame_tap_ = std::move(tap); }
@@ -55,6 +58,7 @@ private:
     void bridge(Port& ingress, const Frame& frame);
 
     std::deque<Node> nodes_;
+    std::vector<const Node*> mirror_switches_;  // by LID, downwards
     std::vector<Arrival> in_flight_, arriving_; // the next hop, and the present one
     std::deque<std::pair<Port*, Frame>> frames_;
     std::deque<std::function<void()>> deferred_;

@@ -16,13 +16,17 @@ bool any_plane_up(const Port& port) {
 
 bool is_cabled(const Port& port) {
     const Port* peer = port.peer;
-    return peer && port.plugged && peer->plugged && !port.disabled && !peer->disabled;
+    return peer && port.plugged && !port.disabled && !peer->disabled;
 }
 
-// No subnet manager sees a mirror, so its link rejoins in the state of the port that it serves.
+// No subnet manager sees a mirror, so its link rejoins in the state of the adapter that it serves.
+// Between two mirrors, it takes the state of the original link.
 PortState state_when_trained(const Port& port) {
-    const bool is_mirror = port.node->switching && port.node->switching->original;
-    return is_mirror ? std::max(PortState::init, port.peer->settings->state) : PortState::init;
+    if (!port.node->original)
+        return PortState::init;
+    const Port* model =
+        port.peer->node->original ? port.node->original->port(port.number) : port.peer;
+    return model ? std::max(PortState::init, model->settings->state) : PortState::init;
 }
 
 } // namespace
@@ -36,7 +40,11 @@ void Fabric::connect(Port& one, Port& other, Rate rate) {
 }
 
 void Fabric::set_plugged(Port& port, bool plugged) {
-    change_link(port, [&] { port.plugged = plugged; });
+    change_link(port, [&] {
+        port.plugged = plugged;
+        if (port.peer) // either end can put back a cable that the other pulled
+            port.peer->plugged = plugged;
+    });
 }
 
 void Fabric::set_disabled(Port& port, bool disabled) {

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "fabric/mirrors.h"
 
+#include "fabric/fabric.h"
+
 namespace sim {
 namespace {
+
+constexpr u16 first_mirror_lid = first_multicast_lid - 2;
 
 void copy_settings(const Port& original, Port& mirror) {
     PortSettings& settings = *mirror.settings;
@@ -10,41 +14,44 @@ void copy_settings(const Port& original, Port& mirror) {
     settings.pkeys = original.settings->pkeys;
     if (mirror.link_up())
         settings.state = std::max(settings.state, original.settings->state);
-    for (const auto& [key, table] : original.node->qos_tables)
-        if (key[1] == original.number)
-            mirror.node->qos_tables[{key[0], mirror.number, key[2]}] = table;
-    if (mirror.number != 0)
-        return;
-    SwitchState& own = *mirror.node->switching;
-    own.info = original.node->switching->info;
+}
+
+void copy_tables(const SwitchState& original, Node& mirror) {
+    SwitchState& own = *mirror.switching;
+    own.info = original.info;
+    own.lft = original.lft;
+    own.mft = original.mft;
+    PortSettings& settings = *mirror.ports[0].settings;
     set(settings.info, port_info::lmc, 0);
     if (settings.lid() != 0)
         set(settings.info, port_info::lid, own.mirror_lid);
 }
 
-void copy_routes(const Port& original, Port& mirror) {
-    const SwitchState& from = *original.node->switching;
-    SwitchState& to = *mirror.node->switching;
-    to.lft.resize(std::max(to.lft.size(), from.lft.size()), SwitchState::no_route);
-    std::ranges::replace(to.lft, mirror.number, SwitchState::no_route);
-    for (std::size_t lid = 0; lid < from.lft.size(); ++lid)
-        if (from.lft[lid] == original.number)
-            to.lft[lid] = mirror.number;
-    for (auto& [lid, ports] : to.mft)
-        ports.reset(mirror.number);
-    for (const auto& [lid, ports] : from.mft)
-        if (ports[original.number])
-            to.mft[lid].set(mirror.number);
-}
-
 } // namespace
 
+void Fabric::make_mirror(Node& mirror, Node& original) {
+    mirror.original = &original;
+    original.mirrors.push_back(&mirror);
+    if (!mirror.switching)
+        return;
+    mirror.switching->mirror_lid = first_mirror_lid - mirror_switches_.size();
+    mirror_switches_.push_back(&mirror);
+}
+
+const Node* Fabric::mirror_with(u16 lid) const {
+    const std::size_t index = static_cast<u16>(first_mirror_lid - lid);
+    return index < mirror_switches_.size() ? mirror_switches_[index] : nullptr;
+}
+
 void update_mirrors(const Node& original) {
-    for (const Port& port : original.ports)
-        for (Port* mirror : port.mirrors) {
-            copy_settings(port, *mirror);
-            copy_routes(port, *mirror);
-        }
+    for (Node* mirror : original.mirrors) {
+        for (const Port& port : original.ports)
+            if (Port* own = port.settings ? mirror->port(port.number) : nullptr)
+                copy_settings(port, *own);
+        mirror->qos_tables = original.qos_tables;
+        if (original.switching)
+            copy_tables(*original.switching, *mirror);
+    }
 }
 
 } // namespace sim

@@ -75,7 +75,6 @@ struct Port {
     bool plugged = true;
     bool disabled = false;
     Counters counters;
-    std::vector<Port*> mirrors; // the switch ports in other planes that follow this one
 
     u8 widths_supported() const { return widths_up_to(best_rate.width->lanes); }
     u8 widths_enabled() const { return widths_supported() & ~widths_disabled; }
@@ -91,12 +90,10 @@ struct Port {
 struct SwitchState {
     static constexpr u8 no_route = 0xff;
 
-    Block info{};                // SwitchInfo
-    std::vector<u8> lft;         // the linear forwarding table
-    std::map<u16, PortMask> mft; // the multicast forwarding table
-    // Only a mirror has these: the switch that it follows, and a LID that no manager gives out.
-    Node* original = nullptr;
-    u16 mirror_lid = 0;
+    Block info{};                             // SwitchInfo
+    std::vector<u8> lft;                      // the linear forwarding table
+    std::map<u16, PortMask> mft;              // the multicast forwarding table
+    u16 mirror_lid = 0;                       // only a mirror has one, which no manager gives out
     std::map<std::pair<u16, u64>, Port*> fdb; // what an Ethernet switch has learnt, by VLAN and MAC
 };
 
@@ -123,6 +120,9 @@ struct Node {
     std::unique_ptr<SwitchState> switching;
     // Tables that are stored but steer nothing here, by attribute, port and modifier.
     std::map<std::array<u32, 3>, Block> qos_tables;
+    Node* original = nullptr;   // of a mirror
+    std::vector<Node*> mirrors; // what stands for this node in the other planes
+    u8 plane = 1;               // of a switch or a mirror
 
     Port* port(u64 number);
 };

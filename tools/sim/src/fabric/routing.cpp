@@ -53,7 +53,7 @@ bool is_for_no_agent(const Port& port, const Packet& packet) {
 
 // An SMP never leaves its plane, so there the LID of a mirror's original can only mean the mirror.
 bool is_addressed_to(Port& port, const Packet& packet) {
-    const Node* original = port.node->switching ? port.node->switching->original : nullptr;
+    const Node* original = port.node->switching ? port.node->original : nullptr;
     return port.end_port().settings->has_lid(packet.dlid) ||
            (packet.is_smp() && (packet.dlid == permissive_lid ||
                                 (original && original->ports[0].settings->has_lid(packet.dlid))));
@@ -152,7 +152,10 @@ void Fabric::arrive(Arrival&& arrival) {
 void Fabric::forward(Arrival&& arrival) {
     Node& node = *arrival.port->node;
     const SwitchState& tables = *node.switching;
-    const u16 dlid = arrival.packet.dlid;
+    u16 dlid = arrival.packet.dlid;
+    // No manager makes routes to a mirror, so those to its original serve.
+    if (const Node* mirror = node.original ? mirror_with(dlid) : nullptr)
+        dlid = mirror->original->ports[0].settings->lid();
     if (const auto group = tables.mft.find(dlid); group != tables.mft.end()) {
         for (Port& out : node.ports)
             if (out.number != 0 && &out != arrival.port && group->second[out.number])

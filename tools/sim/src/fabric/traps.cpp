@@ -17,9 +17,8 @@ constexpr u16 link_state_change = 128, local_change = 144, bad_m_key = 256;
 
 void send_trap(Fabric& fabric, Port& from, u16 number, u8 type, Block details) {
     const PortSettings& settings = *from.settings;
-    const bool is_mirror = from.node->switching && from.node->switching->original;
     // A mirror has no path to the subnet manager.
-    if (is_mirror || settings.lid() == 0 || settings[port_info::sm_lid] == 0)
+    if (from.node->original || settings.lid() == 0 || settings[port_info::sm_lid] == 0)
         return;
     set(details, notice::is_generic, 1);
     set(details, notice::type, type);

@@ -1,34 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "lab/control.h"
 
+#include "lab/survey.h"
+#include "lab/targets.h"
+
 #include <ranges>
 
 namespace sim {
 namespace {
-
-Function& find_function(std::deque<ServedFunction>& functions, const std::string& device) {
-    std::string known;
-    for (ServedFunction& served : functions) {
-        const std::string& name = served.function.vhca().spec.name;
-        if (device == name || lowercase(device) == served.pci_address ||
-            "0000:" + lowercase(device) == served.pci_address)
-            return served.function;
-        known += std::format("{}{} ({})", known.empty() ? "" : ", ", name, served.pci_address);
-    }
-    throw BadInput{std::format("no adapter {}; there are {}", device, known)};
-}
-
-// The link of the plane that the request names, or else of every plane.
-std::span<Port> chosen_links(Function& function, const Json& request) {
-    const PhysicalPort& port = function.vport().port;
-    if (request.at("plane").is_null())
-        return port.links();
-    const u64 plane = request.at("plane");
-    if (plane == 0 || plane > port.planes)
-        throw BadInput{std::format("{} has no plane {}: it has {}", function.vhca().spec.name,
-                                   plane, port.planes)};
-    return port.links().subspan(plane - 1, 1);
-}
 
 Json stats(Function& function) {
     const auto& executed = function.firmware().executed();
@@ -56,8 +35,7 @@ void fail(Function& function, const Layouts& layouts, const Json& request) {
                                                request.at("short"), request.at("times")});
 }
 
-// The port as a whole is the sum of its planes, so without --plane the first takes the value.
-void set_counter(Function& function, const Json& request) {
+Counter named_counter(const Json& request) {
     const std::string name = request.at("name");
     const auto* found = std::ranges::find(counter_names, lowercase(name), lowercase);
     if (found == std::end(counter_names)) {
@@ -66,7 +44,12 @@ void set_counter(Function& function, const Json& request) {
             known += std::format(" {}", each);
         throw BadInput{std::format("no counter {}; there are{}", name, known)};
     }
-    const auto counter = static_cast<Counter>(found - counter_names);
+    return static_cast<Counter>(found - counter_names);
+}
+
+// The port as a whole is the sum of its planes, so without --plane the first takes the value.
+void set_counter(Function& function, const Json& request) {
+    const Counter counter = named_counter(request);
     const std::span<Port> links = chosen_links(function, request);
     u64 value = request.at("value");
     // On Ethernet, a driver reads its traffic from the vport and not from the port.
@@ -83,11 +66,28 @@ void drain_send_queue(Function& function, u64 qpn) {
     qp->drain_send_queue();
 }
 
-Json dispatch(std::deque<ServedFunction>& functions, const Layouts& layouts, const Json& request) {
+void drive_switch(Fabric& fabric, Port& port, const Json& request) {
+    if (request.at("action") == "counter")
+        port.counters[named_counter(request)] = request.at("value");
+    else if (port.peer)
+        fabric.set_plugged(port, request.at("state") == "up");
+    else
+        throw BadInput{std::format("port {} of \"{}\" has no cable", port.number,
+                                   port.node->spec.description)};
+}
+
+Json dispatch(Fabric& fabric, std::deque<ServedFunction>& functions, const Layouts& layouts,
+              const Json& request) {
     const std::string action = request.at("action");
     if (action == "sync")
         return nullptr;
-    Function& function = find_function(functions, request.at("device"));
+    if (action == "fabric")
+        return survey(fabric, functions);
+    if (!request.value("port", Json()).is_null()) {
+        drive_switch(fabric, find_switch_port(fabric, request), request);
+        return nullptr;
+    }
+    Function& function = find_function(fabric, functions, request);
     if (action == "stats")
         return stats(function);
     if (action == "fail")
@@ -102,7 +102,7 @@ Json dispatch(std::deque<ServedFunction>& functions, const Layouts& layouts, con
         set_counter(function, request);
     else if (action == "link")
         for (Port& link : chosen_links(function, request))
-            function.vhca().fabric.set_plugged(link, request.at("state") == "up");
+            fabric.set_plugged(link, request.at("state") == "up");
     else
         throw BadInput{"no action " + action};
     return nullptr;
@@ -110,9 +110,10 @@ Json dispatch(std::deque<ServedFunction>& functions, const Layouts& layouts, con
 
 } // namespace
 
-Json control(std::deque<ServedFunction>& functions, const Layouts& layouts, std::string_view line) {
+Json control(Fabric& fabric, std::deque<ServedFunction>& functions, const Layouts& layouts,
+             std::string_view line) {
     try {
-        return {{"reply", dispatch(functions, layouts, Json::parse(line))}};
+        return {{"reply", dispatch(fabric, functions, layouts, Json::parse(line))}};
     } catch (const BadInput& error) {
         return {{"error", error.what()}};
     } catch (const Json::exception& error) {

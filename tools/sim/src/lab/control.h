@@ -7,6 +7,7 @@
 namespace sim {
 
 // Takes one line of JSON. Returns {"reply": ...} or {"error": "..."}.
-Json control(std::deque<ServedFunction>& functions, const Layouts& layouts, std::string_view line);
+Json control(Fabric& fabric, std::deque<ServedFunction>& functions, const Layouts& layouts,
+             std::string_view line);
 
 } // namespace sim

@@ -18,7 +18,8 @@ constexpr unsigned max_rounds_deferred = 64;
 
 ServedFunction::ServedFunction(const AdapterSpec& spec, Node* node, Card& card, Journal& journal)
     : pci_address{std::format("0000:00:{:02x}.{}", spec.devfn >> 3, spec.devfn & 7)},
-      socket{spec.name + ".socket"}, recorder{journal, spec.name},
+      socket{std::format("{}-{}.socket", spec.host.empty() ? "host" : spec.host, spec.name)},
+      recorder{journal, spec.host, spec.name},
       function{node ? card.add_port(spec, *node, bus, recorder) : card.add_vf(spec, bus, recorder)},
       server{socket, function, bus} {}
 
@@ -41,7 +42,8 @@ void Machine::run() {
     for (ServedFunction& served : functions_) {
         const Vhca& vhca = served.function.vhca();
         const PhysicalPort& port = served.function.vport().port;
-        adapters.push_back({{"name", vhca.spec.name},
+        adapters.push_back({{"host", vhca.spec.host},
+                            {"name", vhca.spec.name},
                             {"pci_address", served.pci_address},
                             {"socket", served.socket},
                             {"is_ethernet", vhca.is_ethernet()},
@@ -108,7 +110,8 @@ bool Machine::serve_lab() {
     unread_.append(chunk.data(), size);
     for (std::size_t end = 0; (end = unread_.find('\n')) != std::string::npos;
          unread_.erase(0, end + 1)) {
-        const Json reply = control(functions_, layouts_, std::string_view{unread_}.substr(0, end));
+        const Json reply =
+            control(fabric_, functions_, layouts_, std::string_view{unread_}.substr(0, end));
         fabric_.run();
         tell_lab(reply);
     }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-// Everything outside the guest: the fabric, the cards, and a socket for each function.
+// Everything outside the guests: the fabric, the cards, and a socket for each function.
 #pragma once
 
 #include "adapter/card.h"

@@ -17,6 +17,8 @@ void Recorder::record(const char* kind, const Json& head, const Json& details) {
     const auto elapsed = std::chrono::steady_clock::now() - journal_.start;
     Json line{
         {"kind", kind}, {"time_us", elapsed / std::chrono::microseconds{1}}, {"adapter", adapter_}};
+    if (!host_.empty())
+        line["host"] = host_;
     line.update(head);
     line.update(details);
     journal_.trace->append(bytes_of(json_line(line)));
@@ -61,6 +63,7 @@ void Recorder::violation(const Violation& violation) {
                 {"allowed", journal_.allowed_rules.contains(std::string{violation.rule.name})},
                 {"text", violation.what()}};
     record("violation", report);
+    report["host"] = host_;
     report["adapter"] = adapter_;
     tell_lab({{"violation", report}});
 }

@@ -25,8 +25,8 @@ struct Journal {
 
 class Recorder final : public Observer {
 public:
-    Recorder(Journal& journal, std::string adapter)
-        : journal_{journal}, adapter_{std::move(adapter)} {}
+    Recorder(Journal& journal, std::string host, std::string adapter)
+        : journal_{journal}, host_{std::move(host)}, adapter_{std::move(adapter)} {}
 
     void command(View in, View out) override;
     void send_wqe(u32 qpn, Transport transport, u32 index, View entry) override;
@@ -40,7 +40,7 @@ private:
     void record(const char* kind, const Json& head, const Json& details = Json::object());
 
     Journal& journal_;
-    std::string adapter_;
+    std::string host_, adapter_;
 };
 
 } // namespace sim

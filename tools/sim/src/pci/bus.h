@@ -51,6 +51,8 @@ public:
     virtual void read_bar(u64 offset, Span data) = 0;
     virtual void write_bar(u64 offset, View data) = 0;
     virtual void reset() = 0;
+    // Its host is switched on or off.
+    virtual void set_power(bool is_on) = 0;
 };
 
 } // namespace sim

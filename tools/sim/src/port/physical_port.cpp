@@ -19,8 +19,10 @@ Port& PhysicalPort::data_link() const {
 }
 
 Port& PhysicalPort::link_to(u16 dlid) const {
+    const Node* mirror = fabric.mirror_with(dlid);
     for (Port& link : links())
-        if (link.link_up() && link.peer->end_port().settings->has_lid(dlid))
+        if (link.link_up() && (mirror ? link.peer->node->plane == mirror->plane
+                                      : link.peer->end_port().settings->has_lid(dlid)))
             return link;
     return data_link();
 }

@@ -28,7 +28,7 @@ struct PhysicalPort {
     Port& plane(u64 index) const;
     // Data leaves by the lowest plane that is up.
     Port& data_link() const;
-    // But what is for a plane's own switch leaves by that plane.
+    // But what is for one of a plane's own switches leaves by that plane.
     Port& link_to(u16 dlid) const;
     // Index 0 gives the sum of the planes.
     Counters counters(u64 plane_index) const;

@@ -19,6 +19,11 @@ public:
     int map(const Descriptor& file, u64 file_offset, u64 address, u64 size, Dma allowed);
     int unmap(u64 address, u64 size);
     void unmap_all() { regions_.clear(); }
+    void disconnect() {
+        unmap_all();
+        files_.clear();
+        vectors_ = {};
+    }
     Descriptor& vector(unsigned index) { return vectors_.at(index); }
 
     Span dma(u64 address, std::size_t size, Dma use) override;

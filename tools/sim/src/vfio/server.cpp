@@ -8,20 +8,26 @@
 namespace sim {
 
 VfioServer::VfioServer(const std::string& path, PciFunction& function, GuestBus& bus)
-    : protocol_{function, bus},
-      socket_{checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), path)} {
+    : function_{function}, bus_{bus},
+      listener_{checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), path)} {
     sockaddr_un address{.sun_family = AF_UNIX};
     path.copy(address.sun_path, sizeof(address.sun_path) - 1);
-    checked(::bind(socket_.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)), path);
-    checked(::listen(socket_.get(), 1), path);
+    checked(::bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)), path);
+    checked(::listen(listener_.get(), 1), path);
 }
 
 void VfioServer::serve() {
-    if (!std::exchange(connected_, true))
-        socket_ =
-            Descriptor{checked(::accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept")};
-    else if (!serve_message())
+    if (!protocol_) {
+        socket_ = Descriptor{
+            checked(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC), "accept")};
+        protocol_.emplace(function_, bus_);
+        function_.set_power(true);
+    } else if (!serve_message(*protocol_)) {
+        function_.set_power(false);
+        bus_.disconnect();
+        protocol_.reset();
         socket_ = {};
+    }
 }
 
 bool VfioServer::receive(Span into, std::vector<Descriptor>& files) {
@@ -48,7 +54,7 @@ bool VfioServer::receive(Span into, std::vector<Descriptor>& files) {
     return true;
 }
 
-bool VfioServer::serve_message() {
+bool VfioServer::serve_message(VfioProtocol& protocol) {
     VfioHeader header{};
     std::vector<Descriptor> files;
     if (!receive({reinterpret_cast<u8*>(&header), sizeof(header)}, files) ||
@@ -57,7 +63,7 @@ bool VfioServer::serve_message() {
     Bytes body(header.size - sizeof(header));
     if (!receive(body, files))
         return false;
-    const Bytes reply = protocol_.handle(header, body, files);
+    const Bytes reply = protocol.handle(header, body, files);
     return reply.empty() ||
            ::send(socket_.get(), reply.data(), reply.size(), MSG_NOSIGNAL) == std::ssize(reply);
 }

@@ -4,23 +4,26 @@
 
 #include "vfio/protocol.h"
 
+#include <optional>
+
 namespace sim {
 
 class VfioServer {
 public:
     VfioServer(const std::string& path, PciFunction& function, GuestBus& bus);
 
-    // What to wait on: the listener, then the connection, and -1 once QEMU has gone.
-    int descriptor() const { return socket_.get(); }
+    // What to wait on: QEMU's connection, or the listener until the next QEMU comes.
+    int descriptor() const { return (protocol_ ? socket_ : listener_).get(); }
     void serve();
 
 private:
     bool receive(Span into, std::vector<Descriptor>& files);
-    bool serve_message();
+    bool serve_message(VfioProtocol& protocol);
 
-    VfioProtocol protocol_;
-    Descriptor socket_;
-    bool connected_ = false;
+    PciFunction& function_;
+    GuestBus& bus_;
+    Descriptor listener_, socket_;
+    std::optional<VfioProtocol> protocol_; // while QEMU is connected
 };
 
 } // namespace sim
