@@ -18,7 +18,7 @@ modules_install: modules
 
 # make install PREFIX=/usr DESTDIR=staging
 install:
-	scripts/install.sh planarctl planar-lab
+	scripts/install.sh planarctl planar-lab provider
 
 deb:
 	$(DEVELOP) deb "$${DIST:-dist}"

@@ -47,7 +47,3 @@ quiet_cmd_cxx_o = CXX [M] $@
 
 $(obj)/%.o: $(src)/%.cpp FORCE | $(bindings)
 	$(call if_changed_dep,cxx_o)
-
-$(obj)/kunit/driver/%.o: $(src)/hw/mlx5/%.cpp FORCE | $(bindings)
-	@mkdir -p $(@D)
-	$(call if_changed_dep,cxx_o)

@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # Installs the named parts under $DESTDIR$PREFIX. It loads no module and enables no rule.
-# Usage: install.sh planarctl|planar-lab|source=VERSION...
+# Usage: install.sh planarctl|planar-lab|provider|source=VERSION...
 set -eu
 
 cd "$(dirname "$0")/.."
@@ -24,6 +24,7 @@ link_program() {
 	install -d "$top/bin"
 	ln -sfn "../share/$1/$2" "$top/bin/$1"
 	install -D -m 644 "docs/man/$1.$3" "$top/share/man/man$3/$1.$3"
+	install -D -m 644 tools/lab/data/completion.bash "$top/share/bash-completion/completions/$1"
 }
 
 for part; do
@@ -43,6 +44,15 @@ for part; do
 			tools/CMakeLists.txt tools/sim/CMakeLists.txt tools/sim/src tools/guest \
 			tools/planar-lab tools/lab tools/planarctl tools/ctl tools/demo.sh
 		link_program planar-lab tools/planar-lab 1
+		;;
+	provider)
+		# Symbol versions stay, since each is of the core that was installed for its kernel.
+		rm -rf "$top/share/planar/include" "$top/share/planar/scripts"
+		copy_sources "$top/share/planar" include scripts/*.mk scripts/probes.* scripts/bindings
+		if [ -e planar_core.ko ]; then
+			release=$(grep -aoP -m 1 'vermagic=\K\S+' planar_core.ko | head -n 1)
+			install -D -m 644 Module.symvers "$top/share/planar/symvers/$release"
+		fi
 		;;
 	source=*)
 		copy_sources "$top/src/planar-${part#*=}" Makefile Kbuild include shim core hw scripts

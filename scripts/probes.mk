@@ -6,12 +6,10 @@ probed := rdma/ib_verbs.h rdma/ib_umem.h rdma/rdma_netlink.h linux/mlx5/driver.h
 targets += generated/planar_probes.h
 
 quiet_cmd_probes = PROBE   $@
-      cmd_probes = mkdir -p $(@D) && sh $(src)/scripts/probes.sh $(KERNELRELEASE) $< \
+      cmd_probes = mkdir -p $(@D) && sh $(planar)/scripts/probes.sh $(KERNELRELEASE) $< \
 	$(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
 	-include $(srctree)/include/linux/compiler_types.h >$@
 
-$(probes): $(src)/scripts/probes.c $(src)/scripts/probes.sh $(objtree)/include/config/auto.conf \
+$(probes): $(planar)/scripts/probes.c $(planar)/scripts/probes.sh $(objtree)/include/config/auto.conf \
 	   $(wildcard $(addprefix $(rdma_headers)/,$(probed))) FORCE
 	$(call if_changed,probes)
-
-$(addprefix $(obj)/,$(planar_core-y) $(planar_mlx5-y) $(planar_kunit-y)): | $(probes)
