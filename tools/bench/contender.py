@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lab import provision
+from lab import cluster
 from lab.guest import Guest
 from lab.options import Options
 from lab.report import LabError
@@ -69,7 +69,9 @@ class Contender:
 def start(options: Options) -> Iterator[Contender]:
     options = replace(options, is_parallel=True)
     with scratch_directory() as directory:
-        with provision.start(Workbench(directory, options)) as guest, actors.start(guest) as actor:
+        with cluster.one_guest(Workbench(directory, options)) as guest, actors.start(
+            guest
+        ) as actor:
             contender = Contender(guest, actor)
             contender.wait_until_quiet()
             yield contender

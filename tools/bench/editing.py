@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The speed of the developer's loop."""
 
+import functools
 import shutil
 import socket
 import subprocess
@@ -9,7 +10,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from lab import cache, processes, qemu
+from lab import builds, cache, in_tree, kernel_source, kernels, processes, qemu, root
 from lab.options import Options
 from lab.workbench import Workbench, scratch_directory
 
@@ -25,6 +26,16 @@ def _seconds(work: Callable[[], object]) -> float:
     return time.monotonic() - started
 
 
+def _lab(checkout: Path, *words: str) -> None:
+    command = [str(checkout / "tools/planar-lab"), *words]
+    subprocess.run(command, cwd=checkout, check=True, capture_output=True, stdin=subprocess.DEVNULL)
+
+
+def _edit(source: Path, line: str) -> None:
+    with open(source, "a", encoding="utf-8") as file:
+        print(line.format(time.time_ns()), file=file)
+
+
 def _bare_boot(bench: Workbench) -> None:
     """The same machine with no devices and no initramfs: it ends where init would start."""
     ours, theirs = socket.socketpair()
@@ -36,24 +47,56 @@ def _bare_boot(bench: Workbench) -> None:
                 raise RuntimeError("the bare kernel did not boot")
 
 
+def _editing_mlx5_ib(rounds: int) -> Comparison:
+    """The file's own compile time is taken off, since no lab can save it."""
+    with scratch_directory() as directory:
+        debian, top = root.prepare(), directory / "linux"
+        original = kernel_source.unpacked(debian, Options())[0]
+        for file in builds.source_files(
+            ["Kbuild", "Makefile", *in_tree.sources(original, [in_tree.MLX5_IB])], original
+        ):
+            (top / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(original / file, top / file)
+        source = Path(in_tree.MLX5_IB, "qp.c")
+        options = ("--driver", "stock", "--module", str(top / source.parent))
+        lab = functools.partial(_lab, cache.PROJECT)
+
+        def edit_and_reload() -> None:
+            _edit(top / source, '_Static_assert({} != 0, "");')
+            lab("reload", "--name", "bench")
+            lab("exec", "--name", "bench", "--", *TEST)
+
+        def compile_alone() -> float:
+            with in_tree.workspace(debian, kernels.debian(debian), top, [str(source.parent)]) as (
+                kernel,
+                space,
+            ):
+                saved = (space.path / source.with_name(f".{source.stem}.o.cmd")).read_text()
+                line = saved.partition(" := ")[2].partition("\n")[0]
+                command = debian.sandbox.command(
+                    ["sh", "-ec", line], writable=[space.path], cwd=kernel.build
+                )
+                return _seconds(lambda: processes.run("compiling one file", command))
+
+        lab("prepare", *options)
+        cold = [_seconds(lambda: lab("run", *options, "--", *TEST)) for _ in range(rounds)]
+        lab("up", "--name", "bench", *options)
+        try:
+            reloaded = [_seconds(edit_and_reload) - compile_alone() for _ in range(rounds)]
+        finally:
+            lab("down", "--name", "bench")
+    return of_values(
+        "An edit of mlx5_ib", 3, "s", {"less its compile": reloaded, "a cold run": cold}
+    )
+
+
 def compare(rounds: int) -> list[Comparison]:
     with tempfile.TemporaryDirectory() as temporary, scratch_directory() as directory:
         copy = Path(temporary) / "planar"
         shutil.copytree(cache.PROJECT, copy, ignore=shutil.ignore_patterns(".git"))
         bench = Workbench(directory, Options())
-
-        def lab(*words: str) -> None:
-            subprocess.run(
-                [copy / "tools/planar-lab", *words],
-                cwd=copy,
-                check=True,
-                capture_output=True,
-                stdin=subprocess.DEVNULL,
-            )
-
-        def edit() -> None:
-            with open(copy / EDITED, "a", encoding="utf-8") as file:
-                print(f"static_assert({time.time_ns()} != 0);", file=file)
+        lab = functools.partial(_lab, copy)
+        edit = functools.partial(_edit, copy / EDITED, "static_assert({} != 0);")
 
         def edit_and_run() -> None:
             edit()
@@ -78,4 +121,5 @@ def compare(rounds: int) -> list[Comparison]:
         of_values("Starting", 1 / 2, "s", {"run -- true": cold, "a bare boot": bare}),
         of_values("An edit", 3, "s", {"reload, exec": reloaded, "a cold run": edited}),
         of_values("An edit", 3, "s", {"reload, exec": reloaded, "run -- true": cold}),
+        _editing_mlx5_ib(rounds),
     ]

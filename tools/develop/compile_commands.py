@@ -49,7 +49,7 @@ def _module_entries(root: Root) -> list[Entry]:
             root.path / kernel.build.relative_to("/"),
             commands[file.suffix],
         )
-        for file in builds.source_files(builds.MODULE_SOURCES)
+        for file in builds.source_files([*builds.MODULE_SOURCES, "examples"])
         if file.suffix in commands
     ]
 

@@ -56,7 +56,7 @@ def run(seconds: str) -> int:
     root = packages.add(base, PACKAGES)
     names = sorted(path.stem for path in DIRECTORY.glob("*.cpp"))
     headers = kernels.debian(base, "6.12").mlx5_headers
-    with builds.workspace("fuzz", root.entry.name, SOURCES) as space:
+    with builds.workspace("fuzz", root.entry.name, SOURCES, cache.PROJECT) as space:
         targets = [builds.JOBS, *(f"fuzz-{name}" for name in names)]
         argv = ["sh", "-ec", BUILD, "sh", str(headers), FLAGS, *targets]
         space.build(

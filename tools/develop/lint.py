@@ -23,7 +23,7 @@ CHECKPATCH += ["--ignore", "PREFER_DEFINED_ATTRIBUTE_MACRO,COMPLEX_MACRO"]
 
 
 def _files(*patterns: str) -> list[str]:
-    module_files = builds.source_files(builds.MODULE_SOURCES)
+    module_files = builds.source_files([*builds.MODULE_SOURCES, "examples"])
     tool_files = [path.relative_to(cache.PROJECT) for path in (cache.PROJECT / "tools").rglob("*")]
     return sorted(
         {
@@ -89,7 +89,7 @@ def _checks(root: Root) -> Iterator[tuple[str, str]]:
         for name in ("lab", "develop", "bench", "soak", "ctl", "planar-lab", "planarctl")
     ]
     yield "mypy", tool("mypy", "--no-error-summary", "--cache-dir=/dev/null", *typed)
-    yield "shellcheck", tool("shellcheck", ".ci/run", *_files("*.sh", "data/planarctl"))
+    yield "shellcheck", tool("shellcheck", ".ci/run", *_files("*.sh", "*.bash", "data/planarctl"))
     yield "checkpatch", tool(
         "perl", debug_kernel.source(root) / "checkpatch.pl", *CHECKPATCH, *_c_files()
     )

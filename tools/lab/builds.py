@@ -13,14 +13,18 @@ from pathlib import Path
 from . import cache, cross, kernels, processes
 from .arch import AMD64, Arch
 from .kernels import Kernel
+from .options import Options
 from .processes import Argv
 from .report import LabError, say, show
 from .root import Root
 
 MODULE_SOURCES = ("Kbuild", "include", "shim", "core", "hw", "kunit", "scripts")
 TOOL_SOURCES = ("tools", "scripts/mlx5-ifc.sh")
-SOURCE = re.compile(r"(?!.*\.mod\.c$)(Kbuild|CMakeLists\.txt|[^.].*\.(c|cpp|h|hpp|sh|awk|mk))")
+SOURCE = re.compile(
+    r"(?!.*\.mod\.c$)(Kbuild|Makefile|CMakeLists\.txt|[^.].*\.(c|cpp|h|hpp|sh|awk|mk))"
+)
 WITH_SYMBOLS = "symbols"  # beside the modules that a guest loads
+SYMVERS = "Module.symvers"
 CHECKOUT = "checkout"  # in a workspace, a link to its owner
 VERSIONS_KEPT = 16  # of each program
 JOBS = f"-j{os.cpu_count()}"
@@ -63,19 +67,22 @@ class Workspace:
     Neither an old date nor a build that was interrupted can then leave a stale result.
     """
 
-    def __init__(self, path: Path, sources: Iterable[str]) -> None:
-        self.path = path
-        files = source_files(sources)
+    def __init__(self, path: Path, sources: Iterable[str], top: Path = cache.PROJECT) -> None:
+        self.path, self._top = path, top
+        files = source_files(sources, top)
         listing = path / "sources"
         known = listing.read_text().splitlines() if listing.exists() else []
         for gone in set(map(Path, known)) - set(files):
             self._outdate(path / gone).unlink(missing_ok=True)
         listing.write_text("".join(f"{file}\n" for file in files))
         for file in files:
-            content = (cache.PROJECT / file).read_bytes()
-            if not (path / file).exists() or (path / file).read_bytes() != content:
-                (path / file).parent.mkdir(parents=True, exist_ok=True)
-                self._outdate(path / file).write_bytes(content)
+            self.put(file, (top / file).read_bytes())
+
+    def put(self, name: Path, content: bytes) -> None:
+        file = self.path / name
+        if not file.exists() or file.read_bytes() != content:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            self._outdate(file).write_bytes(content)
 
     def _outdate(self, file: Path) -> Path:
         for stamp in self.path.glob("*.built"):
@@ -96,7 +103,7 @@ class Workspace:
         return self.as_in_checkout(output)
 
     def as_in_checkout(self, text: str) -> str:
-        return text.replace(f"{self.path}/", f"{cache.PROJECT}/")
+        return text.replace(f"{self.path}/", f"{self._top}/")
 
 
 def _forget_vanished_checkouts() -> None:
@@ -107,25 +114,34 @@ def _forget_vanished_checkouts() -> None:
 
 
 @contextlib.contextmanager
-def workspace(kind: str, inputs: object, sources: Iterable[str]) -> Iterator[Workspace]:
-    """Each checkout has its own, so two never rebuild each other's work or show its source."""
-    name = f"{kind}-{cache.key(cache.PROJECT, inputs)}"
+def workspace(
+    kind: str, inputs: object, sources: Iterable[str], top: Path, owner: Path = cache.PROJECT
+) -> Iterator[Workspace]:
+    """Each checkout has its own, so two never rebuild each other's work or show its source.
+
+    A patched copy borrows its checkout's, so that only what the patch changes is built.
+    """
+    name = f"{kind}-{cache.key(owner, inputs)}"
     if not (cache.directory() / name).exists():
         _forget_vanished_checkouts()
     with cache.lock(name):
         path = cache.workspace(name)
         if not (path / CHECKOUT).is_symlink():
-            (path / CHECKOUT).symlink_to(cache.PROJECT)
-        yield Workspace(path, sources)
+            (path / CHECKOUT).symlink_to(owner)
+        yield Workspace(path, sources, top)
 
 
-def tools_workspace(root: Root) -> contextlib.AbstractContextManager[Workspace]:
-    return workspace("tools", root.entry.name, TOOL_SOURCES)
+def tools_workspace(
+    root: Root, top: Path = cache.PROJECT
+) -> contextlib.AbstractContextManager[Workspace]:
+    return workspace("tools", root.entry.name, TOOL_SOURCES, top)
 
 
-def modules_workspace(root: Root, kernel: Kernel) -> contextlib.AbstractContextManager[Workspace]:
+def modules_workspace(
+    root: Root, kernel: Kernel, top: Path = cache.PROJECT
+) -> contextlib.AbstractContextManager[Workspace]:
     inputs = (root.entry.name, kernel.build, kernel.make_variables, kernel.vendor)
-    return workspace("modules", inputs, MODULE_SOURCES)
+    return workspace("modules", inputs, MODULE_SOURCES, top)
 
 
 def _cross_compiling(root: Root, arch: Arch) -> list[str]:
@@ -156,13 +172,13 @@ def build_tools(
     space.build(" and ".join(targets), command, (root.entry.name, out))
 
 
-def _built(root: Root, program: Program, arch: Arch) -> Path:
+def _built(root: Root, program: Program, arch: Arch, top: Path) -> Path:
     """Few checkouts change these programs, so all that have the same sources share one build."""
     sources = ("tools/CMakeLists.txt", *program.sources)
-    contents, out = _contents(sources, cache.PROJECT), _output_directory(root, arch)
+    contents, out = _contents(sources, top), _output_directory(root, arch)
 
     def make(entry: Path) -> None:
-        with tools_workspace(root) as space:
+        with tools_workspace(root, top) as space:
             if _contents(sources, space.path) != contents:
                 raise LabError(f"the sources of {program.name} changed meanwhile; try again")
             build_tools(root, space, [program], arch)
@@ -180,14 +196,21 @@ def _forget_unused(program: str) -> None:
         cache.remove(entry)
 
 
-def tools(root: Root, into: Path, programs: Iterable[Program], arch: Arch = AMD64) -> None:
+def tools(
+    root: Root,
+    into: Path,
+    programs: Iterable[Program],
+    arch: Arch = AMD64,
+    top: Path = cache.PROJECT,
+) -> None:
     """Hands out copies, so that the next build cannot disturb a running guest."""
     for program in programs:
         (into / program.name).unlink(missing_ok=True)
-        shutil.copy(_built(root, program, arch), into)
+        shutil.copy(_built(root, program, arch, top), into)
 
 
 def kbuild(kernel: Kernel, space: Workspace, *arguments: str) -> Argv:
+    """`arguments` are variables, and then targets."""
     # Without BTF, which pahole cannot make of C++, the modules keep their full debug information.
     variables = [
         f"M={space.path}",
@@ -197,17 +220,23 @@ def kbuild(kernel: Kernel, space: Workspace, *arguments: str) -> Argv:
         f"KCPPFLAGS=-fmacro-prefix-map={space.path}/=",
     ]
     if kernel.toolchain:
-        variables.append(f"MAKEFILES={space.path}/scripts/remember-options.mk")
-    return kernel.make(["--silent", JOBS, *variables, *arguments, "modules"], [space.path])
+        variables.append(f"MAKEFILES={cache.PROJECT}/scripts/remember-options.mk")
+    return kernel.make(["--silent", JOBS, *variables, *arguments], [space.path])
 
 
-def build_modules(kernel: Kernel, space: Workspace, with_kunit: bool = False) -> str:
-    """Returns the warnings."""
+def build_modules(
+    kernel: Kernel,
+    space: Workspace,
+    *variables: str,
+    what: str = "the modules",
+    beneath: Iterable[Path] = (),
+) -> str:
+    """Returns the warnings. `beneath` are other modules, against whose symbols these are built."""
     # A header that we use cannot change without the kernel or one of its modules being rebuilt.
     built = [kernel.image, *kernel.modules.rglob("*.ko")] if kernel.brings_modules else []
-    dates = sorted(file.stat().st_mtime_ns for file in built)
-    command = kbuild(kernel, space, *(["PLANAR_KUNIT=y"] if with_kunit else []))
-    return space.build(f"the modules for {kernel.release}", command, (dates, with_kunit))
+    dates = sorted(file.stat().st_mtime_ns for file in (*built, *beneath))
+    command = kbuild(kernel, space, *variables, "modules")
+    return space.build(f"{what} for {kernel.release}", command, (dates, variables))
 
 
 def _stripped(root: Root, module: Path) -> Path:
@@ -228,19 +257,28 @@ def _with_gcov(kernel: Kernel) -> Kernel:
     return replace(kernel, make_variables=(*kernel.make_variables, "GCOV_PROFILE=y"))
 
 
-def modules(root: Root, kernel: Kernel, into: Path, with_kunit: bool, counting: bool) -> None:
-    kernel = _with_gcov(kernel) if counting else kernel
-    with modules_workspace(root, kernel) as space:
-        if warnings := build_modules(kernel, space, with_kunit):
+def hand_out(root: Root, module: Path, into: Path) -> None:
+    """Copies, so that the next build cannot disturb a running guest."""
+    (into / WITH_SYMBOLS).mkdir(parents=True, exist_ok=True)
+    name = module.name.replace("-", "_")
+    for directory, source in {into: _stripped(root, module), into / WITH_SYMBOLS: module}.items():
+        (directory / name).unlink(missing_ok=True)
+        shutil.copy2(source, directory / name)
+
+
+def modules(
+    root: Root, kernel: Kernel, into: Path, options: Options, beneath: Iterable[Path] = ()
+) -> None:
+    kernel = _with_gcov(kernel) if options.coverage else kernel
+    with_kunit = options.driver == "kunit"
+    with modules_workspace(root, kernel, options.sources) as space:
+        variables = ["PLANAR_KUNIT=y"] if with_kunit else []
+        if warnings := build_modules(kernel, space, *variables, beneath=beneath):
             show(warnings)
-        (into / WITH_SYMBOLS).mkdir(parents=True, exist_ok=True)
         for name in ("core", "mlx5", "kunit") if with_kunit else ("core", "mlx5"):
-            module = space.path / f"planar_{name}.ko"
-            copies = {into: _stripped(root, module), into / WITH_SYMBOLS: module}
-            for directory, source in copies.items():
-                (directory / module.name).unlink(missing_ok=True)
-                shutil.copy(source, directory / module.name)
-        for note in space.path.rglob("*.gcno") if counting else []:
+            hand_out(root, space.path / f"planar_{name}.ko", into)
+        shutil.copy(space.path / SYMVERS, into)
+        for note in space.path.rglob("*.gcno") if options.coverage else []:
             directory = into / "notes" / note.parent.relative_to(space.path)
             directory.mkdir(parents=True, exist_ok=True)
             shutil.copy(note, directory)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""`exec`, `shell`, `reload` and `down`: requests to a guest that is up."""
+"""`exec`, `shell`, `reload`, `reboot` and `down`: requests to a guest that is up."""
 
 import contextlib
 import json
@@ -71,21 +71,23 @@ def _ask(name: str, request: resident.Request, input_descriptor: int | None = No
         raise _absence(name) from None
 
 
-def attach_debugger(name: str) -> contextlib.AbstractContextManager[Any]:
-    return debugger.attached([Path(path) for path in _ask(name, {"action": "symbols"})])
+def attach_debugger(options: Options) -> contextlib.AbstractContextManager[Any]:
+    paths = _ask(options.name, {"action": "symbols", "host": options.host})
+    return debugger.attached([Path(path) for path in paths])
 
 
 def execute(options: Options, argv: Sequence[str], terminal: bool = False) -> int:
     env = {"TERM": os.environ.get("TERM", "xterm")} if terminal else {}
     request = {
         "action": "exec",
+        "host": options.host,
         "argv": list(argv),
         "cwd": os.getcwd(),
         "env": env | dict(options.env),
         "timeout": options.timeout,
         "terminal": terminal,
     }
-    with attach_debugger(options.name) if options.gdb else contextlib.nullcontext():
+    with attach_debugger(options) if options.gdb else contextlib.nullcontext():
         return int(_ask(options.name, request, None if options.gdb else streams.standard_input()))
 
 
@@ -112,7 +114,11 @@ def shell(options: Options) -> int:
 
 
 def reload(options: Options) -> int:
-    return int(_ask(options.name, {"action": "reload"}))
+    return int(_ask(options.name, {"action": "reload", "host": options.host}))
+
+
+def reboot(options: Options) -> int:
+    return int(_ask(options.name, {"action": "reboot", "host": options.host}))
 
 
 def _bury(name: str) -> int:

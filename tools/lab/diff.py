@@ -23,16 +23,16 @@ class Side:
     commands: dict[str, Commands]
 
 
-def _beside(path: Path | None, name: str) -> Path | None:
+def beside(path: Path | None, name: str) -> Path | None:
     return path and path.with_name(f"{path.stem}.{name}{path.suffix}")
 
 
 def _observe(name: str, options: Options, command: Sequence[str], scratch: Path) -> Side:
-    trace = _beside(options.trace, name) or scratch / name
+    trace = beside(options.trace, name) or scratch / name
     options = replace(
         options,
         trace=trace,
-        pcap=_beside(options.pcap, name),
+        pcap=beside(options.pcap, name),
         results=options.results and options.results / name,
     )
     output, errors = scratch / "output", scratch / "errors"

@@ -13,6 +13,7 @@ from typing import Any
 
 from . import page_lists
 from .report import LabError
+from .trace import adapter_of
 
 CHANGES_STATE = re.compile(r"(CREATE|ALLOC|MODIFY|SET|ATTACH)_.*|.*2.*_QP|SQD_RTS_QP|MAD_IFC")
 # Addresses, object numbers and random numbers, by their last name. Only whether one is given is
@@ -60,6 +61,8 @@ IGNORED = {"db_record_addr_h", "mkey_7_0", "intr", "mad"}
 # The netdev sends its address lists whenever it gets round to it.
 IGNORED |= {"allowed_list_size", "current_uc_mac_address"}
 QP_TYPES = {0: "RC", 1: "UC", 2: "UD", 3: "XRC", 7: "QP0", 8: "QP1", 12: "REG_UMR"}
+# mlx5_ib fills its cache of keys in the background.
+IN_ANY_ORDER = ("CREATE_MKEY free", "memory_key_mkey_entry.translations_octword_size")
 NO_RQ = 3
 DRIVERS_OWN_QUERY = 3  # Only a MAD that has no sender is exempt from both key checks.
 WHOLE = "(command)"
@@ -174,8 +177,8 @@ def read_trace(lines: Iterable[str]) -> dict[str, Commands]:
     adapters: dict[str, Commands] = defaultdict(lambda: defaultdict(list))
     subjects: dict[str, _Subjects] = defaultdict(_Subjects)
     for line in map(json.loads, lines):
-        if line["kind"] == "command" and (subject := subjects[line["adapter"]].of(line)):
-            adapters[line["adapter"]][subject].append(_comparable(line))
+        if line["kind"] == "command" and (subject := subjects[adapter_of(line)].of(line)):
+            adapters[adapter_of(line)][subject].append(_comparable(line))
     return adapters
 
 
@@ -213,5 +216,7 @@ def compare(before: dict[str, Commands], after: dict[str, Commands]) -> Iterator
                 {name for command in old[subject] + new[subject] for name in command}
             ):
                 courses = [_course(side[subject], field) for side in (old, new)]
+                if (subject, field) == IN_ANY_ORDER:
+                    courses = [sorted(each, key=lambda text: (len(text), text)) for each in courses]
                 if courses[0] != courses[1]:
                     yield Difference(subject, field, adapter, *map(_shown, courses))

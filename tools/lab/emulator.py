@@ -7,6 +7,7 @@ import os
 import queue
 import subprocess
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ FLAGS = {"rb": os.O_RDONLY, "wb": os.O_WRONLY | os.O_CREAT}
 
 @dataclass(frozen=True)
 class Adapter:
+    host: str  # empty if the hardware has only one
     name: str
     pci_address: str
     socket: str
@@ -36,6 +38,7 @@ class Adapter:
 
 @dataclass(frozen=True)
 class Violation:
+    host: str
     adapter: str
     rule: str
     text: str
@@ -54,7 +57,7 @@ class Emulator:
         self.last_words = ""
         self._names = names
         self._answers: queue.Queue[dict[str, Any]] = queue.Queue()
-        self._violations: list[Violation] = []
+        self._violations: dict[str, list[Violation]] = defaultdict(list)  # by host
         self._asking = threading.Lock()
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -65,7 +68,8 @@ class Emulator:
                 line = raw.decode(errors="replace").strip()
                 message = json.loads(line) if line.startswith("{") else {"fatal": line}
                 if "violation" in message:
-                    self._violations.append(Violation(**message["violation"]))
+                    violation = Violation(**message["violation"])
+                    self._violations[violation.host].append(violation)
                 elif "fatal" in message:
                     path, colon, cause = message["fatal"].partition(":")
                     self.last_words = self._names.get(path, path) + colon + cause
@@ -96,11 +100,24 @@ class Emulator:
         except LabError:
             self.has_stopped = True
 
-    def take_violations(self) -> list[Violation]:
+    def take_violations(self, host: str) -> list[Violation]:
         self.sync()
-        taken = self._violations[:]
-        del self._violations[: len(taken)]
+        taken = self._violations[host][:]
+        del self._violations[host][: len(taken)]
         return taken
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """One host's place in the fabric, which outlives its guests."""
+
+    emulator: Emulator
+    everyone: list[Adapter]  # of all hosts
+    host: str = ""
+
+    @property
+    def functions(self) -> list[Adapter]:
+        return [each for each in self.everyone if each.host == self.host]
 
 
 @contextlib.contextmanager

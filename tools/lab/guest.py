@@ -11,10 +11,10 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from . import emulator, processes, qemu, simctl
+from . import processes, qemu, simctl
 from .channel import Channel, Job, Kind, words
 from .console import Console, message
-from .emulator import Adapter, Emulator
+from .emulator import Attachment
 from .relay import TICK_SECONDS, Relay
 from .report import LabError, Status, say
 from .sandbox import ENVIRONMENT
@@ -36,20 +36,24 @@ class Guest:
     def __init__(
         self,
         bench: Workbench,
-        hardware: tuple[Emulator, list[Adapter]],
+        attachment: Attachment,
         machine: "subprocess.Popen[bytes]",
         console: Console,
         channel: Channel,
     ) -> None:
         self.bench = bench
-        self.emulator, functions = hardware
-        self.adapters = [each for each in functions if not each.is_vf]
+        self.attachment = attachment
+        self.emulator, self.host = attachment.emulator, attachment.host
+        self.adapters = [each for each in attachment.functions if not each.is_vf]
         self.console = console
         self._machine = machine
         self._channel = channel
         self._marks = itertools.count(1)
         self._pinged = time.monotonic()
         self._death: LabError | None = None
+
+    def charged(self, text: str) -> str:
+        return f"host {self.host}: {text}" if self.host else text
 
     def wait_until_booted(self) -> None:
         deadline = time.monotonic() + BOOT_SECONDS
@@ -62,7 +66,7 @@ class Guest:
             said = (self.bench.path / "qemu.log").read_text(errors="replace").strip()
             if said and not self.console.lines:
                 raise LabError(f"QEMU did not start: {said.splitlines()[-1]}")
-            raise LabError("the guest did not boot", self.console.tail(40))
+            raise LabError(self.charged("the guest did not boot"), self.console.tail(40))
 
     def _cause_of_death(self) -> str | None:
         """Call this often: it also keeps the guest talking."""
@@ -89,6 +93,10 @@ class Guest:
     def has_died(self) -> bool:
         return self._death is not None
 
+    def retire(self) -> None:
+        """Commands that still run are told why they end, and no later fault is this guest's."""
+        self._death = LabError(self.charged("the guest was rebooted"))
+
     def check_alive(self) -> None:
         """Tells everyone who asks the same story of the guest's death."""
         if not self._death and (cause := self._cause_of_death()):
@@ -96,7 +104,7 @@ class Guest:
             try:
                 self.raise_faults()
                 status = Status.CANNOT_START if self.emulator.last_words else Status.FAULT
-                self._death = LabError(cause, self.console.tail(), status)
+                self._death = LabError(self.charged(cause), self.console.tail(), status)
             except LabError as fault:
                 self._death = fault
         if self._death:
@@ -113,15 +121,15 @@ class Guest:
         return self.console.wait_for(mark, since, seconds)
 
     def raise_faults(self) -> None:
-        violations = list(dict.fromkeys(self.emulator.take_violations()))
+        violations = list(dict.fromkeys(self.emulator.take_violations(self.host)))
         for violation in [each for each in violations if each.allowed][:MAX_VIOLATIONS_SHOWN]:
-            say(f"warning: {violation}")
+            say(f"warning: {self.charged(str(violation))}")
         broken = [str(each) for each in violations if not each.allowed][:MAX_VIOLATIONS_SHOWN]
         if report := self.console.take_report():
             detail = "\n".join([*broken, Symbolizer(self.bench).explain(report)])
-            raise LabError("the kernel reported a fault", detail, Status.FAULT)
+            raise LabError(self.charged("the kernel reported a fault"), detail, Status.FAULT)
         if broken:
-            raise LabError(broken[0], "\n".join(broken[1:]), Status.FAULT)
+            raise LabError(self.charged(broken[0]), "\n".join(broken[1:]), Status.FAULT)
 
     def judge(self) -> None:
         """Silence is a failure: only a guest that still answers can pass."""
@@ -131,7 +139,9 @@ class Guest:
         self.check_alive()
         self.raise_faults()
         if not answered:
-            raise LabError("the guest stopped answering", self.console.tail(), Status.FAULT)
+            raise LabError(
+                self.charged("the guest stopped answering"), self.console.tail(), Status.FAULT
+            )
 
     def time_out(self, seconds: float) -> LabError:
         since = len(self.console.lines)
@@ -205,43 +215,42 @@ class Guest:
             command, _, after = rest.partition("\0")
             silent = f"{command or 'its shell'} exited with status {status}"
             *earlier, last = (before + after).strip().splitlines() or [silent]
-            raise LabError(f"{task} failed: {last}", "\n".join(earlier))
+            raise LabError(self.charged(f"{task} failed: {last}"), "\n".join(earlier))
         return output
 
 
 @contextlib.contextmanager
-def _power_on(bench: Workbench) -> Iterator[Guest]:
+def _power_on(bench: Workbench, attachment: Attachment) -> Iterator[Guest]:
     """Nothing of a guest is worth keeping, so it ends by having its plug pulled."""
     with contextlib.ExitStack() as stack:
-        hardware = stack.enter_context(emulator.serve(bench))
         console, agent = (
             [stack.enter_context(end) for end in socket.socketpair()] for _ in range(2)
         )
         theirs = (console[1].fileno(), agent[1].fileno())
-        command = qemu.command(bench, hardware[1], *theirs)
+        command = qemu.command(bench, attachment.functions, *theirs)
         with open(bench.path / "qemu.log", "wb") as log:
             machine = stack.enter_context(
                 processes.spawn(command, pass_fds=theirs, stdout=log, stderr=log)
             )
         console[1].close()
         agent[1].close()
-        channel = Channel(agent[0], functools.partial(simctl.run, hardware[0]))
+        channel = Channel(agent[0], functools.partial(simctl.run, attachment))
         guest = Guest(
-            bench, hardware, machine, Console(console[0], bench.path / "kernel.log"), channel
+            bench, attachment, machine, Console(console[0], bench.path / "kernel.log"), channel
         )
         guest.wait_until_booted()
         yield guest
 
 
 @contextlib.contextmanager
-def boot(bench: Workbench) -> Iterator[Guest]:
+def boot(bench: Workbench, attachment: Attachment) -> Iterator[Guest]:
     """A breakpoint that is really the kernel's stops the second boot too."""
     with contextlib.ExitStack() as stack:
         try:
-            guest = stack.enter_context(_power_on(bench))
+            guest = stack.enter_context(_power_on(bench, attachment))
         except LabError as error:
             if not qemu.may_have_run_stale_code(bench.options, error.detail):
                 raise
             say("the boot stopped at a breakpoint that QEMU may have left, so it starts again")
-            guest = stack.enter_context(_power_on(bench))
+            guest = stack.enter_context(_power_on(bench, attachment))
         yield guest

@@ -4,11 +4,12 @@
 import fnmatch
 import re
 from dataclasses import replace
+from pathlib import Path
 
-from . import cache, kernels, provision, results
+from . import cluster, kernels, kunit_reports, provision, results
 from .console import message
 from .options import Options
-from .report import LabError, Status, say
+from .report import LabError, Status, explain, say
 from .symbols import Symbolizer
 
 KTAP = re.compile(r" *(KTAP version|\d+\.\.\d+$|(not )?ok \d+|# )|    +\S")
@@ -37,10 +38,7 @@ def glob_for(wanted: str) -> str:
     if "." in wanted:
         return wanted
     pattern = wanted if set(wanted) & set("*?[") else f"*{wanted}*"
-    suites = re.findall(
-        r"^\s+SUITE\((\w+)\)", (cache.PROJECT / "kunit/shim/suites.c").read_text(), re.MULTILINE
-    )
-    return pattern if fnmatch.filter(suites, pattern) else f"*.{pattern}"
+    return pattern if fnmatch.filter(kunit_reports.suites(), pattern) else f"*.{pattern}"
 
 
 def count(ktap: list[str]) -> tuple[int, int]:
@@ -54,21 +52,37 @@ def count(ktap: list[str]) -> tuple[int, int]:
     return passed, planned - passed
 
 
-def run(options: Options, wanted: str | None) -> int:
+def _chosen(wanted: str | None) -> list[tuple[str, str]]:
+    suite, _, case = glob_for(wanted or "*").partition(".")
+    found = [
+        each
+        for each in kunit_reports.written()
+        if fnmatch.fnmatchcase(each[0], suite) and fnmatch.fnmatchcase(each[1], case or "*")
+    ]
+    if not found:
+        raise LabError(f"no KUnit case matches {wanted!r}")
+    return found
+
+
+def list_cases(wanted: str | None) -> int:
+    print("".join(f"{suite}.{case}\n" for suite, case in _chosen(wanted)), end="")
+    return 0
+
+
+def _run(options: Options, wanted: str | None, ktap: list[str]) -> int:
+    """Whatever happens, `ktap` gets what the kernel has said."""
     parameters = (f"kunit.filter_glob={glob_for(wanted)}",) if wanted else ()
     options = replace(options, driver="kunit", append=options.append + parameters + PARAMETERS)
     with results.recorded(options, ["kunit", wanted or "*"]) as (bench, record):
         if "CONFIG_KUNIT" not in kernels.read_config(bench.kernel.config):
             raise LabError(f"kernel {bench.kernel.release} lacks CONFIG_KUNIT")
-        with provision.start(bench) as guest:
+        with cluster.one_guest(bench) as guest:
             since = len(guest.console.lines)
             try:
                 guest.script("running the suites", RUN, timeout=options.timeout or DEFAULT_SECONDS)
                 guest.sync_console()
             finally:
-                ktap = [
-                    line for line in map(message, guest.console.lines[since:]) if KTAP.match(line)
-                ]
+                ktap += filter(KTAP.match, map(message, guest.console.lines[since:]))
                 print("".join(f"{line}\n" for line in ktap), end="", flush=True)
             guest.judge()
             passed, failed = count(ktap)
@@ -82,3 +96,27 @@ def run(options: Options, wanted: str | None) -> int:
                 )
         say(f"kunit: {passed} passed, {failed} failed")
         return record.conclude(1 if failed else 0)
+
+
+def run(
+    options: Options, wanted: str | None, json: Path | None = None, junit: Path | None = None
+) -> int:
+    """The files are written first too, so that not even a killed lab leaves an earlier verdict."""
+    expected = _chosen(wanted)
+    ktap: list[str] = []
+
+    def write(fault: str) -> None:
+        cases = kunit_reports.outcomes(expected, ktap)
+        for path, writer in (json, kunit_reports.write_json), (junit, kunit_reports.write_junit):
+            if path:
+                writer(path, cases, fault)
+
+    write("unfinished")
+    try:
+        status = _run(options, wanted, ktap)
+    except BaseException as error:
+        failure = explain(error)
+        write(f"{failure}\n{failure.detail}".strip())
+        raise
+    write("")
+    return status

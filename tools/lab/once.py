@@ -5,13 +5,16 @@ import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import debugger, provision, results
+from . import cluster, debugger, provision, results
 from .options import Options
 from .streams import Streams
 
 
 def run(options: Options, command: Sequence[str], streams: Streams) -> int:
-    with results.recorded(options, command) as (bench, record), provision.start(bench) as guest:
+    with results.recorded(options, command) as (bench, record), cluster.assembled(bench) as hosts:
+        record.attach_hosts(hosts.benches)
+        hosts.boot_all()
+        guest = hosts.guest(options.host)
         with contextlib.ExitStack() as stack:
             if options.gdb:
                 streams.input = None
@@ -23,5 +26,5 @@ def run(options: Options, command: Sequence[str], streams: Streams) -> int:
                 env=dict(options.env),
                 timeout=options.timeout,
             )
-            guest.judge()
+            hosts.judge()
         return record.conclude(status)

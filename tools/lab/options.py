@@ -5,8 +5,10 @@ import argparse
 import math
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from . import cache
 from .arch import AMD64, BY_NAME, Arch
@@ -16,6 +18,9 @@ HARDWARE = Path(__file__).resolve().parent / "hardware"
 BASE_SERIES = "6.12"
 LARGE_PAGES = f"{BASE_SERIES}-16k"
 DEBIAN_KERNEL = re.compile(rf"latest|{re.escape(LARGE_PAGES)}|[0-9]{{1,3}}(\.[0-9]{{1,3}}){{1,2}}")
+DRIVERS = ("planar", "stock", "none")
+KERNELS = "SERIES|latest|debug|DIR"
+HOST = re.compile(r"[a-z][a-z0-9-]{0,31}")
 MIB = 1 << 20
 MAX_PARTITIONS = 4 * MIB
 MINIMUM_MEMORY = 256 * MIB
@@ -32,9 +37,15 @@ class Options:
     hardware: Path = HARDWARE / "xdr.toml"
     driver: str = "planar"
     kernel: str = BASE_SERIES
+    # Host, option and value. A host has the values that were given for all unless it is here.
+    for_hosts: tuple[tuple[str, str, str], ...] = ()
+    for_all: "Options | None" = None  # what one host's options were made of
+    host: str | None = None  # where a command runs
     arch: Arch = AMD64
     iommu: bool = False
     ofa_dir: Path | None = None
+    module: tuple[Path, ...] = ()
+    sources: Path = cache.PROJECT  # of our modules and of the emulator
     topology: Path | None = None
     sm: bool = False
     partitions: str | None = None  # the file's text
@@ -68,6 +79,19 @@ class Options:
             if name in cls.__dataclass_fields__ and value is not None
         }
         return cls(**values)  # type: ignore[arg-type]
+
+    @property
+    def named_hosts(self) -> list[str]:
+        return list(dict.fromkeys(host for host, _, _ in self.for_hosts))
+
+    def of(self, host: str) -> "Options":
+        common = self.for_all or self
+        own: dict[str, Any] = {key: value for each, key, value in self.for_hosts if each == host}
+        return replace(common, for_all=common, **own)
+
+    def of_first(self) -> "Options":
+        """Only the emulator can name the hosts, and it needs one workbench to start."""
+        return self.of(self.named_hosts[0]) if self.for_hosts else self
 
     def shares(self) -> list[Share]:
         """The checkout, the working directory and each --dir, outermost first.
@@ -117,6 +141,46 @@ def kernel(text: str) -> str:
     return str(directory(text))
 
 
+def driver(text: str) -> str:
+    if text not in DRIVERS:
+        raise _bad(f"{text} is not planar, stock or none")
+    return text
+
+
+def host(text: str) -> str:
+    if not HOST.fullmatch(text.lower()):
+        raise _bad(f"{text!r} is not a host's name: a letter, then letters, digits and '-'")
+    return text.lower()
+
+
+def _for_each_host(convert: Callable[[str], str]) -> type[argparse.Action]:
+    """An option that takes VALUE for all hosts, or HOST=VALUE,... for some."""
+
+    class Action(argparse.Action):
+        def __call__(self, _: Any, into: Any, text: Any, __: str | None = None) -> None:
+            try:
+                if "=" not in text or os.path.isdir(text):
+                    setattr(into, self.dest, convert(text))
+                    return
+                for part in text.split(","):
+                    name, value = variable(part.strip())
+                    known = getattr(into, "for_hosts", [])
+                    if (host(name), self.dest) in [each[:2] for each in known]:
+                        raise _bad(f"host {name} is given twice")
+                    into.for_hosts = [*known, (host(name), self.dest, convert(value))]
+            except argparse.ArgumentTypeError as error:
+                raise argparse.ArgumentError(self, str(error)) from None
+
+    return Action
+
+
+def module(text: str) -> Path:
+    path = directory(text)
+    if not any((path / name).is_file() for name in ("Kbuild", "Makefile")):
+        raise _bad(f"{text} has no Kbuild or Makefile")
+    return path
+
+
 def arch(text: str) -> Arch:
     if text not in BY_NAME:
         raise _bad(f"{text} is not {' or '.join(BY_NAME)}")
@@ -141,6 +205,12 @@ def seed(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,10}", text) or int(text) >> 32:
         raise _bad(f"{text} is not a number from 0 to {2**32 - 1}")
     return int(text)
+
+
+def queue_number(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,8}|0x[0-9a-f]{1,6}", text.lower()):
+        raise _bad(f"{text} is not a queue's number, such as 75 or 0x4b")
+    return int(text, 16 if "x" in text.lower() else 10)
 
 
 def cpus(text: str) -> int:
@@ -202,6 +272,10 @@ def add_name(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--name", type=name, help="which guest, if several are up")
 
 
+def add_host(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--host", type=host, metavar="NAME", help="which of the hardware's hosts")
+
+
 def add_timeout(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--timeout", type=seconds, metavar="SECONDS", help="of the command")
 
@@ -219,9 +293,13 @@ def add_gdb(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--gdb", action="store_true", help="stop in gdb, with the modules' symbols")
 
 
-def add_kernel(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--kernel", type=kernel, metavar="SERIES|latest|debug|DIR")
+def add_arch(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--arch", type=arch, metavar="|".join(BY_NAME))
+
+
+def add_kernel(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--kernel", type=kernel, metavar=KERNELS)
+    add_arch(parser)
 
 
 def add_results(parser: argparse._ActionsContainer) -> None:
@@ -235,9 +313,18 @@ def add_software(parser: argparse._ActionsContainer) -> None:
 
 
 def add_all(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--hardware", type=hardware, metavar="xdr|ndr|roce|sriov|...|FILE.toml")
-    parser.add_argument("--driver", choices=("planar", "stock", "none"))
-    add_kernel(parser)
+    parser.add_argument(
+        "--hardware", type=hardware, metavar="xdr|xdr-pair|ndr|roce|sriov|...|FILE.toml"
+    )
+    for option, convert, values in ("--driver", driver, "|".join(DRIVERS)), (
+        "--kernel",
+        kernel,
+        KERNELS,
+    ):
+        action = _for_each_host(convert)
+        parser.add_argument(option, action=action, metavar=values, help="or HOST=VALUE,...")
+    add_arch(parser)
+    add_host(parser)
     group = parser.add_argument_group("fabric")
     group.add_argument("--topology", type=input_file, metavar="FILE", help="from ibnetdiscover")
     group.add_argument("--sm", action="store_true", help="run opensm; wait for active ports")
@@ -254,6 +341,9 @@ def add_all(parser: argparse.ArgumentParser) -> None:
     add_name(group)
     group = parser.add_argument_group("software")
     add_software(group)
+    group.add_argument(
+        "--module", type=module, action="append", metavar="DIR", help="build and load it"
+    )
     group.add_argument("--ofa-dir", type=directory, metavar="DIR", help="a vendor's stack, built")
     group.add_argument("--overlay", type=directory, action="append", metavar="DIR", help="DESTDIR")
     group = parser.add_argument_group("evidence")

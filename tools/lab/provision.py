@@ -6,10 +6,10 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import cache, coverage
+from . import cache, coverage, given_modules
 from . import guest as guests
 from . import qemu
-from .emulator import Adapter
+from .emulator import Adapter, Attachment
 from .guest import Guest
 from .report import LabError, say
 from .workbench import Workbench
@@ -31,13 +31,16 @@ LOAD = {
 LOAD_DRIVER = {"planar": f"insmod {MODULES}/planar_mlx5.ko", "stock": "modprobe mlx5_ib"}
 UNLOAD_DRIVER = {"planar": "rmmod planar_mlx5", "stock": "rmmod mlx5_ib"}
 START_UDEV = "/usr/lib/systemd/systemd-udevd --daemon >/dev/null 2>&1"
+# Without options in $1, opensm runs on another host.
 START_SM = """
-opensm $1 --daemon --pidfile /run/opensm.pid >/dev/null
+options=$1
+[ -z "$options" ] || opensm $options --daemon --pidfile /run/opensm.pid >/dev/null
 shift
 for device; do
     until read -r state <"/sys/class/infiniband/$device/ports/1/state" &&
         [ "$state" = "4: ACTIVE" ]; do
-        pgrep -x opensm >/dev/null || { tail /var/log/opensm.log; echo opensm exited; exit 1; }
+        [ -z "$options" ] || pgrep -x opensm >/dev/null ||
+            { tail /var/log/opensm.log; echo opensm exited; exit 1; }
         sleep 0.2
     done
 done
@@ -68,11 +71,16 @@ def _file_steps(bench: Workbench) -> Iterator[str]:
         yield _line("ln", "-s", LAB_FILES / bench.modules.name, MODULES)
     link = _line("ln", "-s", cache.DATA / "planarctl", PLANARCTL)
     yield f"[ -e {PLANARCTL} ] || {link}"
+    yield _line("ln", "-s", cache.DATA / "completion.bash", "/etc/profile.d/planar.sh")
     if bench.options.partitions is not None:
         yield _line("install", "-D", "-m", "644", LAB_FILES / bench.partitions.name, PARTITIONS)
     if bench.kernel.brings_modules:
         target = f"/usr/lib/modules/{bench.kernel.release}"
         yield _line("mount", "--mkdir", "--bind", LAB_FILES / bench.kernel_modules.name, target)
+    else:
+        for name, place in bench.replaced.items():
+            target = f"/usr/lib/modules/{bench.kernel.release}/{place}"
+            yield _line("ln", "-sf", LAB_FILES / bench.given.name / f"{name}.ko", target)
     for index in range(len(bench.options.overlay)):
         # Not as a layer: a DESTDIR's /lib or /sbin would hide the root's links to /usr.
         yield _mounting(qemu.overlay_tag(index), OVERLAY)
@@ -90,9 +98,21 @@ def _file_steps(bench: Workbench) -> Iterator[str]:
 def _preparing_steps(bench: Workbench) -> list[str]:
     """Up to where the kernel's own modules are loaded."""
     options, load = bench.options, LOAD[bench.options.driver]
-    if bench.kernel.brings_modules or options.overlay or options.udev:
+    if bench.kernel.brings_modules or options.overlay or options.udev or options.module:
         return [*_file_steps(bench), *([START_UDEV] if options.udev else []), load]
     return [f"{{ {load}; }} &", *_file_steps(bench), "wait $!"]
+
+
+def _inserting(bench: Workbench, name: str) -> Iterator[str]:
+    """Of a module that modprobe does not know, after all that it depends on."""
+    if name in OUR_MODULES or name in bench.added:
+        directory = bench.modules if name in OUR_MODULES else bench.given
+        for other in given_modules.dependencies(directory / f"{name}.ko"):
+            yield from _inserting(bench, other)
+        insert = _line("insmod", LAB_FILES / directory.name / f"{name}.ko")
+        yield f"{_line('test', '-e', f'/sys/module/{name}')} || {insert}"
+    else:
+        yield _line("modprobe", name)
 
 
 def _driver_steps(guest: Guest) -> Iterator[str]:
@@ -109,6 +129,8 @@ def _driver_steps(guest: Guest) -> Iterator[str]:
         # One that mlx5_core has not bound has no reporter.
         reporter = f"pci/{adapter.pci_address} reporter fw_fatal"
         yield f"devlink health set {reporter} grace_period 0 2>/dev/null || true"
+    for name in guest.bench.added:
+        yield from _inserting(guest.bench, name)
     if options.udev:
         yield "udevadm settle"
 
@@ -119,46 +141,53 @@ def _pick(adapters: list[Adapter], option: str, what: str) -> Adapter:
     return adapters[0]
 
 
-def start_manager(guest: Guest, *settings: str) -> None:
-    cabled = [each for each in guest.adapters if each.cabled and not each.is_ethernet]
-    manager = _pick(
-        [each for each in reversed(cabled) if not each.planes],
-        "--sm",
-        "an ordinary InfiniBand port with a cable",
-    )
-    words = " ".join(["--guid", hex(manager.port_guid), *settings])
-    names = [each.name for each in cabled]
-    guest.script("starting opensm", START_SM, words, *names, timeout=SM_SECONDS)
+def _is_managed(adapter: Adapter) -> bool:
+    return adapter.cabled and not (adapter.is_ethernet or adapter.is_vf)
+
+
+def manager_among(adapters: list[Adapter]) -> Adapter:
+    ordinary = [each for each in reversed(adapters) if _is_managed(each) and not each.planes]
+    return _pick(ordinary, "--sm", "an ordinary InfiniBand port with a cable")
+
+
+def start_manager(guest: Guest, *settings: str) -> bool:
+    """Waits for the guest's ports. Returns whether opensm is on this host."""
+    manager = manager_among(guest.attachment.everyone)
+    is_here = manager.host == guest.host
+    words = " ".join(["--guid", hex(manager.port_guid), *settings]) if is_here else ""
+    names = [each.name for each in guest.adapters if _is_managed(each)]
+    task = "starting opensm" if is_here else "waiting for opensm"
+    guest.script(task, START_SM, words, *names, timeout=SM_SECONDS)
+    return is_here
 
 
 def start_fabric(guest: Guest) -> None:
     options = guest.bench.options
     if options.partitions is not None:
-        start_manager(guest, "--Pconfig", PARTITIONS, "--erase_log_file")
-        guest.script("reading the partitions", CHECK_PARTITIONS)
+        if start_manager(guest, "--Pconfig", PARTITIONS, "--erase_log_file"):
+            guest.script("reading the partitions", CHECK_PARTITIONS)
     elif options.sm:
         start_manager(guest)
     if options.smi:
-        parent = _pick(
-            [each for each in guest.adapters if each.planes], "--smi", "a multi-plane adapter"
-        )
-        guest.script("adding smi1", 'rdma dev add smi1 type SMI parent "$1"', parent.name)
+        parents = [each for each in guest.attachment.everyone if each.planes]
+        _pick(parents, "--smi", "a multi-plane adapter")
+        for parent in [each for each in parents if each.host == guest.host][:1]:
+            guest.script("adding smi1", 'rdma dev add smi1 type SMI parent "$1"', parent.name)
 
 
 @contextlib.contextmanager
-def start(bench: Workbench) -> Iterator[Guest]:
+def start(bench: Workbench, attachment: Attachment) -> Iterator[Guest]:
     options = bench.options
-    with guests.boot(bench) as guest:
-        say(
-            f"kernel {bench.kernel.release}, driver {options.driver}, "
-            f"hardware {options.hardware.stem}"
-        )
-        steps = [*_preparing_steps(bench), *_driver_steps(guest)]
+    with guests.boot(bench, attachment) as guest:
+        facts = f"kernel {bench.kernel.release}, driver {options.driver}"
+        say(guest.charged(f"{facts}, hardware {options.hardware.stem}"))
+        steps = [f"echo {guest.host} >/proc/sys/kernel/hostname"] if guest.host else []
+        steps += [*_preparing_steps(bench), *_driver_steps(guest)]
         guest.script("setting up the guest", "\n".join(steps))
         start_fabric(guest)
         guest.judge()
         yield guest
-        if options.coverage:
+        if options.coverage and not guest.has_died:
             coverage.collect(guest, options.coverage)
 
 
@@ -180,7 +209,8 @@ def swap_modules(guest: Guest, changed: set[str]) -> None:
         guest.script("stopping opensm", STOP_SM)
     listing = 'while read -r line; do echo "$line"; done </proc/modules'
     names = to_unload(guest.script("listing the modules", listing), changed | drivers)
-    others = [name for name in names if name not in drivers and not name.startswith("planar_")]
+    inserted = {*drivers, *guest.bench.added}
+    others = [name for name in names if name not in inserted and not name.startswith("planar_")]
     steps = [_line("rmmod", *names)] if names else []
     steps += [_line("modprobe", "--all", *reversed(others))] if others else []
     steps += [LOAD[options.driver]] if others or options.driver == "stock" else []

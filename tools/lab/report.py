@@ -81,6 +81,11 @@ def write(text: str) -> None:
         stream.write(text.encode(errors="backslashreplace"))
 
 
+def printable(text: str) -> str:
+    """Text from a file must not steer the terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
 def show(text: str) -> None:
     write(text.rstrip("\n") + "\n")
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""`up`: the process that keeps a guest, and serves `exec`, `shell`, `reload` and `down`."""
+"""`up`: the process that keeps guests, and serves the requests of `client`."""
 
 import contextlib
 import fcntl
@@ -10,11 +10,13 @@ import select
 import signal
 import socket
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from . import cache, debugger, provision, report, results
+from . import cache, cluster, debugger, provision, report, results
+from .cluster import Cluster
 from .guest import Guest
 from .options import Options
 from .report import LabError, Status, say
@@ -77,31 +79,48 @@ class Client:
 
 
 class Resident:
-    """Guests are started and ended on the main thread only: a child dies with its thread."""
-
-    guest: Guest
+    hosts: Cluster
 
     def __init__(self, bench: Workbench, record: results.Record) -> None:
         self._bench = bench
         self._record = record
         self._lifetime = contextlib.ExitStack()
         self._jobs: list[threading.Thread] = []
-        self._unswapped: set[str] = set()
-        self._unheard: list[LabError] = []  # faults whose client had gone
+        self._unswapped: dict[str, set[str]] = defaultdict(set)  # by host
+        self._unheard: dict[str, list[LabError]] = defaultdict(list)  # their client had gone
 
     def boot(self) -> None:
         self.stop()
-        self.guest = self._lifetime.enter_context(provision.start(self._bench))
+        self.hosts = self._lifetime.enter_context(cluster.assembled(self._bench))
+        self._record.attach_hosts(self.hosts.benches)
+        self.hosts.boot_all()
 
     def stop(self) -> None:
         self._lifetime.close()
         for job in self._jobs:
             job.join(1)
 
-    def _judge(self) -> None:
-        if self._unheard:
-            raise self._unheard.pop(0)
-        self.guest.judge()
+    @property
+    def _is_alone(self) -> bool:
+        """Then all ends with the guest. Among several hosts, a dead one can be rebooted."""
+        return len(self.hosts.hosts) == 1
+
+    def _judge(self, guest: Guest) -> None:
+        if self._unheard[guest.host]:
+            raise self._unheard[guest.host].pop(0)
+        guest.judge()
+
+    def _living(self, host: str | None) -> Guest:
+        """Only the first to ask is shown how a host died."""
+        guest = self.hosts.guest(host)
+        try:
+            guest.check_alive()
+        except LabError as death:
+            if death.was_shown:
+                remedy = f"start it with: planar-lab reboot --host {guest.host}"
+                raise LabError(f"host {guest.host} is dead; {remedy}") from None
+            raise
+        return guest
 
     @contextlib.contextmanager
     def _recording(self, client: Client, command: list[str]) -> Iterator[results.Record]:
@@ -111,12 +130,13 @@ class Resident:
         except Exception as error:
             record.fail(error)
             if isinstance(error, LabError) and error.status == Status.FAULT and client.gone():
-                self._unheard.append(error)
+                self._unheard[self.hosts.choose(client.request["host"])].append(error)
             raise
 
     def _execute(self, client: Client) -> int:
-        request, options, guest = client.request, self._bench.options, self.guest
+        request, options = client.request, self._bench.options
         with self._recording(client, request["argv"]) as record:
+            guest = self._living(request["host"])
             cwd = provision.enter_directory(guest, Path(request["cwd"]))
             timeout = None if request["terminal"] else request["timeout"] or options.timeout
             status = guest.execute(
@@ -127,43 +147,84 @@ class Resident:
                 timeout=timeout,
                 abandoned=client.gone,
             )
-            self._judge()
+            self._judge(guest)
             if client.gone():
                 record.finish(128 + signal.SIGKILL, "interrupted")
                 return status
             return record.conclude(status)
 
+    def _reload_host(self, guest: Guest) -> None:
+        unswapped = self._unswapped[guest.host]
+        unswapped |= guest.bench.rebuild()
+        if unswapped & {"kernel", "initramfs"}:
+            guest.raise_faults()  # or they would go with it
+            say(guest.charged("more than modules changed, so the guest starts afresh"))
+            if self._is_alone:
+                self.boot()  # so that the emulator reads the kernel's mlx5_ifc.h again
+            else:
+                self.hosts.boot(guest.host)
+        else:
+            provision.swap_modules(guest, unswapped)
+        unswapped.clear()
+
     def _reload(self, client: Client) -> int:
         with self._recording(client, ["planar-lab", "reload"]) as record:
-            self._unswapped |= self._bench.rebuild()
-            if self._unswapped & {"kernel", "initramfs"}:
-                self.guest.raise_faults()  # or they would go with it
-                say("more than modules changed, so the guest starts afresh")
-                self.boot()
-            else:
-                provision.swap_modules(self.guest, self._unswapped)
-            self._unswapped.clear()
+            named = client.request["host"]
+            for host in [named] if named else self.hosts.hosts:
+                self._reload_host(self._living(host))
             return record.conclude(0)
 
-    def last_verdict(self) -> LabError | None:
+    def _reboot(self, client: Client) -> int:
+        """A fault that nobody has seen is shown once the new guest is up."""
+        with self._recording(client, ["planar-lab", "reboot"]) as record:
+            guest = self.hosts.guest(client.request["host"])
+            fault = self._verdict(guest)
+            self.hosts.boot(guest.host)
+            self._unswapped[guest.host].clear()
+            if fault and not fault.was_shown:
+                raise fault
+            return record.conclude(0)
+
+    def _write_symbols(self, client: Client) -> list[str]:
+        return [str(path) for path in debugger.write_script(self._living(client.request["host"]))]
+
+    def _verdict(self, guest: Guest) -> LabError | None:
         """A guest that a debugger holds cannot answer, so only what it has said counts."""
         try:
-            if self.guest.is_held:
-                self.guest.raise_faults()
+            if guest.is_held:
+                guest.raise_faults()
             else:
-                self._judge()
+                self._judge(guest)
         except LabError as error:
             fault = LabError(str(error), "" if error.was_shown else error.detail, Status.FAULT)
             fault.was_shown = error.was_shown
             return fault
         return None
 
+    def last_verdict(self) -> LabError | None:
+        """Of all hosts. The last line tells of the last that has a fault."""
+        faults = [fault for fault in map(self._verdict, self.hosts.guests.values()) if fault]
+        if len(faults) < 2:
+            return next(iter(faults), None)
+        texts = [text for fault in faults for text in (fault.detail, str(fault)) if text]
+        return LabError(texts[-1], "\n".join(texts[:-1]), Status.FAULT)
+
+    def _watch(self) -> None:
+        """A command that is running reports a death itself."""
+        for guest in [] if self._jobs else self.hosts.guests.values():
+            try:
+                guest.check_alive()
+            except LabError:
+                if self._is_alone or guest.emulator.has_stopped:
+                    raise
+
     def serve(self, listener: socket.socket) -> Client:
         """Returns the request to stop, which is answered once nothing is left."""
+        in_turn: dict[str, Callable[[Client], Any]]
+        in_turn = {"reload": self._reload, "reboot": self._reboot, "symbols": self._write_symbols}
         while True:
             self._jobs = [job for job in self._jobs if job.is_alive()]
-            if not self._jobs:  # otherwise the job reports it
-                self.guest.check_alive()
+            self._watch()
             if not select.select([listener], [], [], 0.25)[0]:
                 continue
             try:
@@ -173,12 +234,10 @@ class Resident:
             action = client.request["action"]
             if action == "down":
                 return client
-            if self.guest.has_died:  # the client then reads the obituary
+            if self._is_alone and self.hosts.guest().has_died:  # the client reads the obituary
                 client.connection.close()
-            elif action == "reload":
-                client.serve(functools.partial(self._reload, client))
-            elif action == "symbols":
-                client.serve(lambda: [str(path) for path in debugger.write_script(self.guest)])
+            elif action in in_turn:
+                client.serve(functools.partial(in_turn[action], client))
             else:
                 work = functools.partial(self._execute, client)
                 self._jobs.append(threading.Thread(target=client.serve, args=(work,), daemon=True))

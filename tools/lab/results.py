@@ -45,6 +45,7 @@ class Record:
         self._options = options
         self._writing = threading.Lock()
         self._bench: Workbench | None = None
+        self._hosts: dict[str, Workbench] = {}
         self._facts: dict[str, Any] = {
             "format": 1,
             "invocation": sys.argv,
@@ -68,6 +69,14 @@ class Record:
     def attach(self, bench: Workbench) -> None:
         self._bench = bench
         self._facts["release"] = bench.kernel.release
+
+    def attach_hosts(self, benches: dict[str, Workbench]) -> None:
+        self._hosts = {host: bench for host, bench in benches.items() if host}
+        if self._hosts:
+            self._facts["hosts"] = {
+                host: {"driver": bench.options.driver, "release": bench.kernel.release}
+                for host, bench in self._hosts.items()
+            }
 
     def about(self, command: Sequence[str]) -> "Record":
         """For one of a resident guest's commands, several of which may run at once."""
@@ -102,6 +111,9 @@ class Record:
         (directory / "kernel.log").touch()
         if bench and (bench.path / "kernel.log").exists():
             shutil.copyfile(bench.path / "kernel.log", directory / "kernel.log")
+        for host, own in self._hosts.items():
+            (own.path / "kernel.log").touch()
+            shutil.copyfile(own.path / "kernel.log", directory / f"kernel.{host}.log")
         config = bench.kernel.config if bench else Path(self._options.kernel) / ".config"
         if config.exists():
             shutil.copyfile(config, directory / "config")
@@ -110,6 +122,7 @@ class Record:
 @contextlib.contextmanager
 def recorded(options: Options, command: Sequence[str]) -> Iterator[tuple[Workbench, Record]]:
     """Builds what the guest needs. Whatever goes wrong, here or in the body, is the verdict."""
+    options = options.of_first()
     record = Record(options, command)
     with contextlib.ExitStack() as stack:
         try:

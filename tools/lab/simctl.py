@@ -5,7 +5,8 @@ import argparse
 import json
 from typing import IO, Any, NoReturn
 
-from .emulator import Emulator
+from . import fabric_graph
+from .emulator import Attachment
 
 
 class _Exit(Exception):
@@ -42,9 +43,14 @@ def _parser() -> _Parser:
     parser = _Parser(prog="simctl", description="Drives the emulated hardware.")
     actions = parser.add_subparsers(dest="action", required=True)
 
-    def action(name: str, summary: str) -> argparse.ArgumentParser:
+    def action(name: str, summary: str, takes_switch: bool = False) -> argparse.ArgumentParser:
         each = actions.add_parser(name, help=summary, description=summary)
-        each.add_argument("device", metavar="DEV", help="a name such as mlx5_0, or a PCI address")
+        what = "a name such as mlx5_0 or b:mlx5_0, or a PCI address"
+        if takes_switch:
+            what += "; with --port, a switch's description or GUID"
+            each.add_argument("--port", type=ordinal, metavar="N", help="of that switch")
+            each.add_argument("--plane", type=ordinal, metavar="N")
+        each.add_argument("device", metavar="DEV", help=what)
         return each
 
     action("stats", "firmware commands so far, and live objects, as JSON")
@@ -59,22 +65,26 @@ def _parser() -> _Parser:
     action("stray", "completions and events for queues and ports that do not exist")
     drain = action("drain", "take a QP to SQD, as firmware does after a signature error")
     drain.add_argument("qpn", type=_count, metavar="QPN")
-    link = action("link", "plug or pull the cables")
+    link = action("link", "plug or pull the cables", takes_switch=True)
     link.add_argument("state", choices=("up", "down"))
-    link.add_argument("--plane", type=ordinal, metavar="N")
-    counter = action("counter", "set a port counter")
-    counter.add_argument("--plane", type=ordinal, metavar="N")
+    counter = action("counter", "set a port counter", takes_switch=True)
     counter.add_argument("name", metavar="NAME")
     counter.add_argument("value", type=_count, metavar="VALUE")
+    summary = "each plane's switches, adapters and cables"
+    fabric = actions.add_parser("fabric", help=summary, description=summary)
+    fabric.add_argument("--format", choices=("json", "dot"), default="json")
     return parser
 
 
-def run(emulator: Emulator, arguments: list[str]) -> tuple[int, str]:
+def run(attachment: Attachment, arguments: list[str]) -> tuple[int, str]:
     """Returns the exit status and what to print."""
     try:
-        answer = emulator.ask(vars(_parser().parse_args(arguments)))
+        request = vars(_parser().parse_args(arguments))
     except _Exit as early:
         return early.status, str(early)
+    answer = attachment.emulator.ask(request | {"host": attachment.host})
     if "error" in answer:
         return 1, f"simctl: {answer['error']}\n"
+    if request.get("format") == "dot":
+        return 0, fabric_graph.dot(answer["reply"])
     return 0, "" if answer["reply"] is None else json.dumps(answer["reply"]) + "\n"

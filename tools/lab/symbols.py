@@ -62,7 +62,7 @@ class Symbolizer:
 
     def _shorten(self, place: str) -> str:
         place = re.sub(r" \(discriminator \d+\)$", "", place)
-        place = re.sub(r"^.*/modules-[0-9a-f]{12}/", "", place)
+        place = re.sub(r"^.*/(modules?|in-tree)-[0-9a-f]{12}/", "", place)
         path = Path(place).resolve() if place.startswith("/") else Path(place)
         source = self._bench.kernel.source
         return str(path.relative_to(source) if path.is_relative_to(source) else path)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from . import backports, builds, cache, cross, initramfs, kernel_tree, kernels, packages
 from . import root as roots
-from . import vendor
+from . import given_modules, in_tree, vendor
 from .options import Options
 from .report import LabError, say
 
@@ -49,6 +49,9 @@ class Workbench:
         self.shares = options.shares()
         self.modules = path / "modules"
         self.kernel_modules = path / "kernel-modules"
+        self.given = path / "given-modules"  # those of --module
+        self.replaced: dict[str, Path] = {}  # the kernel's own have these places
+        self.added: list[str] = []
         self.partitions = path / "partitions.conf"
         if options.partitions is not None:
             self.partitions.write_text(options.partitions, encoding="utf-8")
@@ -57,8 +60,8 @@ class Workbench:
         if options.iommu and "CONFIG_INTEL_IOMMU" not in kernels.read_config(self.kernel.config):
             raise LabError("--iommu needs an amd64 kernel with CONFIG_INTEL_IOMMU")
         self.tools = cross.tools_root(self.root, options.arch)  # they understand the guest's code
-        builds.tools(self.root, path, [builds.SIM])
-        builds.tools(self.root, path, [builds.AGENT], options.arch)
+        builds.tools(self.root, path, [builds.SIM], top=options.sources)
+        builds.tools(self.root, path, [builds.AGENT], options.arch, options.sources)
         self.disk = self._guest_root().image(self.root.sandbox)
         self._stock()
 
@@ -79,27 +82,56 @@ class Workbench:
     def has_our_modules(self) -> bool:
         """Nothing of ours is built against a user's tree unless it is to be loaded."""
         options = self.options
-        return options.driver in ("planar", "kunit") or "/" not in options.kernel
+        if options.driver in ("planar", "kunit") or given_modules.outside_a_kernel(options.module):
+            return True
+        return "/" not in options.kernel and not options.module
 
-    def _build_our_modules(self) -> None:
-        with_kunit, counting = self.options.driver == "kunit", bool(self.options.coverage)
+    def _build_our_modules(self, kernel: kernels.Kernel, beneath: list[Path]) -> None:
         try:
-            builds.modules(self.tools, self.kernel, self.modules, with_kunit, counting)
+            builds.modules(self.tools, kernel, self.modules, self.options, beneath)
         except LabError as error:
-            if self.options.driver != "stock":
+            if self.options.driver != "stock" or self.options.module:
                 raise
             say(f"warning: {error}, so planarctl cannot switch to them")
 
-    def _stock(self, boot_files: bool = True) -> None:
+    def _build_modules(self) -> None:
+        options = self.options
+        kernel, beneath = given_modules.build_in_tree(
+            self.tools, self.kernel, options.module, self.given
+        )
         if self.has_our_modules:
-            self._build_our_modules()
-        if self.kernel.brings_modules:
-            self.kernel_modules.mkdir(exist_ok=True)
-            for old in self.kernel_modules.iterdir():  # the guest has the directory itself mounted
-                cache.remove(old)
-            shutil.copytree(
-                self.kernel.modules, self.kernel_modules, symlinks=True, copy_function=os.link, dirs_exist_ok=True
+            self._build_our_modules(kernel, beneath)
+        built = list(beneath)
+        for each in given_modules.outside_a_kernel(options.module):
+            built += given_modules.build_outside(
+                self.tools, kernel, each, self.modules, options.sources, self.given
             )
+        if names := [initramfs.module_name(file) for file in built]:
+            places = {
+                initramfs.module_name(each): each for each in in_tree.module_places(self.kernel)
+            }
+            self.replaced = {name: places[name] for name in names if name in places}
+            self.added = [name for name in names if name not in places]
+
+    def _link_kernel_modules(self) -> None:
+        self.kernel_modules.mkdir(exist_ok=True)
+        for old in self.kernel_modules.iterdir():  # the guest has the directory itself mounted
+            cache.remove(old)
+        shutil.copytree(
+            self.kernel.modules,
+            self.kernel_modules,
+            symlinks=True,
+            copy_function=os.link,
+            dirs_exist_ok=True,
+        )
+        for name, place in self.replaced.items():
+            (self.kernel_modules / place).unlink()
+            os.link(self.given / f"{name}.ko", self.kernel_modules / place)
+
+    def _stock(self, boot_files: bool = True) -> None:
+        self._build_modules()
+        if self.kernel.brings_modules:
+            self._link_kernel_modules()
         if boot_files:
             shutil.copyfile(self.kernel.image, self.path / "kernel")
             (self.path / "initramfs").write_bytes(
@@ -108,6 +140,8 @@ class Workbench:
 
     def _fingerprints(self) -> dict[str, bytes]:
         files = list(self.modules.glob("*.ko")) if self.options.driver == "planar" else []
+        files += self.modules.glob("planar_core.ko") if self.added else []
+        files += self.given.glob("*.ko")
         if self.kernel.brings_modules:
             files += self.kernel_modules.rglob("*.ko")
             files += [self.path / "kernel", self.path / "initramfs"]
@@ -117,15 +151,21 @@ class Workbench:
 
     def rebuild(self) -> set[str]:
         """Returns which modules changed, and "kernel" or "initramfs" if those did."""
-        before = self._fingerprints()
+        before, replaced = self._fingerprints(), set(self.replaced)
         self.kernel = self._kernel()
         self._stock(boot_files=self.kernel.is_tree)
-        return {name for name, value in self._fingerprints().items() if before.get(name) != value}
+        changed = {
+            name for name, value in self._fingerprints().items() if before.get(name) != value
+        }
+        # The guest learns at its boot which modules are replaced.
+        return changed | ({"initramfs"} if set(self.replaced) != replaced else set())
 
     def symbol_file(self, module: str | None) -> Path | None:
         """The best file that there is for a module, or for the kernel itself."""
         if module is None:
             candidates = [self.kernel.build / "vmlinux"] if self.kernel.is_tree else []
+        elif module in (*self.replaced, *self.added):
+            candidates = [self.given / builds.WITH_SYMBOLS / f"{module}.ko"]
         elif self.kernel.vendor and module in (theirs := vendor.modules(self.kernel.vendor)):
             candidates = [theirs[module]]
         else:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from lab import kunit, provision, simctl
+from lab import cluster, kunit, provision, simctl
 from lab.guest import Guest
 from lab.options import MIB, Options
 from lab.report import LabError
@@ -47,7 +47,7 @@ class Session:
         provision.start_fabric(self.guest)
 
     def simctl(self, action: str, *words: object, adapter: str = ADAPTER) -> Any:
-        status, text = simctl.run(self.guest.emulator, [action, adapter, *map(str, words)])
+        status, text = simctl.run(self.guest.attachment, [action, adapter, *map(str, words)])
         if status:
             raise LabError(text.strip())
         return json.loads(text or "null")
@@ -107,7 +107,9 @@ def start(rig: Rig, driver: str, coverage: Path | None) -> Iterator[Session]:
         coverage=coverage,
     )
     with scratch_directory() as directory:
-        with provision.start(Workbench(directory, options)) as guest, actors.start(guest) as actor:
+        with cluster.one_guest(Workbench(directory, options)) as guest, actors.start(
+            guest
+        ) as actor:
             session = Session(guest, actor, rig, driver)
             if not rig.device:
                 session.sh(LOAD_UNBOUND.format(modules=provision.MODULES, load=session.load))
