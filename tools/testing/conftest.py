@@ -16,7 +16,8 @@ from testing.programs import PROBE  # noqa: E402
 
 # Files that share guests run on one worker, one after the other. Any other is a group by itself.
 GROUPS = {
-    "infiniband": "counters fabric plane_links port_events qp_counters refusals sub_devices",
+    "infiniband": "counters fabric leaf_and_spine plane_links port_events qp_counters refusals "
+    "sub_devices",
     "ethernet": "bonding consumers ethernet",
     # Some of these build edited sources, which would outdate what lab_run has prepared.
     "checkouts": "installing lab_resident lab_run manual planarctl",

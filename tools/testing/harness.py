@@ -2,6 +2,7 @@
 """Tests reach the product only through the lab's commands."""
 
 import contextlib
+import copy
 import json
 import os
 import shutil
@@ -61,6 +62,11 @@ def eventually(check, seconds=60):
     return result
 
 
+def git(directory, *words):
+    who = ("-c", "user.name=A Developer", "-c", "user.email=developer@example.org")
+    return ok(subprocess.run(["git", *who, *words], cwd=directory, capture_output=True, text=True))
+
+
 def fields(text):
     """The `Name:....value` lines of infiniband-diags."""
     pairs = (line.partition(":") for line in text.splitlines() if not line.startswith("#"))
@@ -68,9 +74,7 @@ def fields(text):
 
 
 def scratch_copy(directory):
-    copy = directory / "planar"
-    shutil.copytree(PROJECT, copy, ignore=shutil.ignore_patterns(".git"))
-    return copy
+    return shutil.copytree(PROJECT, directory / "planar", ignore=shutil.ignore_patterns(".git"))
 
 
 def edit(path, old, new):
@@ -87,13 +91,20 @@ class Guest:
     def __init__(self, name, driver, where):
         self.name, self.driver, self._where = name, driver, where
         self._installed = set()
+        self._host = ()
         self.arch = "amd64"
         self.is_stock = driver == "stock"
         self.is_later_stock = self.is_stock and KERNEL[1] != "6.12"
         self.load, self.unload = LOAD_DRIVER.get(driver), UNLOAD_DRIVER.get(driver)
 
+    def on(self, host):
+        """One of several hosts."""
+        guest = copy.copy(self)
+        guest._host, guest._installed = ("--host", host), set()
+        return guest
+
     def lab(self, action, *words, **options):
-        return lab(action, "--name", self.name, *words, **(self._where | options))
+        return lab(action, "--name", self.name, *self._host, *words, **(self._where | options))
 
     def attempt(self, script):
         done = self.lab("exec", "--timeout", 600, "--", "sh", "-ec", script)
@@ -105,13 +116,13 @@ class Guest:
 
     def installed(self, program):
         """The path of a copy in the guest."""
-        copy = f"/usr/local/bin/{program.name}"
+        path = f"/usr/local/bin/{program.name}"
         if program not in self._installed:
             with open(program, "rb") as file:
-                script = f"cat >{copy}; chmod +x {copy}"
+                script = f"cat >{path}; chmod +x {path}"
                 ok(self.lab("exec", "--", "sh", "-ec", script, input=None, stdin=file))
             self._installed.add(program)
-        return copy
+        return path
 
     def on_ethernet(self, script):
         return self.sh(f"{ETHERNET}; {script}")

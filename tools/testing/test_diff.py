@@ -126,3 +126,20 @@ def test_page_sizes_and_offsets_are_compared_by_what_they_mean(right, other, fou
         return differences.read_trace([json.dumps(line | {"in": given})])
 
     assert [each.after for each in differences.compare(trace(*right), trace(*other))] == found
+
+
+def test_free_keys_may_come_in_any_order_but_not_in_other_sizes():
+    def trace(*sizes):
+        line = {
+            "kind": "command",
+            "adapter": "a",
+            "status": "OK",
+            "opcode": "CREATE_MKEY",
+            "out": {},
+        }
+        field = differences.IN_ANY_ORDER[1]
+        given = ({"memory_key_mkey_entry.free": 1, field: size} for size in sizes)
+        return differences.read_trace(json.dumps(line | {"in": each}) for each in given)
+
+    assert list(differences.compare(trace(2, 16, 4), trace(4, 2, 16))) == []
+    assert [each.after for each in differences.compare(trace(2, 4), trace(16, 2))] == ["2, 16"]

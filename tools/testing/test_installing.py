@@ -6,7 +6,7 @@ import subprocess
 import uuid
 
 import pytest
-from harness import ONE_CPU, PROJECT, edit, lab, ok, scratch_copy
+from harness import ONE_CPU, PROJECT, edit, git, lab, ok, scratch_copy
 
 MAIN_JOB = ("run", *ONE_CPU, "--driver", "none", "--", "sh", "-s")
 HOST = ("bwrap", "--dev-bind", "/", "/", "--unshare-user")
@@ -45,9 +45,8 @@ def test_lab_from_its_package(debs, tmp_path):
 @pytest.mark.full
 def test_lab_from_a_clone_as_a_user(tmp_path):
     origin = scratch_copy(tmp_path)
-    who = ("-c", "user.name=test", "-c", "user.email=test@example.org")
-    for step in (["init"], ["add", "."], [*who, "commit", "-m", "All"]):
-        ok(run("git", *step, cwd=origin))
+    for step in (["init"], ["add", "."], ["commit", "-m", "All"]):
+        git(origin, *step)
     ok(run(*AS_A_USER, "git", "clone", origin.as_uri(), tmp_path / "clone"))
     runs_the_main_job(*AS_A_USER, "tools/planar-lab", cwd=tmp_path / "clone")
 
@@ -84,3 +83,25 @@ def test_manual_page_has_every_action(installed, page):
     headings = " ".join(re.findall(r"^\.TP\n(.*)", text, re.MULTILINE))
     actions = re.findall(r"^    (\w+)  ", usage, re.MULTILINE)
     assert len(actions) > 5 and set(actions) <= set(re.findall(r"\w+", headings))
+
+
+@pytest.mark.parametrize(
+    "line, offered",
+    [
+        ("planar-lab re", "reload reboot"),
+        ("planar-lab s", "shell series source"),
+        ("planar-lab run --mod", "--module"),
+        ("planar-lab run --hardware xd", "xdr xdr-pair"),
+        ("planar-lab run --driver ", "planar stock none"),
+        ("planar-lab trace --kind co", "command completion"),
+        ("planar-lab kunit --j", "--json --junit"),
+        ("planar-lab run -- ibstat --mod", ""),
+        ("planarctl s", "status selftest smi"),
+    ],
+)
+def test_completion(installed, line, offered):
+    script = """. "$1"/share/bash-completion/completions/"$2"; PATH=$1/bin:$PATH; shift
+        COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _planar "$1" "${@: -1}" "${@: -2:1}"
+        echo "${COMPREPLY[@]}" """
+    output = ok(run("bash", "-c", script, "bash", installed, *line.split(" ")))
+    assert sorted(output.split()) == sorted(offered.split())

@@ -11,8 +11,8 @@ from harness import ADD, PROJECT, booted, edit, lab, ok, scratch_copy
 PAGES = {path.stem: path for path in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]}
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # How many blocks of commands each page has. A new block needs a test here.
-FOLLOWED = {"README": 3, "counters": 1, "ethernet": 2, "hosts": 4, "patching": 8, "sriov": 1}
-FOLLOWED |= {"survival": 1, "testing": 1}
+FOLLOWED = {"README": 3, "counters": 1, "ethernet": 2, "hosts": 4, "patching": 12, "sriov": 1}
+FOLLOWED |= {"provider": 1, "survival": 1, "testing": 1}
 PLANE = "plane_index), path_.plane"
 
 
@@ -24,7 +24,7 @@ def follow(script, cwd=PROJECT):
     """The guest and the files in /tmp are the test's own."""
     name = f"test-{os.getpid()}-manual"
     script = re.sub(r"(planar-lab (up|exec|reload|down))\b", rf"\1 --name {name}", script)
-    script = script.replace(" /tmp/", ' "$PWD"/')
+    script = script.replace(" /tmp/", ' "$PWD"/../').replace(">/tmp/", '>"$PWD"/../')
     return subprocess.run(["sh", "-ec", script], cwd=cwd, input="", capture_output=True, text=True)
 
 
@@ -101,6 +101,11 @@ def test_counters_of_single_qps():
 
 
 @pytest.mark.full
+def test_provider():
+    assert ok(follow(blocks("provider")[0])).endswith(".2 is the plane that you asked\n")
+
+
+@pytest.mark.full
 def test_sriov():
     output = ok(follow(blocks("sriov")[0]))
     assert re.findall(r"link mlx5_0/(\d) .* netdev", output) == ["2", "3", "6"]
@@ -108,14 +113,13 @@ def test_sriov():
 
 @pytest.mark.full
 def test_hardware_file(tmp_path):
-    [text] = blocks("hardware", "toml")
-    (tmp_path / "own.toml").write_text(text)
+    (tmp_path / "own.toml").write_text("".join(blocks("hardware", "toml")))
     assert "mlx5_0" in ok(lab("run", "--hardware", tmp_path / "own.toml", "--", "rdma", "dev"))
 
 
 @pytest.mark.full
 def test_patch_from_edit_to_verdict(checkout):
-    start, reload, grep, diff, sanitize = blocks("patching")[:5]
+    start, reload, trace, diff, sanitize = blocks("patching")[4:9]
     source = checkout / "hw/mlx5/qp/transitions.cpp"
     assert ok(follow(start, checkout)).endswith(".plane 3\n")
 
@@ -123,7 +127,7 @@ def test_patch_from_edit_to_verdict(checkout):
     command, shown = reload.removeprefix("$ ").splitlines()
     done = follow(command, checkout)
     assert done.returncode == 123 and shown in done.stderr, done.stderr
-    assert re.findall(r'plane_index": ?(\d)', ok(follow(grep, checkout))) == ["4", "6"]
+    assert re.findall(r"plane_index=(\d)", ok(follow(trace, checkout))) == ["6"]
 
     edit(source, f"{PLANE} * 2)", f"{PLANE} ? 5 - path_.plane : 0)")
     command, shown = diff.removeprefix("$ ").splitlines()
@@ -169,10 +173,10 @@ def test_targets_of_make_exist():
         assert "python3 -m develop" in ok(follow(command.replace("make", "make --dry-run", 1)))
 
 
-def test_excerpts_are_the_fake_providers():
-    files = ("fake_provider.hpp", "fake_verbs.c")
-    source = "".join((PROJECT / "kunit/fakes" / name).read_text() for name in files)
-    excerpts = "".join(blocks("provider", "cpp") + blocks("provider", "c"))
+def test_excerpts_are_the_providers():
+    files = [PROJECT / "kunit/fakes/fake_provider.hpp", *PROJECT.glob("examples/provider/*")]
+    source = "".join(file.read_text() for file in files)
+    excerpts = "".join(text for kind in ("cpp", "c", "make") for text in blocks("provider", kind))
     assert excerpts and set(excerpts.splitlines()) <= set(source.splitlines())
 
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """--topology and `planar-lab topology`. The reader's own cases are in tools/sim/tests."""
 
+import json
 import re
 
 import pytest
@@ -81,6 +82,8 @@ def test_opensm_and_ibnetdiscover_on_a_large_fabric(driver, large, tmp_path):
         ask_plane_2 = "smpquery -C smi1 -P 2 -D portinfo 0,2"
         assert fields(guest.sh(f"{ask_plane_2} 0"))["Lid"] != "0"
         assert fields(guest.sh(f"{ask_plane_2} 1"))["LinkState"] == "Active"
+        planes = json.loads(guest.sh("simctl fabric"))["planes"]
+    assert [len(plane["switches"]) for plane in planes] == [40] * 4
     assert [line for line in log.splitlines() if " ERR " in line] == []
     lids = [int(lid) for lid in re.findall(r" lid (\d+) lmc", dump)]
     assert 0 not in lids and len(set(lids)) == len(lids) >= 40 + 582

@@ -6,7 +6,7 @@ import os
 from array import array
 
 # Each rank has an adapter of its own. MPI starts as it is imported.
-os.environ["UCX_NET_DEVICES"] = f"mlx5_{os.environ['OMPI_COMM_WORLD_RANK']}:1"
+os.environ["UCX_NET_DEVICES"] = f"mlx5_{os.environ['OMPI_COMM_WORLD_LOCAL_RANK']}:1"
 MPI = importlib.import_module("mpi4py.MPI")
 
 world = MPI.COMM_WORLD
