@@ -19,10 +19,12 @@ FILES = Path("/var/cache/apt/archives")  # which `apt-get clean` empties
 # dpkg replaces files under /usr and never writes into them, so links to those are safe.
 COPY = """mkdir "$2"; cp -al "$1/usr" "$2/"
 find "$1" -mindepth 1 -maxdepth 1 ! -name usr -exec cp -a -t "$2" {} +"""
+# In a user's namespace a real chown fails with EINVAL, which fakeroot would pass on.
 PREAMBLE = """
-export DEBIAN_FRONTEND=noninteractive INITRD=No
-as_root=; [ "$(id -u)" = 0 ] || as_root=fakeroot
+export DEBIAN_FRONTEND=noninteractive INITRD=No FAKEROOTDONTTRYCHOWN=1
 """
+# Some packages' scripts drop fakeroot with their environment, and still ask to be root.
+AS_ROOT = ("--unshare-user", "--uid", "0", "--gid", "0", "--setenv", "as_root", "fakeroot")
 INSTALL = """
 apt-get -o APT::Sandbox::User=root update
 for name; do
@@ -49,7 +51,7 @@ def _changing(root: Root, argv: Argv) -> Argv:
         writable: list[str | Path] = []
         for name in (*OWN_DIRECTORIES, "opt", "boot", "home", "srv"):
             writable += ["--bind", root.path / name, f"/{name}"]
-        return root.sandbox.online(argv, options=writable)
+        return root.sandbox.online(argv, options=[*writable, *(AS_ROOT if os.geteuid() else ())])
     if os.geteuid() != 0:
         raise LabError("adding packages needs namespaces or root; prepare where you have either")
     variables = [f"{name}={value}" for name, value in (ENVIRONMENT | proxies()).items()]

@@ -105,3 +105,15 @@ def test_completion(installed, line, offered):
         echo "${COMPREPLY[@]}" """
     output = ok(run("bash", "-c", script, "bash", installed, *line.split(" ")))
     assert sorted(output.split()) == sorted(offered.split())
+
+
+@pytest.mark.full
+def test_user_who_is_not_root_can_add_a_package(tmp_path):
+    mark = uuid.uuid4().hex  # so that no root in the cache has it yet
+    control = "Package: marked\nVersion: 1\nArchitecture: all\nMaintainer: A <a@example.org>\n"
+    for name, text in {"DEBIAN/control": f"{control}Description: a\n", "opt/mark": mark}.items():
+        (tmp_path / "marked" / name).parent.mkdir(parents=True)
+        (tmp_path / "marked" / name).write_text(text)
+    ok(lab("build", "--", "dpkg-deb", "--root-owner-group", "--build", "marked", cwd=tmp_path))
+    listing = ("build", "--package", "marked.deb", "--", "dpkg", "--listfiles", "marked")
+    assert "/opt/mark" in ok(run(*AS_A_USER, PROJECT / "tools/planar-lab", *listing, cwd=tmp_path))
