@@ -20,7 +20,8 @@ class Cluster:
         options = first.options
         self._emulator, self._adapters = stack.enter_context(emulator.serve(first))
         self.hosts = list(dict.fromkeys(each.host for each in self._adapters))
-        for host in (*options.named_hosts, options.host):
+        self._usual = options.host or self.hosts[0]
+        for host in (*options.named_hosts, self._usual):
             self.choose(host)
         self.benches = {}
         for host in self.hosts:
@@ -38,9 +39,9 @@ class Cluster:
         return Attachment(self._emulator, self._adapters, host)
 
     def choose(self, host: str | None) -> str:
-        """Without a name, it is the first."""
+        """Without a name, it is the one that --host gave at the start, or else the first."""
         if host is None:
-            return self.hosts[0]
+            return self._usual
         if host not in self.hosts:
             known = f"there are {', '.join(self.hosts)}" if self.hosts[0] else "it names none"
             raise LabError(f"the hardware has no host {host}; {known}")

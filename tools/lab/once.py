@@ -14,7 +14,7 @@ def run(options: Options, command: Sequence[str], streams: Streams) -> int:
     with results.recorded(options, command) as (bench, record), cluster.assembled(bench) as hosts:
         record.attach_hosts(hosts.benches)
         hosts.boot_all()
-        guest = hosts.guest(options.host)
+        guest = hosts.guest()
         with contextlib.ExitStack() as stack:
             if options.gdb:
                 streams.input = None

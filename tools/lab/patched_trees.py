@@ -19,6 +19,7 @@ from .report import LabError, printable
 from .root import Root
 
 COMPILED = re.compile(r".*\.[chS]|Makefile|Kbuild")
+ONLY_OURS = ("core", "shim", "hw", "kunit", "docs", "examples")
 NOT_IN_THE_KERNEL = ("tools", "Documentation", "samples")
 SPARSE_FINDING = re.compile(r"^(\S+?):\d+:\d+: ((?:warning|error): .*)", re.MULTILINE)
 
@@ -74,10 +75,10 @@ class Tree:
         return Counter(printable(f"{file}: {what}") for file, what in SPARSE_FINDING.findall(text))
 
 
-def _is_ours(file: Path) -> bool:
-    """Linux has directories of some of our names, but other things in them."""
+def _is_only_the_kernels(file: Path) -> bool:
+    """Linux has `include` and `tools` too, but other directories in them."""
     depth = 2 if file.parts[0] in ("include", "tools") else 1
-    return len(file.parts) == 1 or (cache.PROJECT / Path(*file.parts[:depth])).exists()
+    return not (cache.PROJECT / Path(*file.parent.parts[:depth])).is_dir()
 
 
 def _directories(base: Path, kernel: Kernel, patch: Patch) -> Iterator[str]:
@@ -104,7 +105,10 @@ def for_series(root: Root, options: Options, base: Path | None, patches: list[Pa
         if is_ours and not (base / "include/planar").is_dir():
             raise LabError(f"{base} is the top of neither a kernel's tree nor Planar's")
     else:
-        is_ours = all(_is_ours(file) for patch in patches for file in patch.files)
+        files = [file for patch in patches for file in patch.files]
+        is_ours = not any(map(_is_only_the_kernels, files)) or any(
+            file.parts[0] in ONLY_OURS for file in files
+        )
     if is_ours:
         names = [*builds.MODULE_SOURCES, *builds.TOOL_SOURCES]
         return Tree(base or cache.PROJECT, names, [], True, tools, kernel)

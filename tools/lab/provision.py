@@ -71,7 +71,7 @@ def _file_steps(bench: Workbench) -> Iterator[str]:
         yield _line("ln", "-s", LAB_FILES / bench.modules.name, MODULES)
     link = _line("ln", "-s", cache.DATA / "planarctl", PLANARCTL)
     yield f"[ -e {PLANARCTL} ] || {link}"
-    yield _line("ln", "-s", cache.DATA / "completion.bash", "/etc/profile.d/planar.sh")
+    yield _line("echo", _line(".", cache.DATA / "completion.bash")) + " >>/etc/bash.bashrc"
     if bench.options.partitions is not None:
         yield _line("install", "-D", "-m", "644", LAB_FILES / bench.partitions.name, PARTITIONS)
     if bench.kernel.brings_modules:

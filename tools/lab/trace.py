@@ -166,7 +166,7 @@ def _check_header(path: Path, text: str) -> None:
         what = "does not start with a trace's header" if text else "is empty"
         raise LabError(f"{path} {what}; --trace writes a trace")
     if version != FORMAT:
-        raise LabError(f"{path} has format {version}, and this release reads {FORMAT}")
+        raise LabError(f"{path} has format {version!r}, and this release reads {FORMAT}")
 
 
 def selected(path: Path, wanted: Filter, is_whole: bool) -> Iterator[str]:
@@ -174,7 +174,10 @@ def selected(path: Path, wanted: Filter, is_whole: bool) -> Iterator[str]:
     _check_header(path, next(texts, (0, ""))[1])
     for number, text in texts:
         try:
-            if wanted.passes(line := json.loads(text)):
+            line = json.loads(text)
+            if line["kind"] not in KINDS:
+                raise LabError(f"{path}:{number}: a trace has no kind {line['kind']!r}")
+            if wanted.passes(line):
                 yield describe(line, is_whole)
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
             if text.endswith("\n"):

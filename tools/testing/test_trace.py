@@ -99,8 +99,9 @@ def test_last_line_of_a_running_guest_may_be_cut(file):
         (TEXT.encode("utf-16"), "save it as UTF-8"),
         (b'{"kind":"header","format":2}\n', "has format 2, and this release reads 1"),
         (HEADER.encode() + b"[]\n", "trace:2: this is no line of a trace"),
+        (HEADER.encode() + b'{"kind":"Command"}\n', "trace:2: a trace has no kind 'Command'"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_other_files_are_refused(file, content, cause):
     file.write_bytes(content)
