@@ -62,7 +62,7 @@ def test_trying_it_on_a_host():
     commands = blocks("hosts")[0]
     assert set(blocks("README")[2].split()) <= set(commands.split())
     host = f"""mkdir /tmp/here; cd /tmp/here; ln -s {PROJECT}/tools; make() {{ :; }}
-        sudo() {{ PLANAR_MODULES=/run/planar/modules "$@"; }}"""
+        export PLANAR_MODULES=/run/planar/modules; sudo() {{ "$@"; }}"""
     with booted("manual", "stock", "--sm", "--append", "mlx5_core.prof_sel=1") as guest:
         output = guest.sh(f"{host}\n{commands}")
     assert " 0 failed, " in output and "link smi1/4 state ACTIVE" in output
