@@ -37,7 +37,7 @@ def _fetch(root: Root, suite: str) -> Kernel:
     entry = cache.entry(f"headers-{suite}-amd64", make, cache.GIB)
     build = next(entry.glob("usr/src/linux-headers-*-amd64"))
     return replace(
-        kernels.debian(root),
+        with_gxx_12(root),  # these headers ask for the compiler that built them
         release=build.name.removeprefix("linux-headers-"),
         build=build,
     )
