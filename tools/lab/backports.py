@@ -56,8 +56,8 @@ def served(base: Root) -> list[str]:
     """Each release that Debian has today, oldest first, as --kernel takes it."""
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        (scratch / "partial").mkdir()
-        (scratch / "apt.conf").write_text(f'Dir::State::Lists "{name}"; Dir::Cache "{name}";')
+        (scratch / "lists/partial").mkdir(parents=True)  # apt deletes other files in there
+        (scratch / "apt.conf").write_text(f'Dir::State::Lists "{name}/lists"; Dir::Cache "{name}";')
         argv = ["env", f"APT_CONFIG={name}/apt.conf", "sh", "-ec", f'{SERVED}echo "$served"']
         command = base.sandbox.online(argv, writable=[scratch])
         listing = processes.run("listing Debian's kernels", command)

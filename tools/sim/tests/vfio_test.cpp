@@ -23,6 +23,7 @@ struct Vfio : testing::Test, PciFunction {
     void read_bar(u64, Span) override {}
     void write_bar(u64 offset, View data) override { ASSERT_LE(offset + data.size(), bar_size); }
     void reset() override { ++resets; }
+    void set_power(bool /*is_on*/) override {}
 
     // The body is little-endian words. Returns the error number.
     u32 ask(u16 command, const std::vector<u64>& words, std::span<Descriptor> files = {}) {

@@ -2,6 +2,7 @@
 // Memory that is not pinned in the usual way: on-demand paging, dma-buf and device memory.
 #include "dmabuf.h"
 
+#include <sched.h>
 #include <sys/wait.h>
 
 namespace probe {
@@ -48,6 +49,20 @@ struct Paging : Reaching, testing::WithParamInterface<bool> {
     char* memory = map();
     std::uint64_t iova = reinterpret_cast<std::uintptr_t>(memory);
 };
+
+// Reclaim cannot take a page that waits in another processor's batch. Each drains its own on
+// madvise.
+void drain_lru_batches(char* memory) {
+    cpu_set_t all, one;
+    check(::sched_getaffinity(0, sizeof(all), &all), "sched_getaffinity");
+    for (int cpu = 0; cpu < CPU_COUNT(&all); ++cpu) {
+        CPU_ZERO(&one);
+        CPU_SET(cpu, &one);
+        check(::sched_setaffinity(0, sizeof(one), &one), "sched_setaffinity");
+        check(::madvise(memory + size - page_size, page_size, MADV_COLD), "madvise");
+    }
+    check(::sched_setaffinity(0, sizeof(all), &all), "sched_setaffinity");
+}
 
 INSTANTIATE_TEST_SUITE_P(Memory, Paging, testing::Bool());
 
@@ -102,9 +117,11 @@ TEST_P(Paging, ReclaimTakesAPageAndTheNextReadBringsItBack) {
     ::close(fd);
     reg(IBV_ACCESS_REMOTE_READ);
     EXPECT_EQ(read(iova + size - 1), memory[size - 1]);
-    EXPECT_EQ(read(iova + 1), 'E');
     unsigned char is_resident = 1;
     for (int tries = 0; tries < 10 && is_resident & 1; ++tries) {
+        EXPECT_EQ(read(iova + 1), 'E');
+        EXPECT_EQ(*static_cast<volatile char*>(memory + 1), 'E'); // only mapped pages are paged out
+        drain_lru_batches(memory);
         check(::madvise(memory, size / 2, MADV_PAGEOUT), "madvise");
         check(::mincore(memory, page_size, &is_resident), "mincore");
     }
