@@ -4,6 +4,7 @@
 import contextlib
 import shlex
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import cache, coverage, given_modules
@@ -199,6 +200,25 @@ def to_unload(loaded: str, changed: set[str]) -> list[str]:
         if name in doomed:
             doomed |= users[name]
     return [name for name in users if name in doomed]
+
+
+@contextlib.contextmanager
+def unloading_early(guest: Guest) -> Iterator[None]:
+    """Around a build. mlx5_ib takes seconds to free its keys, which can pass meanwhile."""
+    options = guest.bench.options
+    if options.driver != "stock" or "mlx5_ib" not in guest.bench.replaced:
+        yield
+        return
+    script = f"({STOP_SM if options.sm else ':'}); [ ! -e /sys/module/mlx5_ib ] || rmmod mlx5_ib"
+    try:
+        with ThreadPoolExecutor() as pool:
+            unloaded = pool.submit(guest.script, "unloading mlx5_ib", script)
+            yield
+    except LabError:
+        unloaded.result()
+        swap_modules(guest, set())  # the one that was running
+        raise
+    unloaded.result()
 
 
 def swap_modules(guest: Guest, changed: set[str]) -> None:

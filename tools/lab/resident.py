@@ -155,7 +155,8 @@ class Resident:
 
     def _reload_host(self, guest: Guest) -> None:
         unswapped = self._unswapped[guest.host]
-        unswapped |= guest.bench.rebuild()
+        with provision.unloading_early(guest):
+            unswapped |= guest.bench.rebuild()
         if unswapped & {"kernel", "initramfs"}:
             guest.raise_faults()  # or they would go with it
             say(guest.charged("more than modules changed, so the guest starts afresh"))

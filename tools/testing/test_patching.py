@@ -55,6 +55,7 @@ def test_fault_in_a_given_module_has_its_line(linux):
         line = edit(main, 'buf, "MT%d\\n",', 'buf, "MT%d\\n" oops,')
         done = guest.lab("reload")
         assert done.returncode == 125 and f"{main}:{line}:" in done.stderr
+        assert guest.sh(f"cat {HCA_TYPE}") == "MT4131\n"
         edit(main, '"MT%d\\n" oops,', '"patched %d %d\\n", WARN_ON(dev->num_ports),')
         ok(guest.lab("reload"))
         done = guest.lab("exec", "--", "cat", HCA_TYPE, "/root/same-boot")

@@ -92,8 +92,9 @@ template <typename Objects> void kill_their_maker_at_any_point() {
     std::mt19937 random{1};
     for (int kills = 0; kills < 20; ++kills) {
         const pid_t child = ::fork();
-        while (child == 0)
-            Objects{};
+        if (child == 0)
+            for (;;)
+                Objects{};
         std::this_thread::sleep_for(round * (random() % 100) / 60);
         ::kill(child, SIGKILL);
         int status = 0;
