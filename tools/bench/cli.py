@@ -9,15 +9,19 @@ from lab import cache
 from lab.report import say
 from lab.simctl import ordinal
 
-from . import chart, drivers, editing, emulation, ports, results
+from . import allocations, chart, drivers, editing, emulation, ports, results
 from .works import STAGES
 
-PARTS = (*STAGES, "ports", "emulator", "editing")
+PARTS = (*STAGES, "allocations", "ports", "emulator", "editing")
+MEASURES = ("times", "counts")
+COUNTING_ROUNDS = 3  # counts hardly vary
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make bench BENCH=", allow_abbrev=False)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--measure", nargs="+", choices=MEASURES, default=MEASURES)
+    parser.add_argument("--profile", action="store_true", help="list the costliest functions")
     parser.add_argument("--rounds", type=ordinal, default=15, metavar="N")
     parser.add_argument("--latency", type=ordinal, metavar="US", help="of each firmware command")
     parser.add_argument("--json", type=Path, default=cache.PROJECT / "bench.json", metavar="FILE")
@@ -32,13 +36,22 @@ def run(argv: list[str]) -> int:
     def report(title: str, comparisons: list[results.Comparison]) -> None:
         found[title] = comparisons
         print(results.table(comparisons), flush=True)
+        if given.profile:
+            print(*map(results.profiles, comparisons), sep="", flush=True)
         content = {name: [each.as_json() for each in part] for name, part in found.items()}
         given.json.write_text(json.dumps(content, indent=1) + "\n")
 
-    if stages := [name for name in STAGES if name in given.only]:
-        report("drivers", drivers.compare(stages, given.rounds, given.latency or 0))
+    stages = [name for name in STAGES if name in given.only]
+    if stages and "times" in given.measure:
+        method = drivers.Method(given.rounds, given.latency or 0)
+        report("drivers", list(drivers.compare(stages, method)))
         if given.chart:
             given.chart.write_text(chart.draw(found["drivers"]))
+    if stages and "counts" in given.measure:
+        method = drivers.Method(min(given.rounds, COUNTING_ROUNDS), is_counting=True)
+        report("counts", list(drivers.compare(stages, method)))
+    if "allocations" in given.only:
+        report("allocations", list(allocations.compare()))
     if "ports" in given.only:
         report("ports", list(ports.compare(given.rounds)))
     if "emulator" in given.only:

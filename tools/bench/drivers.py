@@ -2,6 +2,9 @@
 """Planar beside mlx5_ib: a guest for each, which take turns."""
 
 import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lab import options
@@ -9,50 +12,94 @@ from lab.options import Options
 from lab.report import say
 from lab.workbench import scratch_directory
 
-from . import contender, fabrics
-from .results import Comparison, Series
-from .works import STAGES, Work
+from . import contender, fabrics, instructions
+from .contender import Contender, Cost
+from .results import INSTRUCTIONS, Comparison, Series
+from .works import STAGES, Stage, Work
 
 CONTENDERS = {
-    "Planar": ("planar", ()),
-    "mlx5_ib": ("stock", ()),
-    "mlx5_ib, prof_sel=1": ("stock", ("mlx5_core.prof_sel=1",)),
+    "Planar": Options(driver="planar"),
+    "mlx5_ib": Options(driver="stock"),
+    "mlx5_ib, prof_sel=1": Options(driver="stock", append=("mlx5_core.prof_sel=1",)),
 }
+Guests = dict[str, Contender]
 
 
-def _hardware(directory: Path, latency_us: int) -> Path:
+@dataclass(frozen=True)
+class Method:
+    rounds: int
+    latency_us: int = 0  # of each firmware command
+    is_counting: bool = False
+
+
+def _hardware(directory: Path, name: str, latency_us: int) -> Path:
     table = "\n[[adapter]]\n"
-    text = options.hardware("xdr").read_text()
-    path = directory / "xdr.toml"
+    text = options.hardware(name).read_text()
+    path = directory / f"{name}.toml"
     path.write_text(text.replace(table, f"{table}latency_us.default = {latency_us}\n"))
     return path
 
 
-def compare(stages: list[str], rounds: int, latency_us: int) -> list[Comparison]:
-    found: dict[Work, Comparison] = {}
+@contextlib.contextmanager
+def _booted(name: str, method: Method) -> Iterator[Guests]:
     with scratch_directory() as directory, contextlib.ExitStack() as stack:
-        hardware, topology = _hardware(directory, latency_us), fabrics.sample(directory)
-        say(f"the fabric is {topology.name}, and a command takes {latency_us} us more")
-        guests = [
-            (
-                name,
-                stack.enter_context(
-                    contender.start(Options(hardware, driver, topology=topology, append=append))
-                ),
+        hardware = _hardware(directory, name, method.latency_us)
+        topology = fabrics.sample(directory) if name == "xdr" else None
+        say(f"the fabric is {topology.name if topology else name}")
+        yield {
+            title: stack.enter_context(
+                contender.start(
+                    replace(each, hardware=hardware, topology=topology), method.is_counting
+                )
             )
-            for name, (driver, append) in CONTENDERS.items()
-        ]
-        for stage in stages:
-            say(f"measuring: {stage}")
-            for _, guest in guests:
-                STAGES[stage].prepare(guest)
-            for _ in range(rounds):
-                for name, guest in guests:
-                    for work, cost in STAGES[stage].measure(guest):
-                        empty = {each: Series() for each in CONTENDERS}
-                        fresh = Comparison(work.title, work.factor, work.unit, empty)
-                        series = found.setdefault(work, fresh).series[name]
-                        series.values.append(cost.value)
-                        series.commands += [] if cost.commands is None else [cost.commands]
-                guests.append(guests.pop(0))  # so that none always follows the same other
-    return list(found.values())
+            for title, each in CONTENDERS.items()
+        }
+
+
+def _in_turns(stage: Stage, guests: Guests, rounds: int) -> dict[Work, dict[str, list[Cost]]]:
+    found: dict[Work, dict[str, list[Cost]]] = {}
+    order = list(guests)
+    for guest in guests.values():
+        stage.prepare(guest)
+    for _ in range(rounds):
+        for name in order:
+            for work, cost in stage.measure(guests[name]):
+                found.setdefault(work, {each: [] for each in guests})[name].append(cost)
+        order.append(order.pop(0))  # so that none always follows the same other
+    return found
+
+
+def _counts(costs: list[Cost], symbols: instructions.Symbols) -> Series:
+    """The profile is that of the median round."""
+    costs = sorted(costs, key=lambda cost: sum(cost.instructions.values()))
+    return Series(
+        [sum(cost.instructions.values()) for cost in costs],
+        [cost.commands for cost in costs],
+        [cost.doorbells for cost in costs],
+        symbols.by_function(costs[len(costs) // 2].instructions),
+    )
+
+
+def _compare(stage: Stage, guests: Guests, method: Method) -> Iterator[Comparison]:
+    found = _in_turns(stage, guests, method.rounds)
+    if not method.is_counting:
+        for work, costs in found.items():
+            series = {name: Series([cost.value for cost in costs[name]]) for name in guests}
+            yield Comparison(work.title, work.factor, work.unit, series)
+        return
+    symbols = {
+        name: instructions.Symbols(guest.sh(instructions.LIST_SYMBOLS))
+        for name, guest in guests.items()
+    }
+    for work, costs in found.items():
+        if work.unit == "s":
+            series = {name: _counts(costs[name], symbols[name]) for name in guests}
+            yield Comparison(work.title, 1, INSTRUCTIONS, series)
+
+
+def compare(stages: list[str], method: Method) -> Iterator[Comparison]:
+    for hardware, names in itertools.groupby(stages, lambda name: STAGES[name].hardware):
+        with _booted(hardware, method) as guests:
+            for name in names:
+                say(f"{'counting' if method.is_counting else 'timing'}: {name}")
+                yield from _compare(STAGES[name], guests, method)

@@ -8,19 +8,13 @@ from lab import options
 from lab.options import Options
 from lab.report import LabError
 from lab.workbench import scratch_directory
-from soak.rigs import ADAPTER
 
 from . import contender
 from .results import Comparison, growth, of_values
-from .works import NOT_THE_KERNELS
+from .works import ENABLE_VFS, MODE, NOT_THE_KERNELS
 
 DRIVERS = {"Planar": "planar", "mlx5_ib": "stock"}
 FEW, SOME, MANY = 7, 35, 70
-MODE = f"run devlink dev eswitch set pci/{ADAPTER} mode"
-# The VFs stay unbound, so that only their ports count.
-ENABLE = (
-    f"cd /sys/bus/pci/devices/{ADAPTER}; echo 0 >sriov_drivers_autoprobe; echo %d >sriov_numvfs"
-)
 
 
 def _costs(driver: str, vfs: int, rounds: int) -> tuple[list[float], list[float]]:
@@ -32,7 +26,7 @@ def _costs(driver: str, vfs: int, rounds: int) -> tuple[list[float], list[float]
             options.hardware("sriov").read_text().replace("vfs = 4", f"vfs = {vfs}")
         )
         with contender.start(Options(hardware, driver, append=("mlx5_core.prof_sel=1",))) as guest:
-            guest.sh(ENABLE % vfs)
+            guest.sh(ENABLE_VFS % vfs)
             for _ in range(rounds):
                 free = int(guest.sh(NOT_THE_KERNELS))
                 seconds.append(guest.timed(f"{MODE} switchdev").value)

@@ -7,9 +7,12 @@ from typing import Any
 
 # Ten times the work may cost twelve times as much, since tables are trees.
 LINEAR = 1 / 12
+INSTRUCTIONS = "instructions"
+PROFILE_ROWS = 25
 SCALES = {
-    "s": ((1, "s"), (1e-3, "ms"), (1e-6, "us")),
-    "B": ((1 << 20, "MiB"), (1 << 10, "KiB")),
+    "s": ((1, " s"), (1e-3, " ms"), (1e-6, " µs")),
+    "B": ((1 << 20, " MiB"), (1 << 10, " KiB")),
+    INSTRUCTIONS: ((1e6, " million"), (1e3, " thousand"), (1, "")),
 }
 
 
@@ -19,6 +22,8 @@ class Series:
 
     values: list[float] = field(default_factory=list)
     commands: list[float] = field(default_factory=list)
+    doorbells: list[float] = field(default_factory=list)
+    profile: dict[str, float] = field(default_factory=dict)  # the cost by kernel function
 
     @property
     def median(self) -> float:
@@ -38,15 +43,22 @@ class Series:
             "quartiles": self.quartiles,
             "values": self.values,
             "commands": statistics.median(self.commands) if self.commands else None,
+            "doorbells": statistics.median(self.doorbells) if self.doorbells else None,
+            "profile": dict(self.largest()),
         }
+
+    def largest(self) -> list[tuple[str, float]]:
+        return sorted(self.profile.items(), key=lambda each: -each[1])
 
     def text(self, unit: str) -> str:
         scale, name = next(
             (each for each in SCALES[unit] if each[0] <= self.median), SCALES[unit][-1]
         )
         spread = (self.quartiles[1] - self.quartiles[0]) / 2 / (self.median or 1)
-        commands = f", {statistics.median(self.commands):.4g}" if self.commands else ""
-        return f"{self.median / scale:.3g} {name} ±{spread:.0%}{commands}"
+        counts = [each for each in (self.commands, self.doorbells) if each]
+        rest = "".join(f"; {round(statistics.median(each), 1):g}" for each in counts)
+        spread_text = f" ±{spread:.0%}" if len(self.values) > 1 else ""
+        return f"{float(f'{self.median / scale:.3g}'):g}{name}{spread_text}{rest}"
 
 
 @dataclass
@@ -89,6 +101,15 @@ def of_values(work: str, factor: float, unit: str, values: dict[str, list[float]
 def growth(work: str, unit: str, costs: dict[int, list[float]], of: str) -> Comparison:
     named = {f"{size:,} {of}": costs[size] for size in sorted(costs, reverse=True)}
     return of_values(work, LINEAR, unit, named)
+
+
+def profiles(comparison: Comparison) -> str:
+    lines = []
+    for name, series in comparison.series.items():
+        lines += [f"{comparison.work}, under {name}:"] if series.profile else []
+        for function, cost in series.largest()[:PROFILE_ROWS]:
+            lines.append(f"{cost:14,.0f} {cost / sum(series.profile.values()):6.1%}  {function}")
+    return "".join(f"{line}\n" for line in lines)
 
 
 def table(comparisons: list[Comparison]) -> str:

@@ -56,6 +56,7 @@ class Options:
     # Emulated processors take turns, since QEMU can run stale code otherwise. Those who hunt
     # races or measure latency take that risk.
     is_parallel: bool = False
+    plugin: str | None = None  # of QEMU's TCG, as a file in the workbench
     memory: int = 2048 * MIB
     append: tuple[str, ...] = ()
     udev: bool = False

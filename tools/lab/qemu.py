@@ -56,7 +56,7 @@ def machine(bench: Workbench, console: int) -> list[str]:
     parameters = [arch.kernel_parameters, *KERNEL_PARAMETERS]
     parameters += [IOMMU_PARAMETERS] if options.iommu else []
     size = f"{options.memory // MIB}M"
-    accelerators = ["-accel", "kvm"] if has_kvm(arch) else []
+    accelerators = ["-accel", "kvm"] if has_kvm(arch) and not options.plugin else []
     threads = "multi" if options.is_parallel else "single"
     return [
         *(arch.qemu, "-nodefaults", "-no-user-config", "-no-reboot"),
@@ -64,6 +64,7 @@ def machine(bench: Workbench, console: int) -> list[str]:
         *("-cpu", "max" if accelerators else arch.cpu, "-smp", str(options.cpus), "-m", size),
         *("-object", f"memory-backend-memfd,id=ram,size={size},share=on"),
         *("-machine", f"{arch.machine},memory-backend=ram"),
+        *(["-plugin", f"./{options.plugin}"] if options.plugin else []),
         *(["-device", IOMMU_DEVICE] if options.iommu else []),
         *("-chardev", f"socket,id=console,fd={console}", "-serial", "chardev:console"),
         *("-kernel", "kernel", "-append", " ".join([*parameters, *options.append])),

@@ -10,6 +10,10 @@ if(GTest_FOUND AND TARGET sim)
   target_link_libraries(planar-sim-tests sim GTest::gmock_main)
 endif()
 
+# A plugin of QEMU. It has no suffix, so that its file is named as its target is.
+add_library(planar-count MODULE EXCLUDE_FROM_ALL count/plugin.cpp)
+set_target_properties(planar-count PROPERTIES PREFIX "" SUFFIX "")
+
 add_subdirectory(probe)
 add_subdirectory(actor)
 if(PLANAR_FUZZ)

@@ -7,4 +7,6 @@ _LIST = "tools/testing/CMakeLists.txt"
 
 SIM_TESTS = Program("testing/planar-sim-tests", (_LIST, *SIM.sources, "tools/sim/tests"))
 PROBE = Program("testing/probe/planar-probe", (_LIST, "tools/testing/probe"))
-ACTOR = Program("testing/actor/planar-actor", (*PROBE.sources, "tools/testing/actor"))
+_MARKS = "tools/testing/loop/marks.h"
+ACTOR = Program("testing/actor/planar-actor", (*PROBE.sources, "tools/testing/actor", _MARKS))
+COUNT = Program("testing/planar-count", (_LIST, "tools/testing/count", _MARKS))

@@ -44,6 +44,15 @@ TEST_F(Doorbells, CopyOfSeveralBlocksIsWhatRuns) {
     EXPECT_EQ(hex(dma(remote + 92, 8)), "0102030405060708");
 }
 
+TEST_F(Doorbells, EachIsCountedOnceHoweverManyWordsItHas) {
+    connect();
+    function->defer_work(1);
+    const u64 before = function->doorbells();
+    blueflame(signaled_copy(*from));
+    EXPECT_EQ(finish(), "0 ");
+    EXPECT_EQ(function->doorbells() - before, 1);
+}
+
 TEST_F(Doorbells, SlowCopiesRunOnceEachAndAreSoonWaitedFor) {
     connect();
     function->defer_work(1);

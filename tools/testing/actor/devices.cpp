@@ -63,9 +63,9 @@ void add(const Words& words) {
     request.send();
 }
 
-void remove(const Words& name) {
+void remove(std::uint32_t index) {
     const Request request{RDMA_NLDEV_CMD_DELDEV, NLM_F_ACK};
-    nla_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, index_of(name.at(0)));
+    nla_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, index);
     request.send();
 }
 
@@ -86,7 +86,8 @@ void expect(const Words& words) {
 
 Steps device_steps() {
     return {{"add", add},
-            {"delete", remove},
+            {"delete", [](const Words& name) { remove(index_of(name.at(0))); }},
+            {"delete-index", [](const Words& index) { remove(std::stoul(index.at(0))); }},
             {"bind", [](const Words& address) { tell_driver("bind", address.at(0)); }},
             {"unbind", [](const Words& address) { tell_driver("unbind", address.at(0)); }},
             {"write", [](const Words& words) { write_file(words.at(0), words.at(1)); }},

@@ -114,8 +114,9 @@ Steps mad_steps() {
             {"ask-often", // DEVICE PORT TIMES
              [](const Words& words) {
                  Agent agent{words.at(0), words.at(1), 0};
+                 const auto port = static_cast<std::uint8_t>(std::stoul(words.at(1)));
                  for (unsigned left = std::stoul(words.at(2)); left > 0; --left)
-                     agent.ask_switch(long_ms);
+                     answered(agent.exchange(directed_get(node_description, {port}), long_ms));
              }},
             {"ask-self",
              [](const Words& words) {

@@ -3,6 +3,7 @@
 //
 //   in:   DELAY_US NTH_ALLOCATION NAME ARGUMENT... [| ...]
 //   out:  SECONDS ALLOCATIONS ERRNO[,ERRNO...] TEXT
+#include "../loop/marks.h"
 #include "steps.h"
 
 #include <cstdarg>
@@ -63,9 +64,11 @@ void repeat(const Steps& steps, const Words& words) {
     std::vector<std::function<void()>> pass;
     for (const auto& step : words | std::views::drop(1) | std::views::split(std::string{","}))
         pass.emplace_back(std::bind(steps.at(step.front()), Words{step.begin() + 1, step.end()}));
+    mark(MARK_START);
     for (unsigned left = std::stoul(words.at(0)); left > 0; --left)
         for (const auto& step : pass)
             step();
+    mark(MARK_STOP);
 }
 
 } // namespace
@@ -108,8 +111,10 @@ int main() {
     using namespace actor;
     // kmemleak says which thread made what it finds, and threads inherit the name.
     Steps steps{{"name", [](const Words& name) { ::prctl(PR_SET_NAME, name.at(0).c_str()); }}};
-    for (Steps group : {device_steps(), mad_steps(), object_steps(), user_steps()})
+    for (Steps group : {device_steps(), mad_steps(), memory_steps(), object_steps(), user_steps()})
         steps.merge(group);
+    steps["start-counting"] = [](const Words&) { mark(MARK_START); };
+    steps["stop-counting"] = [](const Words&) { mark(MARK_STOP); };
     steps["repeat"] = [&](const Words& words) { repeat(steps, words); };
     for (std::string line; std::getline(std::cin, line);) {
         std::vector<std::future<std::string>> answers;

@@ -17,6 +17,7 @@ using Steps = std::map<std::string, std::function<void(const Words&)>>;
 
 Steps device_steps();
 Steps mad_steps();
+Steps memory_steps();
 Steps object_steps();
 Steps user_steps();
 

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Exports a file by NVMe over RDMA, writes to it and reads it back. Needs ipoib.sh.
 # Both ends are the kernel's: RC, a shared queue, fast registration and remote invalidation.
+# With the argument "keep", /dev/nvme0n1 stays connected.
 set -eu
 
 modprobe nvmet-rdma use_srq=1
@@ -32,6 +33,7 @@ dd if=/tmp/data of=/dev/nvme0n1 bs=1M oflag=direct status=none
 cmp /tmp/data /tmp/disk
 dd if=/dev/nvme0n1 bs=64K iflag=direct status=none | cmp - /tmp/data
 rdma resource show qp | grep -c 'type RC'
+[ "${1-}" != keep ] || exit 0
 
 echo 1 >/sys/class/nvme/nvme0/delete_controller
 rm ports/1/subsystems/lab

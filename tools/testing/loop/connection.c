@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A kernel QP that talks to itself. */
 #include "loop.h"
+#include "marks.h"
 
 struct ib_cq *loop_create_cq(struct ib_pd *pd)
 {
@@ -47,12 +48,36 @@ int loop_connect(struct ib_qp *qp, u32 peer, u8 timeout)
 	return err;
 }
 
+/* Interrupts stay off while instructions are counted, and a poll that finds nothing is left out. */
+static int counted_poll(struct ib_cq *cq, struct ib_wc *done)
+{
+	int polled;
+
+	guard(irqsave)();
+	mark(MARK_START);
+	polled = ib_poll_cq(cq, 1, done);
+	if (polled)
+		mark(MARK_STOP);
+	return polled;
+}
+
+static int counted_post(struct ib_qp *qp, struct ib_recv_wr *receive, struct ib_send_wr *send)
+{
+	int err;
+
+	guard(irqsave)();
+	mark(MARK_START);
+	err = ib_post_recv(qp, receive, NULL) ?: ib_post_send(qp, send, NULL);
+	mark(MARK_STOP);
+	return err;
+}
+
 int loop_poll(struct ib_cq *cq, enum ib_wc_status status, struct ib_wc *done)
 {
 	unsigned long deadline = jiffies + 10 * HZ;
 	int polled;
 
-	while (!(polled = ib_poll_cq(cq, 1, done))) {
+	while (!(polled = counted_poll(cq, done))) {
 		if (time_after(jiffies, deadline))
 			return -ETIMEDOUT;
 		cond_resched();
@@ -71,7 +96,7 @@ int loop_send(const struct buffer *buffer, unsigned int sends)
 	struct ib_wc done;
 
 	while (!err && sends--)
-		err = ib_post_recv(qp, &receive, NULL) ?: ib_post_send(qp, &send, NULL) ?:
+		err = counted_post(qp, &receive, &send) ?:
 		      loop_poll(cq, IB_WC_SUCCESS, &done) ?: loop_poll(cq, IB_WC_SUCCESS, &done);
 	return err;
 }

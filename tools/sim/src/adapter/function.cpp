@@ -109,7 +109,7 @@ void Function::crash() {
     set(init_segment_, ISEG(health_buffer.synd), MLX5_INITIAL_SEG_HEALTH_SYNDROME_FW_INTERNAL_ERR);
     set(init_segment_, ISEG(health_buffer.valid), 1);
     set(init_segment_, ISEG(health_buffer.severity), severity_error);
-    vport_.set_capability_mask(vport_.capability_mask() & ~port_info::is_sm);
+    clear_is_sm();
     set_links_disabled(true);
 }
 
@@ -123,9 +123,13 @@ void Function::set_power(bool is_on) {
         for (const Field field : {port_info::lid, port_info::sm_lid, port_info::m_key})
             set(settings.info, field, 0);
         settings.pkeys = {default_pkey};
-        vport_.set_capability_mask(vport_.capability_mask() & ~port_info::is_sm);
+        clear_is_sm();
     }
     vhca_.fabric.run();
+}
+
+void Function::clear_is_sm() {
+    vport_.set_capability_mask(vport_.capability_mask() & ~port_info::is_sm);
 }
 
 void Function::set_links_disabled(bool disabled) {
@@ -215,6 +219,7 @@ void Function::write_uar(const Uar& uar, u64 offset, View data) {
         objects.queue.eqs.at(get(data, uar::eqn))
             ->ring(uar, get(data, uar::consumer_index), offset == uar::eq_arm);
     } else if (offset == uar::cq_arm && data.size() == 8) {
+        ++doorbells_;
         objects.queue.cqs.at(get(data, uar::cqn))
             ->arm(uar, get(data, uar::consumer_index), get(data, uar::solicited_only));
     } else if (offset >= Bfregs::first_offset) {
@@ -225,6 +230,7 @@ void Function::write_uar(const Uar& uar, u64 offset, View data) {
 }
 
 void Function::ring_send_queue(const SendDoorbell& doorbell) {
+    ++doorbells_;
     try {
         if (Sq* sq = objects_->nic.sqs.find(doorbell.qpn))
             sq->ring(doorbell);

@@ -35,6 +35,8 @@ public:
     Vport& vport() { return vport_; }
     Objects& objects() { return *objects_; }
     Firmware& firmware() { return firmware_; }
+    // How often a send queue was rung or a CQ was armed.
+    u64 doorbells() const { return doorbells_; }
     // A physical function's VFs, by their number less one.
     std::vector<Function*>& vfs() { return vfs_; }
 
@@ -82,6 +84,7 @@ private:
             vhca_.observer.violation(violation);
         }
     }
+    void clear_is_sm();
     void set_links_disabled(bool disabled);
     void write_init_segment(u64 offset, View data);
     void write_uar(const Uar& uar, u64 offset, View data);
@@ -98,6 +101,7 @@ private:
     std::vector<Function*> vfs_;
     Bytes init_segment_;
     u32 health_counter_ = 0;
+    u64 doorbells_ = 0;
     bool has_crashed_ = false;
     bool defers_work_ = false;
 };

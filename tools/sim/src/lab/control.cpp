@@ -15,6 +15,7 @@ Json stats(Function& function) {
     return {
         {"commands", std::ranges::fold_left(executed | std::views::values, u64{0}, std::plus{})},
         {"by_opcode", executed},
+        {"doorbells", function.doorbells()},
         {"live_objects", function.objects().census()},
         {"struck", struck ? Json(*struck) : Json()}};
 }
