@@ -38,7 +38,6 @@ NEED("RDMA monitor events (rdma_nl_notify_event came in 6.12)", rdma_nl_notify_e
 
 NEED("the list of sub-devices that shim/sub_device.c knows", LINKS((struct ib_device *)NULL));
 
-HAVE(BLOCK_ITER_IN_VERBS, __rdma_block_iter_next);
 HAVE(IB_UMEM_GET_VA, ib_umem_get_va);
 HAVE(RESIZE_USER_CQ, ops.resize_user_cq);
 HAVE(REPORT_PORT_EVENT, ops.report_port_event);

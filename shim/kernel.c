@@ -102,6 +102,12 @@ void planar_sleep_us(unsigned int microseconds)
 }
 EXPORT_SYMBOL_GPL(planar_sleep_us);
 
+void planar_delay_us(unsigned int microseconds)
+{
+	udelay(microseconds);
+}
+EXPORT_SYMBOL_GPL(planar_delay_us);
+
 static void run_work(struct work_struct *delayed)
 {
 	struct planar_work *work = (struct planar_work *)to_delayed_work(delayed);

@@ -154,10 +154,22 @@ void Adapter::port_change_event(u32 port_num, u8 sub_type) {
             target->sink->port_event(port_num, event);
 }
 
+Result<PortStatus> Adapter::ib_status(Path path) const {
+    IbLinkQuery link{fw_, path};
+    PortStatus status = TRY(source_.query_port(fw_, path.port));
+    TRY(link.finish(status));
+    status.max_vls = ports_[path.port - 1].max_vl_num;
+    return status;
+}
+
+Result<PortStatus> Adapter::ethernet_status(u32 port_num) const {
+    PortStatus status = reps_ ? PortStatus{} : TRY(source_.query_port(fw_, port_num));
+    TRY(query_ethernet_link(fw_, status));
+    return status;
+}
+
 Result<PortStatus> Adapter::status(Path path) {
-    PortStatus status = reps_ ? PortStatus{} : TRY(source_.query_port(fw_, path.port));
-    TRY(fw_.is_ethernet() ? query_ethernet_link(fw_, status) : query_ib_link(fw_, path, status));
-    status.max_vls = fw_.is_ethernet() ? 0 : ports_[path.port - 1].max_vl_num;
+    PortStatus status = TRY(fw_.is_ethernet() ? ethernet_status(path.port) : ib_status(path));
     status.max_message_size = fw_.limit(CAP_GEN(log_max_msg));
     return status;
 }

@@ -85,6 +85,8 @@ private:
     Result<> init_ethernet();
     Result<> init_port(u32 port_num);
     PortFacts ib_port_facts(const PortCaps& caps) const;
+    Result<PortStatus> ib_status(Path path) const;
+    Result<PortStatus> ethernet_status(u32 port_num) const;
 
     // Members are destroyed from the last to the first, so events stop before anything is freed.
     Firmware fw_;

@@ -174,8 +174,8 @@ int pmlx_resize_cq(pmlx_cq* cq, u32 cqe, const pmlx_udata* udata) {
 int pmlx_modify_cq(pmlx_cq* cq, u16 cq_count, u16 cq_period) {
     return to_errno(to_cq(cq)->moderate(cq_count, cq_period));
 }
-u32 pmlx_poll_cq(pmlx_cq* cq, u32 num_entries, void* array) {
-    return to_cq(cq)->poll(num_entries, array);
+u32 pmlx_poll_cq(pmlx_cq* cq, u32 num_entries, ib_wc* wc) {
+    return to_cq(cq)->poll({wc, num_entries});
 }
 void pmlx_req_notify_cq(pmlx_cq* cq, u32 flags) {
     to_cq(cq)->arm((flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED);
@@ -195,8 +195,8 @@ int pmlx_modify_srq(pmlx_srq* srq, u32 mask, u32 srq_limit, const pmlx_udata* ud
 int pmlx_query_srq_limit(pmlx_srq* srq, u32* srq_limit) {
     return to_errno(to_srq(srq)->query_limit(), srq_limit);
 }
-int pmlx_post_srq_recv(pmlx_srq* srq, const void** wr) {
-    return to_errno(to_srq(srq)->post_recv(*wr));
+int pmlx_post_srq_recv(pmlx_srq* srq, const ib_recv_wr* wr, const ib_recv_wr** bad_wr) {
+    return to_errno(to_srq(srq)->post_recv(wr, *bad_wr));
 }
 int pmlx_destroy_srq(pmlx_srq* srq, bool may_fail) {
     return destroy_and_free(to_srq(srq), may_fail);
@@ -218,8 +218,12 @@ int pmlx_attach_mcast(pmlx_qp* qp, const planar_gid* mgid) {
 int pmlx_detach_mcast(pmlx_qp* qp, const planar_gid* mgid) {
     return to_errno(to_qp(qp)->detach_mcast(*mgid));
 }
-int pmlx_post_send(pmlx_qp* qp, const void** wr) { return to_errno(to_qp(qp)->post_send(*wr)); }
-int pmlx_post_recv(pmlx_qp* qp, const void** wr) { return to_errno(to_qp(qp)->post_recv(*wr)); }
+int pmlx_post_send(pmlx_qp* qp, const ib_send_wr* wr, const ib_send_wr** bad_wr) {
+    return to_errno(to_qp(qp)->post_send(wr, *bad_wr));
+}
+int pmlx_post_recv(pmlx_qp* qp, const ib_recv_wr* wr, const ib_recv_wr** bad_wr) {
+    return to_errno(to_qp(qp)->post_recv(wr, *bad_wr));
+}
 int pmlx_destroy_qp(pmlx_qp* qp, bool may_fail) { return destroy_and_free(to_qp(qp), may_fail); }
 
 int pmlx_counter_bind_qp(planar_provider* provider, pmlx_qp* qp, u32* id) {

@@ -41,10 +41,6 @@ typedef struct ib_mr *compat_reg_dmabuf_dmah(struct ib_pd *, u64, u64, u64, int,
 		 compat_reg_dmabuf * : plain, compat_reg_dmabuf_dmah * : with_dmah)
 
 /* scripts/probes.c finds these. */
-#ifndef HAVE_BLOCK_ITER_IN_VERBS
-#include <rdma/iter.h>
-#endif
-
 #ifndef HAVE_IB_UMEM_GET_VA
 #define ib_umem_get_va ib_umem_get
 #endif

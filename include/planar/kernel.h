@@ -51,6 +51,8 @@ void planar_spin_unlock_irqrestore(struct planar_lock *lock, unsigned long flags
 
 void planar_sleep_ms(unsigned int milliseconds);
 void planar_sleep_us(unsigned int microseconds);
+/* Any context. It spins. */
+void planar_delay_us(unsigned int microseconds);
 
 /* Room for a delayed_work. work.hpp says in which contexts these may be called. */
 struct planar_work {

@@ -60,6 +60,7 @@ template <typename T> class Published {
 public:
     T load() const { return __atomic_load_n(&value_, __ATOMIC_ACQUIRE); }
     void store(T value) { __atomic_store_n(&value_, value, __ATOMIC_RELEASE); }
+    T exchange(T value) { return __atomic_exchange_n(&value_, value, __ATOMIC_ACQ_REL); }
     T increment() { return __atomic_add_fetch(&value_, 1, __ATOMIC_ACQ_REL); }
 
 private:

@@ -95,8 +95,10 @@ public:
             return Error::no_memory;
         Array array;
         array.items_ = {memory, count};
-        for (T& item : array.items_)
-            new (static_cast<void*>(&item)) T();
+        // The memory comes zeroed, which is all that a trivial type needs.
+        if constexpr (!std::is_trivially_default_constructible_v<T>)
+            for (T& item : array.items_)
+                new (static_cast<void*>(&item)) T();
         return array;
     }
 

@@ -32,6 +32,22 @@ public:
     constexpr Result(Error error) : std::expected<T, Error>{std::unexpect, error} {}
 };
 
+// It fits a register. g++ takes a std::expected<void> through the stack at each step, which made a
+// tenth of the instructions of a post.
+template <> class [[nodiscard]] Result<void> {
+public:
+    constexpr Result() = default;
+    constexpr Result(Error error) : error_{error} {}
+
+    constexpr bool has_value() const { return error_ == Error{}; }
+    constexpr explicit operator bool() const { return has_value(); }
+    constexpr Error error() const { return error_; }
+    constexpr void operator*() const {}
+
+private:
+    Error error_{};
+};
+
 // To and from the kernel's convention: 0, or a negative error number.
 inline Result<> from_errno(int status) {
     return status < 0 ? Result<>{static_cast<Error>(-status)} : Result<>{};

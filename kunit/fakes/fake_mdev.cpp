@@ -230,6 +230,26 @@ int pmlx_cmd_exec(mlx5_core_dev* mdev, void* in, size_t inlen, void* out, size_t
     return opcode == MLX5_CMD_OP_QUERY_HCA_VPORT_PKEY ? answer_pkeys(*mdev, reply) : 0;
 }
 
+struct pmlx_async_cmd {
+    mlx5_core_dev* mdev;
+    int status;
+};
+
+pmlx_async_cmd* pmlx_cmd_start(mlx5_core_dev* mdev, void* in, size_t inlen, void* out,
+                               size_t outlen) {
+    auto started = make_box<pmlx_async_cmd>(mdev);
+    if (!started || mdev->refuses_to_start)
+        return nullptr;
+    (*started)->status = pmlx_cmd_exec(mdev, in, inlen, out, outlen);
+    mdev->most_started_commands = at_least(mdev->most_started_commands, ++mdev->started_commands);
+    return started->release();
+}
+
+int pmlx_cmd_finish(pmlx_async_cmd* cmd) {
+    --cmd->mdev->started_commands;
+    return Box<pmlx_async_cmd> { cmd } -> status;
+}
+
 int pmlx_clear_bar(mlx5_core_dev* mdev, u64, u64 size) {
     mdev->cleared_bytes += size;
     return mdev->step();
@@ -240,7 +260,6 @@ int pmlx_frag_buf_alloc(mlx5_core_dev* mdev, size_t size, pmlx_frag_buf** result
     if (const int status = to_errno(make<FakeFragBuf>(*mdev), &buffer))
         return status;
     buffer->frags = buffer->list;
-    const bool is_largest = size > (max_pages - 1) << MLX5_ADAPTER_PAGE_SHIFT;
     const u32 page_shift = buffer->page_shift = mdev->page_shift;
     for (u32& count = buffer->npages; size > 0; size -= buffer->memory[count++].size()) {
         if (count == max_pages ||
@@ -252,8 +271,6 @@ int pmlx_frag_buf_alloc(mlx5_core_dev* mdev, size_t size, pmlx_frag_buf** result
         buffer->list[count] = {buffer->memory[count].span().data(), u64{count + 1} << page_shift};
     }
     *result = mdev->queues[mdev->queue_count % 8].buffer = buffer;
-    if (is_largest)
-        mdev->xlt_lists = buffer;
     return 0;
 }
 
@@ -279,6 +296,7 @@ void pmlx_descs_sync_for_cpu(pmlx_descs* descs) {
 }
 void pmlx_descs_sync_for_device(pmlx_descs* descs) {
     static_cast<FakeDescs*>(descs)->mdev->cpu_owns_descs = false;
+    static_cast<FakeDescs*>(descs)->mdev->last_descs = descs->buf;
 }
 
 int pmlx_db_record_alloc(mlx5_core_dev* mdev, pmlx_db_record** result) {
@@ -313,12 +331,16 @@ void pmlx_ring_doorbell(pmlx_bfreg* bfreg, u32 offset, const void* control) {
         request[1] >> 8, static_cast<u16>(request[0] >> 8), static_cast<u8>(request[0])};
     __atomic_add_fetch(&mdev.doorbells, 1, __ATOMIC_RELEASE);
     mdev.last_fence = request[2] & 0xe0;
-    auto& [entries, qp_number, opcode, produced] = mdev.completer;
-    if (entries && request[1] >> 8 == qp_number && request[2] & 8) {
-        Be32* entry = entries + size_t{produced % 64} * 16;
-        entry[14] = qp_number;
-        entry[15] = (request[0] >> 8 & 0xffff) << 16 | opcode << 4 | (produced++ / 64 & 1);
-    }
+    auto& completer = mdev.completer;
+    if (completer.entries && request[1] >> 8 == completer.qp_number && !completer.is_paused)
+        completer.complete(request[0] >> 8);
+}
+
+void mlx5_core_dev::Completer::complete(u16 wqebb) {
+    Be32* entry = entries + size_t{produced % nent} * 16;
+    entry[14] = qp_number;
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    entry[15] = u32{wqebb} << 16 | opcode << 4 | (produced++ / nent & 1);
 }
 
 int pmlx_comp_eqn_get(mlx5_core_dev* mdev, u32 vector, u32* number) {
@@ -350,7 +372,9 @@ int pmlx_core_cq_destroy(pmlx_core_cq* visible) {
     return status;
 }
 
-void pmlx_core_cq_arm(pmlx_core_cq*, bool, u32) {}
+void pmlx_core_cq_arm(pmlx_core_cq* cq, bool, u32) {
+    __atomic_add_fetch(&static_cast<Counted<pmlx_core_cq>*>(cq)->mdev->arms, 1, __ATOMIC_RELEASE);
+}
 
 void pmlx_core_cq_wake(pmlx_core_cq* cq) { ++static_cast<Counted<pmlx_core_cq>*>(cq)->mdev->wakes; }
 
@@ -362,16 +386,9 @@ void pmlx_notifier_unregister(pmlx_notifier* notifier) {
     unmake(reinterpret_cast<Counted<Nothing>*>(notifier));
 }
 
-// Cases post and poll these structures as they are.
-pmlx_wr pmlx_unpack_send_wr(const void* request, bool) {
-    return *static_cast<const pmlx_wr*>(request);
-}
-
-pmlx_wr pmlx_unpack_recv_wr(const void* request) { return pmlx_unpack_send_wr(request, false); }
-
-void pmlx_pack_wc(void* array, u32 index, const pmlx_wc* wc) {
-    static_cast<pmlx_wc*>(array)[index] = *wc;
-}
+pmlx_ah pmlx_unpack_ah(const ib_ah* ah) { return {&ah->av, ah->xmit_port}; }
+pmlx_mapped_mr pmlx_unpack_mr(const ib_mr* mr) { return *mr; }
+u16 pmlx_find_pkey_index(ib_qp*, u16 pkey) { return pkey - 0x8001; }
 
 int pmlx_query_pkey(ib_qp* ibqp, u16 index, u16* pkey) {
     *pkey = index < ibqp->valid_pkeys ? 0x8001 + index : 0;

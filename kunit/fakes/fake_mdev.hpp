@@ -10,6 +10,18 @@ struct ib_qp {
     u32 valid_pkeys; // These come first in its port's table.
 };
 
+struct ib_ah {
+    mlx5_av av;
+    u8 xmit_port;
+};
+
+struct ib_mr : pmlx_mapped_mr {};
+
+struct scatterlist {
+    u64 dma, length;
+    const scatterlist* next;
+};
+
 struct ib_srq {
     u32 last_event;
 };
@@ -83,7 +95,7 @@ struct mlx5_core_dev : planar::Pinned {
     u8 qp_state = 0; // by firmware's number, as a query gives it
     u8 planes = 4;
     bool gives_whole_tables = true;
-    bool cuts_next_reply_short = false;
+    bool cuts_next_reply_short = false, refuses_to_start = false;
     // Each reply to such a command has this word, at this byte offset.
     struct {
         u16 opcode;
@@ -112,8 +124,10 @@ struct mlx5_core_dev : planar::Pinned {
     struct RateLimit : pmlx_rate_limit {
         mlx5_core_dev* mdev;
     } rate_limit{};
-    u64 cleared_bytes = 0;              // of device memory
-    pmlx_frag_buf* xlt_lists = nullptr; // Only the UMR QP has a buffer of this size.
+    u64 cleared_bytes = 0;            // of device memory
+    const void* last_descs = nullptr; // This list was the last to be handed to the adapter.
+    u32 started_commands = 0, most_started_commands = 0; // These are not yet waited for.
+    u32 arms = 0;
     u32 wakes = 0;
     u32 doorbells = 0;
     // The WQE of each of the latest doorbells, by its count.
@@ -129,6 +143,7 @@ struct mlx5_core_dev : planar::Pinned {
         u32 refcount;
         u32 process;
         const u32* caller;
+        scatterlist whole;
     } umems[16]{};
     u32 caller = 0; // which of the processes that share a context is running
 
@@ -139,11 +154,18 @@ struct mlx5_core_dev : planar::Pinned {
     } queues[8]{};
     u32 queue_count = 0;
     // If it is given a CQ's page of entries, it completes one QP's signaled requests there.
-    struct {
+    struct Completer {
+        static constexpr u32 nent = std::bit_ceil(planar::mlx5::UmrQueue::lane_count + 1);
+
+        void complete(u16 wqebb);
+
         planar::Be32* entries;
         u32 qp_number;
         u8 opcode;
         u32 produced;
+        bool is_paused; // Then the case calls `complete`, and the CQ's handler.
+        pmlx_umr_queue* owner;
+        pmlx_cq* cq;
     } completer{};
 };
 

@@ -6,31 +6,39 @@ using namespace planar::mlx5;
 
 namespace {
 
-constexpr u32 umr_cqes = 32;
+struct DriverPd : pmlx_driver_pd {
+    ib_device* process;
+    Box<Pd> own;
+};
 
 struct DriverQp : pmlx_driver_qp {
-    Box<Pd> pd;
     Box<Cq> own_cq;
     Box<Qp> own_qp;
 };
 
-Result<Box<DriverQp>> make_driver_qp(ib_device& process, u32 type, u32 depth) {
-    const Firmware& fw = process.adapter.fw();
+Result<Box<DriverPd>> make_driver_pd(ib_device& process) {
+    auto made = TRY(make_box<DriverPd>());
+    made->process = &process;
+    made->own = TRY(Pd::create(process.adapter.fw()));
+    made->pd = made->own.get();
+    return made;
+}
+
+Result<Box<DriverQp>> make_driver_qp(const DriverPd& pd, u32 type, u32 depth,
+                                     pmlx_umr_queue* owner) {
+    ib_device& process = *pd.process;
     auto made = TRY(make_box<DriverQp>());
-    made->pd = TRY(Pd::create(fw));
-    made->own_cq = TRY(Cq::create(fw, {.cqe = umr_cqes}));
+    made->own_cq = TRY(Cq::create(process.adapter.fw(), {.cqe = depth}));
     mlx5_core_dev& mdev = process.mdev;
     auto* entries =
         static_cast<Be32*>(mdev.queues[(mdev.queue_count - 1) % 8].buffer->frags[0].buf);
     const u32 number = mdev.next_number;
     made->cq = made->own_cq.get();
-    made->own_qp = TRY(Qp::create(process.adapter.qp_resources(), {.qp_type = type,
-                                                                   .pd = made->pd.get(),
-                                                                   .send_cq = made->cq,
-                                                                   .recv_cq = made->cq,
-                                                                   .cap = {depth}}));
+    made->own_qp = TRY(Qp::create(
+        process.adapter.qp_resources(),
+        {.qp_type = type, .pd = pd.pd, .send_cq = made->cq, .recv_cq = made->cq, .cap = {depth}}));
     made->qp = made->own_qp.get();
-    mdev.completer = {entries, number};
+    mdev.completer = {.entries = entries, .qp_number = number, .owner = owner, .cq = made->cq};
     return made;
 }
 
@@ -68,7 +76,11 @@ int pmlx_umem_get(ib_device* process, pmlx_range range, u32 access, u64 pgsz_bit
     const u32& caller = process->mdev.caller;
     for (auto& pin : process->mdev.umems) {
         if (pin.refcount == 0) {
-            pin = {{pages, pages, 12, (access & writable_access) != 0}, 1, caller, &caller};
+            pin = {{pages, pages, 0x1000, &pin.whole, 12, (access & writable_access) != 0},
+                   1,
+                   caller,
+                   &caller,
+                   {0x1000, pages * 4096}};
             *umem = &pin;
             return 0;
         }
@@ -81,11 +93,7 @@ int pmlx_umem_get_dmabuf(ib_device* process, int, pmlx_range range, u32 access, 
     return pmlx_umem_get(process, range, access, pgsz_bitmap, umem);
 }
 
-u64 pmlx_umem_next_block(pmlx_umem*) { return 0x1000; }
-void pmlx_umem_populate_pas(pmlx_umem* umem, void* list, u32 count, u64 low_bits) {
-    for (Be64& address : std::span{static_cast<Be64*>(list), count})
-        address = pmlx_umem_next_block(umem) | low_bits;
-}
+pmlx_dma_range pmlx_unpack_sg(const scatterlist* sg) { return {sg->dma, sg->length, sg->next}; }
 pmlx_umem* pmlx_umem_share(pmlx_umem* umem) {
     ++static_cast<mlx5_core_dev::Umem*>(umem)->refcount;
     return umem;
@@ -96,8 +104,15 @@ bool pmlx_umem_is_of_current_mm(const pmlx_umem* umem) {
 }
 void pmlx_umem_release(pmlx_umem* umem) { --static_cast<mlx5_core_dev::Umem*>(umem)->refcount; }
 
-int pmlx_driver_qp_create(ib_device* process, u32 type, u32 depth, pmlx_driver_qp** qp) {
-    return hand_over(make_driver_qp(*process, type, depth), qp);
+int pmlx_driver_pd_alloc(ib_device* process, pmlx_driver_pd** pd) {
+    return hand_over(make_driver_pd(*process), pd);
+}
+
+void pmlx_driver_pd_dealloc(pmlx_driver_pd* pd) { destroy(static_cast<DriverPd*>(pd)); }
+
+int pmlx_driver_qp_create(pmlx_driver_pd* pd, u32 type, u32 depth, pmlx_umr_queue* owner,
+                          pmlx_driver_qp** qp) {
+    return hand_over(make_driver_qp(*static_cast<DriverPd*>(pd), type, depth, owner), qp);
 }
 
 void pmlx_driver_qp_destroy(pmlx_driver_qp* qp) { destroy(static_cast<DriverQp*>(qp)); }

@@ -149,9 +149,22 @@ TEST(mlx5_adapter, any_refusal_of_a_whole_table_but_a_time_out_leads_to_single_r
 TEST(mlx5_adapter, port_can_be_queried_without_its_mtu) {
     const auto mdev = MUST(make_box<mlx5_core_dev>());
     const auto adapter = MUST(Adapter::create(mdev.get()));
-    mdev->steps_to_failure = 2; // The vport and PTYS come first.
-    EXPECT_EQ(MUST(adapter->status({1, 0})).state, 1);
-    EXPECT(mdev->steps_to_failure < 0 && mdev->last_word(8) == MLX5_REG_PMTU);
+    mdev->steps_to_failure = 1; // PTYS comes first.
+    const PortStatus status = MUST(adapter->status({1, 0}));
+    EXPECT(status.state == 1 && status.max_mtu == 0 && mdev->steps_to_failure < 0);
+}
+
+TEST(mlx5_adapter, port_query_has_its_three_commands_out_at_once_or_else_in_turn) {
+    for (const bool is_refused : {false, true}) {
+        const auto mdev = MUST(make_box<mlx5_core_dev>());
+        const auto adapter = MUST(Adapter::create(mdev.get()));
+        mdev->commands = 0;
+        mdev->refuses_to_start = is_refused;
+        EXPECT(adapter->status({1, 0}) && mdev->commands == 3);
+        EXPECT_EQ(mdev->most_started_commands, is_refused ? 0 : 2);
+        mdev->refused_opcode = MLX5_CMD_OP_QUERY_HCA_VPORT_CONTEXT;
+        EXPECT(!adapter->status({1, 0}) && mdev->started_commands == 0);
+    }
 }
 
 TEST(mlx5_adapter, link_of_a_plane_is_in_its_port_info) {

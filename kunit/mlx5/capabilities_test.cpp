@@ -19,9 +19,8 @@ Result<Rig> rig_with(u32 type, auto cap, u64 value) {
 
 // Inlined, each request would take its own room on the stack.
 [[gnu::noinline]] Result<u32> fence_of(const Rig& rig, u32 opcode, u32 flags, Mkey* mkey) {
-    pmlx_wr wr{.opcode = opcode, .send_flags = flags};
-    wr.reg = {.mkey = mkey, .page_size = 4096};
-    TRY(rig.send(wr));
+    const ib_mr mr{{.mkey = mkey, .page_size = 4096}};
+    TRY(rig.send(ib_reg_wr{.wr = {.opcode = opcode, .send_flags = flags}, .mr = &mr}));
     return rig.mdev->last_fence;
 }
 

@@ -74,7 +74,7 @@ TEST(mlx5_commands, link_of_a_plane_is_asked_by_port_and_plane) {
     const auto adapter = MUST(Adapter::create(mdev.get()));
     mdev->awaited_opcode = MLX5_CMD_OP_ACCESS_REG;
     PortStatus status{};
-    MUST(query_ib_link(adapter->fw(), {1, 3}, status));
+    MUST(IbLinkQuery{adapter->fw(), {1, 3}}.finish(status));
     const Reader<LAYOUT(ptys_reg)> ptys{
         AWAITED(access_register_in).addr_of(IFC(access_register_in, register_data))};
     EXPECT_EQ(ptys.get(IFC(ptys_reg, local_port)), 1);

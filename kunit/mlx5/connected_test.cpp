@@ -9,24 +9,40 @@ namespace {
 
 constexpr u32 sends_at = 128 / 4, send_words = 16 * 16;
 
+Result<> post_reg(const Rig& rig, const ib_mr& mr, u32 key = 0, u32 access = 0) {
+    return rig.send(
+        ib_reg_wr{.wr = {.opcode = IB_WR_REG_MR}, .mr = &mr, .key = key, .access = access});
+}
+
 } // namespace
+
+TEST(mlx5_connected, immediate_data_keeps_its_bytes_and_an_rkey_its_value) {
+    Rig rig = MUST(Rig::ready(IB_QPT_RC));
+    constexpr u32 value = 0x11223344, on_the_wire = std::bit_cast<u32>(Be32{value});
+    MUST(rig.send({.opcode = IB_WR_SEND_WITH_IMM, .ex = on_the_wire}));
+    MUST(rig.send({.opcode = IB_WR_SEND_WITH_INV, .ex = value}));
+    EXPECT(rig.mdev->earlier_imm == value && rig.mdev->last_imm == value);
+    for (const u8 opcode : {MLX5_CQE_RESP_SEND_IMM, MLX5_CQE_RESP_SEND_INV}) {
+        MUST(receive(*rig.qp, 1));
+        rig.complete(opcode, rig.qp_number, 0)[9] = value;
+        EXPECT_EQ(MUST(rig.poll()).ex, opcode == MLX5_CQE_RESP_SEND_IMM ? on_the_wire : value);
+    }
+}
 
 TEST(mlx5_connected, atomic_names_its_target_then_its_operands) {
     Rig rig = MUST(Rig::ready(IB_QPT_RC));
-    MUST(rig.send({.wr_id = 5,
-                   .sg_list = two_sges,
-                   .num_sge = 1,
-                   .opcode = IB_WR_ATOMIC_CMP_AND_SWP,
-                   .rkey = 0x77,
-                   .remote_addr = 0x1100000022,
-                   .compare_add = 3,
-                   .swap = 4}));
+    MUST(rig.send(ib_atomic_wr{
+        .wr = {.wr_id = 5, .sg_list = two_sges, .num_sge = 1, .opcode = IB_WR_ATOMIC_CMP_AND_SWP},
+        .remote_addr = 0x1100000022,
+        .compare_add = 3,
+        .swap = 4,
+        .rkey = 0x77}));
     const Be32* request = rig.words(1) + sends_at;
     EXPECT(request[0] == 0x11 && request[1] == (rig.qp_number << 8 | 4));
     EXPECT(request[4] == 0x11 && request[5] == 0x22 && request[6] == 0x77);
     EXPECT(request[9] == 4 && request[11] == 3 && request[12] == 24);
     rig.complete(sent, rig.qp_number, 0);
-    const pmlx_wc got = MUST(rig.poll());
+    const ib_wc got = MUST(rig.poll());
     EXPECT(got.wr_id == 5 && got.opcode == IB_WC_COMP_SWAP && got.byte_len == 8);
 }
 
@@ -63,8 +79,7 @@ TEST(mlx5_connected, registration_lists_its_pages_and_fences_what_follows) {
     for (u32 page = 0; page < 16; ++page)
         MUST(key->set_page(page << 12));
     EXPECT_ERROR(key->set_page(0), Error::no_memory);
-    MUST(rig.send({.opcode = IB_WR_REG_MR,
-                   .reg = {key.get(), 0x1234, IB_ACCESS_REMOTE_READ, 4096, 0x99, 0x5008, 777}}));
+    MUST(post_reg(rig, {{key.get(), 4096, 0x99, 0x5008, 777}}, 0x1234, IB_ACCESS_REMOTE_READ));
     MUST(rig.send(plain_send));
     const Be32* request = rig.words(1) + sends_at;
     EXPECT(request[0] == 0x25 && request[3] == 0x1234 && request[5] == 8U << 16);
@@ -83,7 +98,7 @@ TEST(mlx5_connected, registration_of_eight_pages_has_them_inline) {
         MUST(key->set_page(page << 12));
     key->end_pages();
     EXPECT(!rig.mdev->cpu_owns_descs);
-    MUST(rig.send({.opcode = IB_WR_REG_MR, .reg = {.mkey = key.get(), .page_size = 4096}}));
+    MUST(post_reg(rig, {{.mkey = key.get(), .page_size = 4096}}));
     const Be32* request = rig.words(1) + sends_at;
     EXPECT((request[1] & 0xff) == 12 && request[4] >> 31 && request[5] == 4U << 16);
     EXPECT(request[33] == 0x1003 && request[47] == 0x8003);
@@ -96,7 +111,7 @@ TEST(mlx5_connected, registration_with_gaps_lists_each_piece_with_its_length) {
     for (u32 piece = 1; piece <= 4; ++piece)
         MUST(key->set_klm(0x1001 * piece, piece, 0x99));
     EXPECT_ERROR(key->set_klm(0, 1, 0x99), Error::no_memory);
-    MUST(rig.send({.opcode = IB_WR_REG_MR, .reg = {.mkey = key.get(), .length = 10}}));
+    MUST(post_reg(rig, {{.mkey = key.get(), .length = 10}}));
     const Be32* request = rig.words(1) + sends_at;
     EXPECT(request[5] == 4U << 16 && (request[16] >> 8 & 3) == MLX5_MKC_ACCESS_MODE_KLMS);
     EXPECT(request[36] == 2 && request[37] == 0x99 && request[39] == 0x2002);
@@ -117,9 +132,7 @@ TEST(mlx5_connected, send_of_xrc_has_a_segment_for_its_srq) {
     MUST(qp->modify({.mask = IB_QP_STATE | IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY |
                              IB_QP_SQ_PSN | IB_QP_MAX_QP_RD_ATOMIC,
                      .qp_state = IB_QPS_RTS}));
-    const pmlx_wr wr{.sg_list = two_sges, .num_sge = 1, .opcode = IB_WR_SEND};
-    const void* chain = &wr;
-    MUST(qp->post_send(chain));
+    MUST(post(*qp, {.sg_list = two_sges, .num_sge = 1, .opcode = IB_WR_SEND}));
     const Be32* request = rig.words(2);
     EXPECT((request[1] & 0xff) == 3 && request[8] == 24 && request[9] == 0x11);
 }
@@ -183,11 +196,7 @@ TEST(mlx5_connected, shared_receives_complete_in_any_order_and_none_is_lost) {
     const u32 number = rig.mdev->next_number;
     auto qp = MUST(rig.make_qp({4, 2}, srq.get()));
     MUST(rig.start(*qp));
-    const auto post = [&](u64 id) {
-        const pmlx_wr wr{.wr_id = id, .sg_list = two_sges, .num_sge = 1};
-        const void* chain = &wr;
-        return srq->post_recv(chain);
-    };
+    const auto post = [&](u64 id) { return receive(*srq, id); };
     // The hardware follows the links, and holds all seven.
     u16 head = 0, held[7];
     const auto take = [&] { return std::exchange(head, rig.words(2)[head * 8] & 0xffff); };
@@ -224,8 +233,9 @@ TEST(mlx5_connected, shared_receive_that_was_never_posted_does_not_complete) {
     const Rig rig = MUST(Rig::create(IB_QPT_RC));
     const auto srq = MUST(Srq::create(rig.adapter->fw(), rig.adapter->queue_events(),
                                       {.pd = rig.pd.get(), .max_wr = 7, .max_sge = 1}));
-    EXPECT(!srq->complete(3));
-    EXPECT(!srq->complete(8));
+    ib_wc wc{};
+    EXPECT(!srq->complete(3, wc));
+    EXPECT(!srq->complete(8, wc));
 }
 
 TEST(mlx5_connected, qp_leaves_the_state_that_a_query_found_it_in) {

@@ -35,12 +35,12 @@ struct Gsi : Pinned {
     }
 
     [[gnu::noinline]] Result<> send(u64 wr_id, u16 pkey_index, u8 xmit_port = 0) const {
-        pmlx_wr wr = plain_send;
-        wr.wr_id = wr_id;
-        wr.pkey_index = pkey_index;
-        wr.xmit_port = xmit_port;
-        const void* chain = &wr;
-        return qp->post_send(chain);
+        const ib_ah ah{.xmit_port = xmit_port};
+        ib_ud_wr ud = plain_send;
+        ud.wr.wr_id = wr_id;
+        ud.ah = &ah;
+        ud.pkey_index = pkey_index;
+        return post(*qp, ud.wr);
     }
     u32 doorbells() const { return __atomic_load_n(&rig.mdev->doorbells, __ATOMIC_ACQUIRE); }
     // The worker may have to make the WQE's sender first.
@@ -52,7 +52,7 @@ struct Gsi : Pinned {
         }
         return rig.mdev->rung[seen++ % std::size(rig.mdev->rung)];
     }
-    Result<pmlx_wc> finish(mlx5_core_dev::Rung wqe, u8 opcode = sent) {
+    Result<ib_wc> finish(mlx5_core_dev::Rung wqe, u8 opcode = sent) {
         rig.complete(opcode, wqe.qpn, wqe.wqebb);
         return rig.poll();
     }
@@ -83,8 +83,8 @@ TEST(mlx5_gsi, sender_is_a_ud_qp_that_sends_as_qp1_with_its_index) {
     EXPECT(qpc.get(IFC(qpc, st)) == MLX5_QPC_ST_UD && qpc.get(IFC(qpc, deth_sqpn)) == 1);
     EXPECT_EQ(qpc.get(IFC(qpc, primary_address_path.pkey_index)), 2);
     EXPECT_EQ(qpc.get(IFC(qpc, q_key)), 0x80010000);
-    const pmlx_wc wc = MUST(gsi->finish(wqe));
-    EXPECT(wc.wr_id == 7 && wc.ibqp == &gsi->ibqp);
+    const ib_wc wc = MUST(gsi->finish(wqe));
+    EXPECT(wc.wr_id == 7 && wc.qp == &gsi->ibqp);
 }
 
 TEST(mlx5_gsi, mads_leave_by_their_own_senders_and_complete_in_order) {
@@ -166,7 +166,7 @@ TEST(mlx5_gsi, dead_firmware_fails_held_mads_too_and_in_order) {
     MUST(gsi->send(4, 2));
     for (u32 wr_id = 1; wr_id <= 4; ++wr_id) {
         MUST(gsi->next_wqe());
-        const pmlx_wc wc = MUST(gsi->rig.poll());
+        const ib_wc wc = MUST(gsi->rig.poll());
         EXPECT(wc.wr_id == wr_id && wc.status == IB_WC_GENERAL_ERR);
     }
 }

@@ -110,7 +110,7 @@ TEST(mlx5_page_sizes, fault_maps_the_pages_of_the_host_that_it_touches) {
                                {base + 100, 6 * page, base + 100}, IB_ACCESS_ON_DEMAND));
         paging.handle(
             {.va = base + 3 * page - 4096, .mkey = mkey->key(), .pages = 2, .is_last = true});
-        const auto* mtts = static_cast<const Be64*>(session.process->mdev.xlt_lists->frags[0].buf);
+        const auto* mtts = static_cast<const Be64*>(session.process->mdev.last_descs);
         for (u64 index = 0; index < 7; ++index)
             EXPECT_EQ(u64{mtts[index]}, index == 2 || index == 3 ? (base + index * page) | 1 : 0);
     });

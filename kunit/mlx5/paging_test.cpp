@@ -46,7 +46,7 @@ bool resolves(const Session& session, pmlx_page_fault fault) {
 
 // An entry of the list that the last WQE loaded.
 u64 loaded(const mlx5_core_dev& mdev, u32 index) {
-    return static_cast<const Be64*>(mdev.xlt_lists->frags[0].buf)[index];
+    return static_cast<const Be64*>(mdev.last_descs)[index];
 }
 
 } // namespace

@@ -10,13 +10,18 @@ using namespace mlx5;
 
 inline constexpr u32 cq_slots = 16;
 inline constexpr u8 sent = 0, received = 2, send_error = 13;
-inline constexpr mlx5_av somewhere{};
+inline constexpr ib_ah somewhere{};
 inline constexpr ib_sge two_sges[] = {{0x1000, 24, 0x11}, {0x2000, 232, 0x22}};
-inline constexpr pmlx_wr plain_send{.sg_list = two_sges,
-                                    .num_sge = 2,
-                                    .opcode = IB_WR_SEND,
-                                    .send_flags = IB_SEND_SIGNALED,
-                                    .av = &somewhere};
+inline constexpr ib_ud_wr plain_send{
+    .wr = {.sg_list = two_sges, .num_sge = 2, .opcode = IB_WR_SEND, .send_flags = IB_SEND_SIGNALED},
+    .ah = &somewhere};
+
+inline Result<> post(Qp& qp, const ib_send_wr& wr) {
+    const ib_send_wr* bad_wr = nullptr;
+    const Result<> posted = qp.post_send(&wr, bad_wr);
+    EXPECT(bad_wr == (posted ? nullptr : &wr));
+    return posted;
+}
 
 struct Rig {
     Box<mlx5_core_dev> mdev;
@@ -89,22 +94,24 @@ struct Rig {
         entry[15] = u32{wqe_counter} << 16 | opcode << 4 | (produced++ / cq_slots & 1);
         return entry;
     }
-    Result<pmlx_wc> poll() const {
-        pmlx_wc wc{};
-        if (cq->poll(1, &wc) == 0)
+    Result<ib_wc> poll() const {
+        ib_wc wc{};
+        if (cq->poll({&wc, 1}) == 0)
             return Error::no_device;
         return wc;
     }
-    Result<> send(pmlx_wr wr) const {
-        const void* chain = &wr;
-        return qp->post_send(chain);
+    Result<> send(const ib_send_wr& wr) const { return post(*qp, wr); }
+    template <typename Outer> Result<> send(const Outer& outer) const {
+        return post(*qp, outer.wr);
     }
 };
 
-inline Result<> receive(Qp& qp, u64 id) {
-    const pmlx_wr wr{.wr_id = id, .sg_list = two_sges, .num_sge = 1};
-    const void* chain = &wr;
-    return qp.post_recv(chain);
+template <typename Queue> Result<> receive(Queue& queue, u64 id) {
+    const ib_recv_wr wr{.wr_id = id, .sg_list = two_sges, .num_sge = 1};
+    const ib_recv_wr* bad_wr = nullptr;
+    const Result<> posted = queue.post_recv(&wr, bad_wr);
+    EXPECT(bad_wr == (posted ? nullptr : &wr));
+    return posted;
 }
 
 } // namespace planar::test

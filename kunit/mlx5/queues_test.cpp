@@ -60,11 +60,11 @@ TEST(mlx5_queues, sizes_are_at_least_what_was_asked_or_are_refused) {
 
 TEST(mlx5_queues, send_is_laid_out_as_the_hardware_reads_it) {
     const Rig rig = MUST(Rig::ready());
-    pmlx_wr wr = plain_send;
-    wr.remote_qpn = 1;
-    wr.remote_qkey = 0x80010000;
-    MUST(rig.send(wr));
-    MUST(rig.send(wr));
+    ib_ud_wr ud = plain_send;
+    ud.remote_qpn = 1;
+    ud.remote_qkey = 0x80010000;
+    MUST(rig.send(ud));
+    MUST(rig.send(ud));
     const Be32* second = rig.words(1) + (128 + 128) / 4;
     EXPECT_EQ(second[0], 0x0000020a);
     EXPECT_EQ(second[1], rig.qp_number << 8 | 6);
@@ -98,12 +98,12 @@ TEST(mlx5_queues, qp0_of_a_port_without_smi_sends_nothing) {
 
 TEST(mlx5_queues, chain_stops_at_the_request_that_does_not_fit) {
     const Rig rig = MUST(Rig::ready());
-    const auto wrs = MUST(Array<pmlx_wr>::create(5));
+    const auto uds = MUST(Array<ib_ud_wr>::create(5));
     for (size_t index = 0; index < 5; ++index)
-        (wrs[index] = plain_send).next = index < 4 ? &wrs[index + 1] : nullptr;
-    const void* chain = &wrs[0];
-    EXPECT_ERROR(rig.qp->post_send(chain), Error::no_memory);
-    EXPECT(chain == &wrs[4] && rig.mdev->doorbells == 1);
+        (uds[index] = plain_send).wr.next = index < 4 ? &uds[index + 1].wr : nullptr;
+    const ib_send_wr* bad_wr = nullptr;
+    EXPECT_ERROR(rig.qp->post_send(&uds[0].wr, bad_wr), Error::no_memory);
+    EXPECT(bad_wr == &uds[4].wr && rig.mdev->doorbells == 1);
     EXPECT_EQ(rig.counter(1, 1), 8);
 }
 
@@ -114,12 +114,12 @@ TEST(mlx5_queues, sends_of_any_size_complete_in_order_over_many_laps) {
     for (u64 id = 0; id < 70'000;) { // past the counter's 16 bits
         u16 last_block = 0;
         for (u32 burst = 1 + random.below(4); burst > 0; --burst) {
-            pmlx_wr wr = plain_send;
-            wr.wr_id = ++id;
-            wr.num_sge = random.below(3);
-            wr.send_flags = burst == 1 ? IB_SEND_SIGNALED : 0;
-            MUST(rig.send(wr));
-            last_block = std::exchange(block, block + (wr.num_sge ? 2 : 1));
+            ib_ud_wr ud = plain_send;
+            ud.wr.wr_id = ++id;
+            ud.wr.num_sge = random.below(3);
+            ud.wr.send_flags = burst == 1 ? IB_SEND_SIGNALED : 0;
+            MUST(rig.send(ud));
+            last_block = std::exchange(block, block + (ud.wr.num_sge ? 2 : 1));
         }
         REQUIRE(rig.counter(1, 1) == block && !rig.poll());
         rig.complete(sent, rig.qp_number, last_block);
@@ -139,7 +139,7 @@ TEST(mlx5_queues, receive_tells_where_it_came_from) {
     entry[5] = 0x1234;
     entry[6] = 0x25000042;
     entry[11] = 296;
-    const pmlx_wc got = MUST(rig.poll());
+    const ib_wc got = MUST(rig.poll());
     EXPECT(got.wr_id == 1 && got.opcode == IB_WC_RECV && got.status == IB_WC_SUCCESS &&
            got.byte_len == 296 && got.wc_flags == IB_WC_GRH);
     EXPECT(got.slid == 0x1234 && got.src_qp == 0x42 && got.sl == 5 && got.dlid_path_bits == 3);
@@ -150,7 +150,7 @@ TEST(mlx5_queues, error_keeps_its_syndrome) {
     Rig rig = MUST(Rig::ready());
     MUST(rig.send(plain_send));
     rig.complete(send_error, rig.qp_number, 0)[13] = 0x5104;
-    const pmlx_wc got = MUST(rig.poll());
+    const ib_wc got = MUST(rig.poll());
     EXPECT(got.status == IB_WC_LOC_PROT_ERR && got.vendor_err == 0x51 && got.opcode == IB_WC_SEND);
 }
 
@@ -195,6 +195,30 @@ TEST(mlx5_queues, qp_that_cannot_be_reset_leaves_no_completion_for_its_successor
     EXPECT(!rig.poll());
 }
 
+TEST(mlx5_queues, completion_goes_to_the_qp_that_has_its_number_now) {
+    Rig rig = MUST(Rig::ready());
+    MUST(receive(*rig.qp, 1));
+    rig.complete(received, rig.qp_number, 0);
+    MUST(rig.poll());
+    MUST(rig.qp->destroy());
+    rig.mdev->next_number = rig.qp_number;
+    const auto successor = MUST(rig.make_qp({4, 2, 4, 2}));
+    MUST(rig.start(*successor));
+    MUST(receive(*successor, 2));
+    rig.complete(received, rig.qp_number, 0);
+    EXPECT_EQ(MUST(rig.poll()).wr_id, 2);
+}
+
+TEST(mlx5_queues, completion_of_a_qp_that_has_gone_finds_no_queue) {
+    Rig rig = MUST(Rig::ready());
+    MUST(receive(*rig.qp, 1));
+    rig.complete(received, rig.qp_number, 0);
+    MUST(rig.poll());
+    rig.qp = {};
+    rig.complete(received, rig.qp_number, 0);
+    EXPECT(!rig.poll());
+}
+
 TEST(mlx5_queues, dead_firmware_never_wakes_a_consumer_that_only_polls) {
     Rig rig = MUST(Rig::ready());
     rig.adapter->sys_error_event();
@@ -231,11 +255,11 @@ TEST(mlx5_queues, dead_firmware_completes_an_invalidation_only_if_it_is_signaled
 
 TEST(mlx5_queues, dead_firmware_flushes_what_waits_and_what_follows_in_order) {
     Rig rig = MUST(Rig::ready());
-    pmlx_wr wr = plain_send;
-    for (wr.wr_id = 1; wr.wr_id <= 3; ++wr.wr_id) {
-        wr.num_sge = wr.wr_id % 3; // of one block and of two
-        wr.send_flags = wr.wr_id == 1 ? IB_SEND_SIGNALED : 0;
-        MUST(rig.send(wr));
+    ib_ud_wr ud = plain_send;
+    for (ud.wr.wr_id = 1; ud.wr.wr_id <= 3; ++ud.wr.wr_id) {
+        ud.wr.num_sge = ud.wr.wr_id % 3; // of one block and of two
+        ud.wr.send_flags = ud.wr.wr_id == 1 ? IB_SEND_SIGNALED : 0;
+        MUST(rig.send(ud));
     }
     MUST(receive(*rig.qp, 4));
     rig.complete(sent, rig.qp_number, 0);
@@ -244,21 +268,21 @@ TEST(mlx5_queues, dead_firmware_flushes_what_waits_and_what_follows_in_order) {
     rig.cq->arm(false);
     EXPECT_EQ(rig.mdev->wakes, 3);
     for (u64 id = 1; id <= 4; ++id) {
-        const pmlx_wc done = MUST(rig.poll());
+        const ib_wc done = MUST(rig.poll());
         EXPECT(done.wr_id == id && done.status == (id == 1 ? IB_WC_SUCCESS : IB_WC_WR_FLUSH_ERR));
     }
     rig.cq->arm(false);
     EXPECT(!rig.poll() && rig.mdev->wakes == 3);
-    wr.wr_id = 5;
-    MUST(rig.send(wr));
+    ud.wr.wr_id = 5;
+    MUST(rig.send(ud));
     EXPECT(rig.mdev->wakes == 4 && MUST(rig.poll()).wr_id == 5);
 }
 
 TEST(mlx5_queues, dead_firmware_flushes_an_unread_send_of_a_cq_that_is_only_polled) {
     Rig rig = MUST(Rig::ready());
-    pmlx_wr wr = plain_send;
-    wr.send_flags = IB_SEND_SIGNALED;
-    MUST(rig.send(wr));
+    ib_ud_wr ud = plain_send;
+    ud.wr.send_flags = IB_SEND_SIGNALED;
+    MUST(rig.send(ud));
     rig.complete(sent, rig.qp_number, 0);
     rig.adapter->sys_error_event();
     EXPECT_EQ(MUST(rig.poll()).status, IB_WC_WR_FLUSH_ERR);

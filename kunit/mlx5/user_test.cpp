@@ -160,10 +160,11 @@ TEST(mlx5_user, key_that_may_be_cached_is_never_made_in_a_pd_of_the_process) {
 TEST(mlx5_user, reused_key_keeps_its_old_value_until_its_last_list) {
     const auto mdev = MUST(make_box<mlx5_core_dev>());
     const auto session = MUST(Session::open(*mdev));
-    auto key = MUST(session->reg_mr(large));
+    constexpr pmlx_range of_two_lists{.length = u64{UmrQueue::max_list_size / mtt_size + 1} << 12};
+    auto key = MUST(session->reg_mr(of_two_lists));
     const u32 old = key->key();
     session->dereg_mr(std::move(key));
-    key = MUST(session->reg_mr(large));
+    key = MUST(session->reg_mr(of_two_lists));
     EXPECT_EQ(mdev->earlier_imm, old);
     EXPECT(mdev->last_imm == key->key() && mdev->last_imm == old + 1);
 }

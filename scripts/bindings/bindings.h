@@ -30,5 +30,10 @@
 #define BIG_ENDIAN_MEMBER(type, member)	TYPED_MEMBER("planar::Be", type, member, member)
 /* A nested member has only the last part of its name, unless it is given another. */
 #define MEMBER_AS(type, member, name)	TYPED_MEMBER("u", type, member, name)
+/* A pointer or a nested structure, with the type that it has in C++. */
+#define MEMBER_OF(type, member, cxx_type) ({				\
+	EMIT("offset", offsetof(struct type, member));			\
+	EMIT("typed " #cxx_type " " #member, sizeof_field(struct type, member)); \
+})
 
 #endif

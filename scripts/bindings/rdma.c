@@ -239,6 +239,54 @@ static void __used work_requests(void)
 	MEMBER(ib_sge, length);
 	MEMBER(ib_sge, lkey);
 	END();
+
+	STRUCT(ib_recv_wr);
+	MEMBER_OF(ib_recv_wr, next, const ib_recv_wr *);
+	MEMBER(ib_recv_wr, wr_id);
+	MEMBER_OF(ib_recv_wr, sg_list, const ib_sge *);
+	MEMBER(ib_recv_wr, num_sge);
+	PAD(ib_recv_wr);
+	END();
+
+	STRUCT(ib_send_wr);
+	MEMBER_OF(ib_send_wr, next, const ib_send_wr *);
+	MEMBER(ib_send_wr, wr_id);
+	MEMBER_OF(ib_send_wr, sg_list, const ib_sge *);
+	MEMBER(ib_send_wr, num_sge);
+	MEMBER(ib_send_wr, opcode);
+	MEMBER(ib_send_wr, send_flags);
+	MEMBER(ib_send_wr, ex);
+	PAD(ib_send_wr);
+	END();
+
+	STRUCT(ib_rdma_wr);
+	MEMBER_OF(ib_rdma_wr, wr, ib_send_wr);
+	MEMBER(ib_rdma_wr, remote_addr);
+	MEMBER(ib_rdma_wr, rkey);
+	END();
+
+	STRUCT(ib_atomic_wr);
+	MEMBER_OF(ib_atomic_wr, wr, ib_send_wr);
+	MEMBER(ib_atomic_wr, remote_addr);
+	MEMBER(ib_atomic_wr, compare_add);
+	MEMBER(ib_atomic_wr, swap);
+	MEMBER(ib_atomic_wr, rkey);
+	END();
+
+	STRUCT(ib_ud_wr);
+	MEMBER_OF(ib_ud_wr, wr, ib_send_wr);
+	MEMBER_OF(ib_ud_wr, ah, const struct ib_ah *);
+	MEMBER(ib_ud_wr, remote_qpn);
+	MEMBER(ib_ud_wr, remote_qkey);
+	MEMBER(ib_ud_wr, pkey_index);
+	END();
+
+	STRUCT(ib_reg_wr);
+	MEMBER_OF(ib_reg_wr, wr, ib_send_wr);
+	MEMBER_OF(ib_reg_wr, mr, const struct ib_mr *);
+	MEMBER(ib_reg_wr, key);
+	MEMBER(ib_reg_wr, access);
+	END();
 }
 
 static void __used completions(void)
@@ -277,6 +325,25 @@ static void __used completions(void)
 	CONSTANT(RDMA_NETWORK_ROCE_V1);
 	CONSTANT(RDMA_NETWORK_IPV4);
 	CONSTANT(RDMA_NETWORK_IPV6);
+
+	STRUCT(ib_wc);
+	MEMBER(ib_wc, wr_id);
+	MEMBER(ib_wc, status);
+	MEMBER(ib_wc, opcode);
+	MEMBER(ib_wc, vendor_err);
+	MEMBER(ib_wc, byte_len);
+	MEMBER_OF(ib_wc, qp, struct ib_qp *);
+	MEMBER(ib_wc, ex);
+	MEMBER(ib_wc, src_qp);
+	MEMBER(ib_wc, slid);
+	MEMBER(ib_wc, wc_flags);
+	MEMBER(ib_wc, pkey_index);
+	MEMBER(ib_wc, sl);
+	MEMBER(ib_wc, dlid_path_bits);
+	MEMBER(ib_wc, vlan_id);
+	MEMBER(ib_wc, network_hdr_type);
+	PAD(ib_wc);
+	END();
 }
 
 static void __used ethernet(void)

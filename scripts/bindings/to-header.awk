@@ -16,6 +16,11 @@ $1 == "constant" { printf "inline constexpr auto %s = %sU;\n", $2, $3 }
 $1 == "struct"   { printf "struct %s {\n", $2; at = 0 }
 $1 == "offset"   { pad($2) }
 $1 == "end"      { print "};" }
+$1 == "typed" {
+	at += $NF
+	sub(/^typed /, ""); sub(/ [0-9]+$/, "")
+	printf "    %s;\n", $0
+}
 $1 == "u" || $1 == "planar::Be" {
 	sub(/.*\./, "", $2)
 	if ($3 == 1) printf "    u8 %s;\n", $2

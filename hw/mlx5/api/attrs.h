@@ -2,6 +2,7 @@
 /*
  * What the verbs take and give. C++ cannot include ib_verbs.h, so the shim copies between its
  * structures and these. The members have ib_core's names and values, in the host's byte order.
+ * Work requests and completions are not copied: <rdma_bindings.h> has their layouts.
  */
 #ifndef PLANAR_MLX5_API_ATTRS_H
 #define PLANAR_MLX5_API_ATTRS_H
@@ -204,42 +205,18 @@ struct pmlx_qp_attr {
 	const struct pmlx_udata *udata;
 };
 
-struct pmlx_reg_wr {
+/* What an IB_WR_REG_MR needs of its ib_mr. */
+struct pmlx_mapped_mr {
 	const struct pmlx_mkey *mkey;
-	u32 key, access, page_size;
+	u32 page_size;
 	u32 local_dma_lkey;	/* The adapter reads the list of pages through it. */
 	u64 iova, length;
 };
 
-/* One send or receive of a chain. Each opcode uses some of the members. */
-struct pmlx_wr {
-	u64 wr_id;
-	const struct ib_sge *sg_list;
-	u32 num_sge;
-	const void *next;
-	u32 opcode, send_flags;
-	u32 ex;			/* imm_data or invalidate_rkey */
+/* What a datagram needs of its ib_ah. */
+struct pmlx_ah {
 	const struct mlx5_av *av;
-	u32 remote_qpn, remote_qkey;
-	u16 pkey_index;		/* It means something only on QP1. */
 	u8 xmit_port;
-	u32 rkey;
-	u64 remote_addr, compare_add, swap;
-	struct pmlx_reg_wr reg;
-};
-
-struct pmlx_wc {
-	u64 wr_id;
-	struct ib_qp *ibqp;
-	u32 opcode, status, wc_flags;
-	u8 vendor_err;
-	bool has_pkey;
-	u32 ex;			/* imm_data or invalidate_rkey, by wc_flags, or the P_Key */
-	u32 byte_len, src_qp;
-	u16 slid;
-	u8 sl, dlid_path_bits;
-	u8 network_hdr_type;
-	u16 vlan_id;
 };
 
 #endif

@@ -49,6 +49,10 @@ bool pmlx_pcie_relaxed_ordering_enabled(struct mlx5_core_dev *mdev);
 
 /* mlx5_core logs the opcode and syndrome of a command that fails. */
 int pmlx_cmd_exec(struct mlx5_core_dev *mdev, void *in, size_t inlen, void *out, size_t outlen);
+/* The same in two steps. Returns NULL if it sent nothing. Both buffers must last until the finish. */
+struct pmlx_async_cmd *pmlx_cmd_start(struct mlx5_core_dev *mdev, void *in, size_t inlen,
+				      void *out, size_t outlen);
+int pmlx_cmd_finish(struct pmlx_async_cmd *cmd);
 
 /* It writes zeros to device memory, which is at `offset` in the BAR. Both are multiples of 8. */
 int pmlx_clear_bar(struct mlx5_core_dev *mdev, u64 offset, u64 size);

@@ -15,6 +15,11 @@
 
 PLANAR_C_BEGIN
 
+struct ib_ah;
+struct ib_mr;
+struct ib_recv_wr;
+struct ib_send_wr;
+struct ib_wc;
 struct mlx5_ib_alloc_ucontext_resp;
 struct pmlx_dm;
 struct pmlx_flow;
@@ -22,9 +27,10 @@ struct pmlx_qp;
 struct pmlx_wq;
 
 /* Defined in shim/. They serve any context, except that an event's handler may sleep. */
-struct pmlx_wr pmlx_unpack_send_wr(const void *send_wr, bool is_datagram);
-struct pmlx_wr pmlx_unpack_recv_wr(const void *recv_wr);
-void pmlx_pack_wc(void *array, u32 index, const struct pmlx_wc *wc);
+struct pmlx_ah pmlx_unpack_ah(const struct ib_ah *ah);
+struct pmlx_mapped_mr pmlx_unpack_mr(const struct ib_mr *mr);
+/* Returns 0 for a P_Key that the QP's port lacks. */
+u16 pmlx_find_pkey_index(struct ib_qp *ibqp, u16 pkey);
 /* Returns where the next specification is. */
 const void *pmlx_unpack_flow_spec(const void *at, struct pmlx_flow_spec *spec);
 void pmlx_dispatch_qp_event(struct ib_qp *ibqp, u32 event);
@@ -127,7 +133,7 @@ int pmlx_create_cq(struct planar_provider *provider, const struct pmlx_cq_init_a
 u32 pmlx_cq_cqe(struct pmlx_cq *cq);
 int pmlx_resize_cq(struct pmlx_cq *cq, u32 cqe, const struct pmlx_udata *udata);
 int pmlx_modify_cq(struct pmlx_cq *cq, u16 cq_count, u16 cq_period);
-u32 pmlx_poll_cq(struct pmlx_cq *cq, u32 num_entries, void *array);
+u32 pmlx_poll_cq(struct pmlx_cq *cq, u32 num_entries, struct ib_wc *wc);
 void pmlx_req_notify_cq(struct pmlx_cq *cq, u32 flags);
 void pmlx_pre_destroy_cq(struct pmlx_cq *cq);
 int pmlx_destroy_cq(struct pmlx_cq *cq, bool may_fail);
@@ -158,10 +164,13 @@ void pmlx_counter_dealloc(struct planar_provider *provider, u32 id);
 u32 pmlx_num_q_counters(struct planar_provider *provider);
 int pmlx_counter_query(struct planar_provider *provider, u32 id, u64 *values);
 
-/* On failure `*wr` is the request that was refused, and those before it are posted. */
-int pmlx_post_send(struct pmlx_qp *qp, const void **wr);
-int pmlx_post_recv(struct pmlx_qp *qp, const void **wr);
-int pmlx_post_srq_recv(struct pmlx_srq *srq, const void **wr);
+/* Callers read `*bad_wr` after a success too, so only a failure writes it. */
+int pmlx_post_send(struct pmlx_qp *qp, const struct ib_send_wr *wr,
+		   const struct ib_send_wr **bad_wr);
+int pmlx_post_recv(struct pmlx_qp *qp, const struct ib_recv_wr *wr,
+		   const struct ib_recv_wr **bad_wr);
+int pmlx_post_srq_recv(struct pmlx_srq *srq, const struct ib_recv_wr *wr,
+		       const struct ib_recv_wr **bad_wr);
 
 PLANAR_C_END
 

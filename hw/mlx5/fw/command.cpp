@@ -19,7 +19,15 @@ Result<std::span<u8>> Mailbox::checked_input() {
     return std::span{input(), inlen_};
 }
 
+void Mailbox::start(const Firmware& fw) {
+    if (status_)
+        started_ =
+            decltype(started_){pmlx_cmd_start(fw.mdev(), input(), inlen_, output(), outlen_)};
+}
+
 Result<> Mailbox::exec(mlx5_core_dev* mdev) {
+    if (started_)
+        return from_errno(pmlx_cmd_finish(started_.release()));
     const std::span<u8> in = TRY(checked_input());
     return from_errno(pmlx_cmd_exec(mdev, in.data(), in.size(), output(), outlen_));
 }

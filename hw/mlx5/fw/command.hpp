@@ -15,6 +15,9 @@ class Mailbox : Pinned {
 public:
     Mailbox(u16 opcode, size_t inlen, size_t outlen);
 
+    // Sends the command without waiting, if mlx5_core can do that now. The next `exec` then only
+    // waits for its result.
+    void start(const Firmware& fw);
     Result<> exec(const Firmware& fw) { return exec(fw.mdev()); }
     Result<> exec(mlx5_core_dev* mdev);
     // For a command that gives up the object `number`. It retries, and logs a failure.
@@ -33,6 +36,7 @@ private:
     size_t outlen_;
     Array<u8> large_;
     alignas(u64) u8 small_[64]{};
+    Unique<pmlx_async_cmd, pmlx_cmd_finish> started_; // It is last, so the buffers outlive it.
 };
 
 template <typename In, typename Out, u16 Opcode> class Command : public Mailbox {
@@ -67,6 +71,11 @@ public:
 
     Writer<Layout> in() {
         return command_.in().template as<Layout>(IFC(access_register_in, register_data));
+    }
+    // `read` gives the result.
+    void start_read(const Firmware& fw) {
+        command_.in().set(IFC(access_register_in, op_mod), MLX5_ACCESS_REGISTER_IN_OP_MOD_READ);
+        command_.start(fw);
     }
     Result<Reader<Layout>> read(const Firmware& fw) { return read(fw.mdev()); }
     Result<Reader<Layout>> read(mlx5_core_dev* mdev) {

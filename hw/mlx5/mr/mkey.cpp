@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "mkey.hpp"
 
+#include "../fw/dma_blocks.hpp"
+
 namespace planar::mlx5 {
 namespace {
 
@@ -215,9 +217,9 @@ Result<Box<Mkey>> Mkey::create_populated(const Params& params, Umem umem, pmlx_r
         mkc.set(IFC(mkc, len), range.length);
         in.set(IFC(create_mkey_in, pg_access), pg_access);
         in.set(IFC(create_mkey_in, translations_octword_actual_size), octwords);
-        in.set_pas(IFC(create_mkey_in, klm_pas_mtt), mtts, [&](u64) {
-            return pmlx_umem_next_block(mkey->umem_.get()) | (pg_access ? MLX5_MTT_PERM_RW : 0);
-        });
+        DmaBlocks blocks{*mkey->umem_};
+        in.set_pas(IFC(create_mkey_in, klm_pas_mtt), mtts,
+                   [&](u64) { return blocks.next() | (pg_access ? MLX5_MTT_PERM_RW : 0); });
     }));
     return mkey;
 }

@@ -91,7 +91,7 @@ public:
     void end_pages();
 
     static UmrWqe local_inv_wqe();
-    Result<UmrWqe> reg_mr_wqe(const pmlx_reg_wr& wr) const;
+    Result<> set_reg_mr_wqe(UmrWqe& wqe, const ib_reg_wr& wr, const pmlx_mapped_mr& mr) const;
     bool umr_can_change_access(u32 access) const { return !((access ^ access_) & fixed_.access); }
     Result<UmrWqe> rereg_wqe(const Pd& pd, u32 access) const;
 

@@ -25,18 +25,19 @@ UmrWqe Mkey::local_inv_wqe() {
     return wqe;
 }
 
-Result<UmrWqe> Mkey::reg_mr_wqe(const pmlx_reg_wr& wr) const {
+// Storage consumers post one for each request, so it is written in place and not returned.
+Result<> Mkey::set_reg_mr_wqe(UmrWqe& wqe, const ib_reg_wr& wr, const pmlx_mapped_mr& mr) const {
     if (ndescs_ == 0)
         return REFUSE(Error::invalid, "mkey %#x has no pages mapped", key());
     if (wr.access & IB_ACCESS_REMOTE_ATOMIC && !umr_can_change_atomic())
         return REFUSE(Error::invalid, "this firmware lets no WQE give an mkey atomic access");
     const u32 size = align_xlt(u64{ndescs_} * desc_size());
-    UmrWqe wqe{.ctrl = {.flags = MLX5_UMR_CHECK_NOT_FREE,
-                        .xlt_octowords = static_cast<u16>(size / octword_size),
-                        .mkey_mask = MLX5_MKEY_MASK_FREE | MLX5_MKEY_MASK_KEY | range_mask |
-                                     MLX5_MKEY_MASK_PAGE_SIZE | MLX5_MKEY_MASK_EN_RINVAL |
-                                     MLX5_MKEY_MASK_SMALL_FENCE | access_mask()},
-               .mtts = {size, wr.local_dma_lkey, descs_->dma}};
+    wqe = {.ctrl = {.flags = MLX5_UMR_CHECK_NOT_FREE,
+                    .xlt_octowords = static_cast<u16>(size / octword_size),
+                    .mkey_mask = MLX5_MKEY_MASK_FREE | MLX5_MKEY_MASK_KEY | range_mask |
+                                 MLX5_MKEY_MASK_PAGE_SIZE | MLX5_MKEY_MASK_EN_RINVAL |
+                                 MLX5_MKEY_MASK_SMALL_FENCE | access_mask()},
+           .mtts = {size, mr.local_dma_lkey, descs_->dma}};
     // A short list rides in the WQE, which saves the adapter a read.
     if (size == sizeof(wqe.inline_mtts)) {
         wqe.ctrl.flags |= MLX5_UMR_INLINE;
@@ -49,11 +50,10 @@ Result<UmrWqe> Mkey::reg_mr_wqe(const pmlx_reg_wr& wr) const {
             is_indirect_ ? MLX5_MKC_ACCESS_MODE_KLMS : MLX5_MKC_ACCESS_MODE_MTT);
     mkc.set(IFC(mkc, mkey_7_0), static_cast<u8>(wr.key));
     mkc.set(IFC(mkc, en_rinval), true);
-    mkc.set(IFC(mkc, start_addr), wr.iova);
-    mkc.set(IFC(mkc, len), wr.length);
-    mkc.set(IFC(mkc, log_page_size), is_indirect_ ? 0 : std::countr_zero(wr.page_size));
-    TRY(status);
-    return wqe;
+    mkc.set(IFC(mkc, start_addr), mr.iova);
+    mkc.set(IFC(mkc, len), mr.length);
+    mkc.set(IFC(mkc, log_page_size), is_indirect_ ? 0 : std::countr_zero(mr.page_size));
+    return status;
 }
 
 Result<UmrWqe> Mkey::rereg_wqe(const Pd& pd, u32 access) const {

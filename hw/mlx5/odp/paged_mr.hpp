@@ -2,7 +2,7 @@
 // A region with on-demand paging, and the table in which a page fault finds it by an mkey.
 //
 // Every call may sleep. Lock order: a region's faults_, then its process's mmap_lock, then a umem's
-// lock, then Umr's queue_. No lock is taken under the table's.
+// lock, then a lane of the UMR QP. No lock is taken under the table's.
 //
 // A region may go while a fault or a prefetch is at work on it. Each of those has a Hold, which it
 // got under the table's lock. `retire` takes that lock after the region has left the table, so no

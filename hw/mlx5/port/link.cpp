@@ -75,19 +75,22 @@ Result<u8> query_max_vl_num(const Firmware& fw, u32 port_num) {
     return vls == all_vls ? all_vls_code : std::bit_width(vls);
 }
 
-Result<> query_ib_link(const Firmware& fw, Path path, PortStatus& status) {
-    Register<LAYOUT(ptys_reg)> ptys{MLX5_REG_PTYS};
-    ptys.in().set(IFC(ptys_reg, local_port), path.port);
-    ptys.in().set(IFC(ptys_reg, plane_ind), path.plane);
-    ptys.in().set(IFC(ptys_reg, proto_mask), MLX5_PTYS_IB);
-    const auto rate = TRY(ptys.read(fw));
+IbLinkQuery::IbLinkQuery(const Firmware& fw, Path path) : fw_{fw} {
+    ptys_.in().set(IFC(ptys_reg, local_port), path.port);
+    ptys_.in().set(IFC(ptys_reg, plane_ind), path.plane);
+    ptys_.in().set(IFC(ptys_reg, proto_mask), MLX5_PTYS_IB);
+    ptys_.start_read(fw);
+    pmtu_.in().set(IFC(pmtu_reg, local_port), path.port);
+    pmtu_.start_read(fw);
+}
+
+Result<> IbLinkQuery::finish(PortStatus& status) {
+    const auto rate = TRY(ptys_.read(fw_));
     status.speed = rate.get(IFC(ptys_reg, ib_proto_oper));
     status.width = to_ib_width(rate.get(IFC(ptys_reg, ib_link_width_oper)));
 
-    Register<LAYOUT(pmtu_reg)> pmtu{MLX5_REG_PMTU};
-    pmtu.in().set(IFC(pmtu_reg, local_port), path.port);
     // mlx5_ib goes on without the MTU, so there may be firmware that refuses this register.
-    if (const auto mtu = pmtu.read(fw)) {
+    if (const auto mtu = pmtu_.read(fw_)) {
         status.max_mtu = planar_mtu_int_to_enum(mtu->get(IFC(pmtu_reg, max_mtu)));
         status.active_mtu = planar_mtu_int_to_enum(mtu->get(IFC(pmtu_reg, oper_mtu)));
     }

@@ -38,8 +38,9 @@ constexpr struct {
 // ib_rate that it can. A later kernel has rates above 800 Gb/s, and those need no limit either.
 Result<u8> to_stat_rate(const Firmware& fw, const pmlx_ah_attr& attr) {
     const u8 rate = attr.static_rate;
-    if ((rate != IB_RATE_PORT_CURRENT && rate < IB_RATE_2_5_GBPS) ||
-        (rate > IB_RATE_800_GBPS && attr.rate_mbps == 0))
+    if (rate == IB_RATE_PORT_CURRENT)
+        return port_rate;
+    if (rate < IB_RATE_2_5_GBPS || (rate > IB_RATE_800_GBPS && attr.rate_mbps == 0))
         return REFUSE(Error::invalid, "static_rate %u is no rate", rate);
     const u32 supported = fw.cap(CAP_GEN(stat_rate_support)) | 1U << port_rate;
     u8 chosen = port_rate;

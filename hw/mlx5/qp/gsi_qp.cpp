@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "gsi_qp.hpp"
 
-#include "../queue/sge.hpp"
 #include "../queue/wqe_writer.hpp"
 
 namespace planar::mlx5 {
@@ -113,50 +112,31 @@ Result<> GsiQp::modify(const pmlx_qp_attr& attr) {
     return {};
 }
 
-Result<> GsiQp::hold(Sends& sends, const pmlx_wr& wr) const {
+Result<> GsiQp::hold(Sends& sends, const ib_send_wr& wr) const {
     if (sends.qp_state < IB_QPS_RTS || !sends.current)
         return REFUSE(Error::invalid, "QP1 takes no sends in state %u", sends.qp_state);
     if (sends.head - sends.tail + sends.current->outstanding() >= sizes_.cap.max_send_wr)
         return REFUSE(Error::no_memory, "QP1 has all its %u sends outstanding",
                       sizes_.cap.max_send_wr);
     Held& held = held_at(sends.head);
-    held = {.wr_id = wr.wr_id, .is_lost = true};
+    held.wr = wr;
+    held.is_lost = true;
     // In ERR it will only be flushed, and ib_drain_sq posts a write on a QP of any type.
     if (sends.qp_state != IB_QPS_ERR) {
         if (!traits_.can_post(wr.opcode) || wr.send_flags & IB_SEND_INLINE)
             return REFUSE(Error::invalid, "QP1 takes no opcode %u with flags %#x", wr.opcode,
                           wr.send_flags);
-        TRY(check_sg_list(wr, at_most(sizes_.cap.max_send_sge, max_send_sge)));
-        TRY(WqeWriter::check_destination(wr));
-        const u32 index = fw_.is_ethernet() && wr.xmit_port ? wr.xmit_port - 1 : wr.pkey_index;
-        held = {wr.wr_id,
-                {},
-                *wr.av,
-                wr.num_sge,
-                wr.opcode,
-                wr.send_flags,
-                wr.ex,
-                wr.remote_qpn,
-                wr.remote_qkey,
-                index,
-                index >= sends.queues.size()};
+        TRY(check_sg_list(sg_list_of(wr), at_most(sizes_.cap.max_send_sge, max_send_sge)));
+        const auto& ud = outer_wr<ib_ud_wr>(wr);
+        TRY(set_destination(held.av, ud));
+        const u8 xmit_port = fw_.is_ethernet() ? pmlx_unpack_ah(ud.ah).xmit_port : 0;
+        held.sender_index = xmit_port ? xmit_port - 1 : ud.pkey_index;
+        held.is_lost = held.sender_index >= sends.queues.size();
         __builtin_memcpy(held.sg_list, wr.sg_list, sg_list_of(wr).size_bytes());
+        held.wr.sg_list = held.sg_list;
     }
     ++sends.head;
     return {};
-}
-
-Result<> GsiQp::post_held(Sq& sq, const Held& held) {
-    return held.is_lost ? sq.post_nop(held.wr_id)
-                        : sq.post_one({.wr_id = held.wr_id,
-                                       .sg_list = held.sg_list,
-                                       .num_sge = held.num_sge,
-                                       .opcode = held.opcode,
-                                       .send_flags = held.send_flags,
-                                       .ex = held.imm,
-                                       .av = &held.av,
-                                       .remote_qpn = held.remote_qpn,
-                                       .remote_qkey = held.remote_qkey});
 }
 
 // `hold` has checked each MAD and the room for it, so posting it cannot fail.
@@ -169,16 +149,16 @@ void GsiQp::release_held(Sends& sends) {
         if (!sq || (sq != sends.current && sends.current->has_outstanding()))
             return;
         sends.current = sq;
-        static_cast<void>(post_held(*sq, held));
+        static_cast<void>(held.is_lost ? sq->post_nop(held.wr.wr_id)
+                                       : sq->post_datagram(held.wr, held.av));
         to_cq(init_attr_.send_cq)->wake_if_dead();
     }
 }
 
-Result<> GsiQp::post_send(const void*& chain) {
+Result<> GsiQp::post_send(const ib_send_wr* wr, const ib_send_wr*& bad_wr) {
     auto sends = sends_.lock();
-    const Result<> posted = post_chain(
-        chain, [](const void* wr) { return pmlx_unpack_send_wr(wr, true); },
-        [&](const pmlx_wr& wr) { return hold(*sends, wr); });
+    const Result<> posted =
+        post_chain(wr, bad_wr, [&](const ib_send_wr& each) { return hold(*sends, each); });
     release_held(*sends);
     return posted;
 }

@@ -36,8 +36,10 @@ public:
     Result<> modify(const pmlx_qp_attr& attr) override;
     Result<pmlx_qp_attr> query() override { return receiver_->query(); }
 
-    Result<> post_send(const void*& chain) override;
-    Result<> post_recv(const void*& chain) override { return receiver_->post_recv(chain); }
+    Result<> post_send(const ib_send_wr* wr, const ib_send_wr*& bad_wr) override;
+    Result<> post_recv(const ib_recv_wr* wr, const ib_recv_wr*& bad_wr) override {
+        return receiver_->post_recv(wr, bad_wr);
+    }
 
 private:
     // ib_mad needs two, and a WQE of two WQEBBs has room for these.
@@ -45,10 +47,9 @@ private:
 
     // The poster may reuse a WR and its list at once, so this has copies.
     struct Held {
-        u64 wr_id;
+        ib_send_wr wr;
         ib_sge sg_list[max_send_sge];
         mlx5_av av;
-        u32 num_sge, opcode, send_flags, imm, remote_qpn, remote_qkey;
         u32 sender_index;
         bool is_lost;
     };
@@ -69,8 +70,7 @@ private:
     void remove_senders(Control& control);
 
     Held& held_at(u32 count) const { return held_[count & (held_.size() - 1)]; }
-    Result<> hold(Sends& sends, const pmlx_wr& wr) const;
-    static Result<> post_held(Sq& sq, const Held& held);
+    Result<> hold(Sends& sends, const ib_send_wr& wr) const;
     void release_held(Sends& sends);
     void sq_drained() override { release_held(*sends_.lock()); }
     bool has_pkey(u32 index) const;

@@ -7,6 +7,7 @@
 
 #include "../port/lag.hpp"
 #include "../port/representors.hpp"
+#include "../queue/sge.hpp"
 #include "../queue/wq_sizes.hpp"
 #include "placeholders.hpp"
 #include "qp_counters.hpp"
@@ -62,8 +63,12 @@ public:
     static Result<u8> user_ts_format(u8 cap, Cq::Timestamps wanted);
 
     // A kind overrides those of these that it has.
-    virtual Result<> post_send(const void*&) { return refuse("post_send"); }
-    virtual Result<> post_recv(const void*&) { return refuse("post_recv"); }
+    virtual Result<> post_send(const ib_send_wr* wr, const ib_send_wr*& bad_wr) {
+        return refuse_chain(wr, bad_wr, refuse("post_send"));
+    }
+    virtual Result<> post_recv(const ib_recv_wr* wr, const ib_recv_wr*& bad_wr) {
+        return refuse_chain(wr, bad_wr, refuse("post_recv"));
+    }
     virtual Result<> attach_mcast(const Gid&) { return refuse("attach_mcast"); }
     virtual Result<> detach_mcast(const Gid&) { return refuse("detach_mcast"); }
     // Returns the TIR that a flow steers to.

@@ -218,20 +218,22 @@ pmlx_qp_info TransportQp::info() const {
             .sq_sig_all = sq_sig_all_};
 }
 
-Result<> TransportQp::post_send(const void*& chain) {
+Result<> TransportQp::post_send(const ib_send_wr* wr, const ib_send_wr*& bad_wr) {
     if (!kernel_) [[unlikely]]
-        return refuse("post_send");
+        return Qp::post_send(wr, bad_wr);
     if (lacks_smi_) [[unlikely]]
-        return REFUSE(Error::not_permitted, "port %u lacks has_smi, so sends no SMPs", path_.port);
-    const Result<> posted = kernel_->sq.post_send(chain);
+        return refuse_chain(
+            wr, bad_wr,
+            REFUSE(Error::not_permitted, "port %u lacks has_smi, so sends no SMPs", path_.port));
+    const Result<> posted = kernel_->sq.post_send(wr, bad_wr);
     send_cq_->wake_if_dead();
     return posted;
 }
 
-Result<> TransportQp::post_recv(const void*& chain) {
+Result<> TransportQp::post_recv(const ib_recv_wr* wr, const ib_recv_wr*& bad_wr) {
     if (!kernel_) [[unlikely]]
-        return refuse("post_recv");
-    const Result<> posted = kernel_->rq.post_recv(chain);
+        return Qp::post_recv(wr, bad_wr);
+    const Result<> posted = kernel_->rq.post_recv(wr, bad_wr);
     recv_cq_->wake_if_dead();
     return posted;
 }

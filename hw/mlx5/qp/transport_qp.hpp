@@ -24,8 +24,8 @@ public:
     Result<> modify(const pmlx_qp_attr& attr) override;
     Result<pmlx_qp_attr> query() override;
 
-    Result<> post_send(const void*& chain) override;
-    Result<> post_recv(const void*& chain) override;
+    Result<> post_send(const ib_send_wr* wr, const ib_send_wr*& bad_wr) override;
+    Result<> post_recv(const ib_recv_wr* wr, const ib_recv_wr*& bad_wr) override;
     // The driver posts to its own QPs directly.
     Sq& sq() const { return kernel_->sq; }
     // It stops the WQEs that are posted, and takes no lock. The QP can then only be destroyed.

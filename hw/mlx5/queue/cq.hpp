@@ -23,15 +23,11 @@ namespace planar::mlx5 {
 // A kernel QP's send or receive queue, as its CQ sees it. The CQ is locked in each of these calls.
 class WorkQueue : Pinned {
 public:
-    struct Completed {
-        u64 wr_id;
-        u32 wc_opcode;
-    };
-
-    // Frees the WQEs up to the one that a CQE names, and returns that one, if it is outstanding.
-    virtual std::optional<Completed> complete(u16 wqe_counter) = 0;
+    // Frees the WQEs up to the one that a CQE names, and gives `wc` that one's wr_id and opcode.
+    // Returns false if it is not outstanding.
+    virtual bool complete(u16 wqe_counter, ib_wc& wc) = 0;
     // Does the same for the oldest WQE, which dead firmware will never complete.
-    virtual std::optional<Completed> flush_oldest() = 0;
+    virtual bool flush_oldest(ib_wc& wc) = 0;
     virtual bool has_outstanding() const = 0;
     virtual bool is_receive() const = 0;
 
@@ -70,8 +66,8 @@ public:
     // An event then waits for `count` CQEs, or for `period` microseconds.
     Result<> moderate(u16 count, u16 period);
 
-    u32 poll(u32 num_entries, void* array);
-    std::optional<pmlx_wc> poll_one();
+    // Returns how many it has filled.
+    u32 poll(std::span<ib_wc> wcs);
     void arm(bool solicited_only);
     // A post calls this, since no interrupt will come from dead firmware.
     void wake_if_dead() const {
@@ -79,7 +75,7 @@ public:
             pmlx_core_cq_wake(core_);
     }
 
-    Result<> attach(WorkQueue& wq) { return work_queues_.store(index_of(wq), wq); }
+    Result<> attach(WorkQueue& wq);
     // Afterwards no poll is using the queue.
     void detach(WorkQueue& wq);
     // Drops the CQEs that a QP has left here. The hardware must have stopped that QP.
@@ -89,6 +85,8 @@ private:
     struct Consumer {
         u32 cons_index;
         bool is_dying;
+        // The send queue and the receive queue of the latest CQEs, which most often have the next.
+        WorkQueue* recent[2];
     };
     struct Modify {};
 
@@ -110,11 +108,12 @@ private:
     void mark_invalid(const QueueMemory& memory, u32 nent) const;
     // Afterwards `memory` has the old buffer.
     void move_to(QueueMemory& memory, u32 nent);
-    bool can_poll(u32 index) const;
-    bool is_sw_owned(u32 index) const;
+    // Both return null if there is no such CQE.
+    const mlx5_cqe64* pollable_cqe(u32 index) const;
+    const mlx5_cqe64* sw_owned_cqe(u32 index) const;
     void set_ci(const Consumer& consumer) const;
-    template <typename Take> u32 poll_into(u32 num_entries, Take take);
-    std::optional<pmlx_wc> complete(const mlx5_cqe64& cqe);
+    bool complete(Consumer& consumer, const mlx5_cqe64& cqe, ib_wc& wc);
+    u32 flush(std::span<ib_wc> wcs);
 
     const Firmware& fw_;
     u32 cqn_ = 0;

@@ -30,7 +30,7 @@ u32 to_wc_status(u8 syndrome) {
 }
 
 // An opcode that we never ask for counts as an error too.
-void decode_error(const mlx5_cqe64& cqe, pmlx_wc& wc) {
+[[gnu::cold, gnu::noinline]] void decode_error(const mlx5_cqe64& cqe, ib_wc& wc) {
     const auto error = std::bit_cast<mlx5_err_cqe>(cqe);
     const u8 opcode = cqe_opcode(cqe);
     const bool has_syndrome = opcode == MLX5_CQE_REQ_ERR || opcode == MLX5_CQE_RESP_ERR;
@@ -39,7 +39,7 @@ void decode_error(const mlx5_cqe64& cqe, pmlx_wc& wc) {
 }
 
 // On RoCE, the network header's type and the VLAN tag take the place of the LID and the SL.
-void decode_roce(const mlx5_cqe64& cqe, pmlx_wc& wc) {
+void decode_roce(const mlx5_cqe64& cqe, ib_wc& wc) {
     const u8 l3_type = cqe_roce_l3_type(cqe);
     wc.network_hdr_type = l3_type == MLX5_CQE_ROCE_L3_HEADER_TYPE_GRH    ? RDMA_NETWORK_ROCE_V1
                           : l3_type == MLX5_CQE_ROCE_L3_HEADER_TYPE_IPV6 ? RDMA_NETWORK_IPV6
@@ -50,20 +50,23 @@ void decode_roce(const mlx5_cqe64& cqe, pmlx_wc& wc) {
     wc.sl = cqe_has_vlan(cqe) ? cqe.vlan_info >> VLAN_PRIO_SHIFT : 0;
 }
 
-void decode_receive(const mlx5_cqe64& cqe, const WorkQueue& wq, pmlx_wc& wc) {
+void decode_receive(const mlx5_cqe64& cqe, const WorkQueue& wq, ib_wc& wc) {
     const u8 opcode = cqe_opcode(cqe);
     wc.src_qp = cqe_src_qp(cqe);
     wc.sl = cqe_sl(cqe);
     wc.slid = cqe.slid;
     wc.dlid_path_bits = cqe.ml_path;
-    // The same dword has the immediate data, the invalidated rkey or the P_Key.
-    wc.ex = cqe.immediate;
-    wc.has_pkey = wq.reports_pkey && opcode == MLX5_CQE_RESP_SEND;
     wc.wc_flags = cqe_has_grh(cqe) ? IB_WC_GRH : 0;
-    if (opcode == MLX5_CQE_RESP_SEND_IMM || opcode == MLX5_CQE_RESP_WR_IMM)
+    // The same dword has the immediate data, the invalidated rkey or the P_Key.
+    if (opcode == MLX5_CQE_RESP_SEND_IMM || opcode == MLX5_CQE_RESP_WR_IMM) {
         wc.wc_flags |= IB_WC_WITH_IMM;
-    if (opcode == MLX5_CQE_RESP_SEND_INV)
+        wc.ex = std::bit_cast<u32>(cqe.immediate);
+    } else if (opcode == MLX5_CQE_RESP_SEND_INV) {
         wc.wc_flags |= IB_WC_WITH_INVALIDATE;
+        wc.ex = cqe.immediate;
+    } else if (wq.reports_pkey) {
+        wc.pkey_index = pmlx_find_pkey_index(wq.ibqp, cqe.immediate);
+    }
     if (opcode == MLX5_CQE_RESP_WR_IMM)
         wc.opcode = IB_WC_RECV_RDMA_WITH_IMM;
     if (wq.is_roce)
@@ -83,27 +86,29 @@ void Cq::mark_invalid(const QueueMemory& memory, u32 nent) const {
 }
 
 // The adapter flips the owner bit on each lap.
-bool Cq::is_sw_owned(u32 index) const {
-    const u8 op_own = __atomic_load_n(&cqe_at(index).op_own, __ATOMIC_RELAXED);
+const mlx5_cqe64* Cq::sw_owned_cqe(u32 index) const {
+    const mlx5_cqe64& cqe = cqe_at(index);
+    const u8 op_own = __atomic_load_n(&cqe.op_own, __ATOMIC_RELAXED);
     if (op_own >> cqe_opcode_shift == MLX5_CQE_INVALID ||
         (op_own & MLX5_CQE_OWNER_MASK) != ((index & nent_) != 0))
-        return false;
+        return nullptr;
     // Without this we could read the rest of the CQE as it was on the last lap.
     planar_dma_read_barrier();
-    return true;
+    return &cqe;
 }
 
 // The adapter ends the old buffer of a resize with a CQE of its own. Polling waits there for
 // `move_to`, and arming meanwhile raises an event at once.
-bool Cq::can_poll(u32 index) const {
-    return is_sw_owned(index) && cqe_opcode(cqe_at(index)) != MLX5_CQE_RESIZE_CQ;
+const mlx5_cqe64* Cq::pollable_cqe(u32 index) const {
+    const mlx5_cqe64* cqe = sw_owned_cqe(index);
+    return cqe && cqe_opcode(*cqe) != MLX5_CQE_RESIZE_CQ ? cqe : nullptr;
 }
 
 // The adapter goes on in the new buffer, after that CQE's place. So the unread ones move up by one.
 void Cq::move_to(QueueMemory& memory, u32 nent) {
     auto consumer = consumer_.lock();
     const u32 first = consumer->cons_index;
-    for (u32 index = first; index - first < nent_ && can_poll(index); ++index) {
+    for (u32 index = first; index - first < nent_ && pollable_cqe(index); ++index) {
         mlx5_cqe64& to = cqe_in(memory, nent, index + 1) = cqe_at(index);
         to.op_own = (to.op_own & ~MLX5_CQE_OWNER_MASK) | (((index + 1) & nent) != 0);
     }
@@ -120,68 +125,60 @@ void Cq::set_ci(const Consumer& consumer) const {
 }
 
 // The caller holds consumer_, which is what `detach` waits for.
-std::optional<pmlx_wc> Cq::complete(const mlx5_cqe64& cqe) {
-    WorkQueue* wq = work_queues_.load(index_of(cqe_qpn(cqe), cqe_is_receive(cqe)));
-    const auto completed = wq ? wq->complete(cqe.wqe_counter) : std::nullopt;
-    if (!completed)
-        return std::nullopt;
-    pmlx_wc wc{.wr_id = completed->wr_id, .ibqp = wq->ibqp, .opcode = completed->wc_opcode};
-    if (cqe_opcode(cqe) > MLX5_CQE_RESP_SEND_INV) {
+bool Cq::complete(Consumer& consumer, const mlx5_cqe64& cqe, ib_wc& wc) {
+    const bool is_receive = cqe_is_receive(cqe);
+    WorkQueue*& wq = consumer.recent[is_receive];
+    if (!wq || wq->qpn != cqe_qpn(cqe))
+        wq = work_queues_.load(index_of(cqe_qpn(cqe), is_receive));
+    wc = {};
+    if (!wq || !wq->complete(cqe.wqe_counter, wc))
+        return false;
+    wc.qp = wq->ibqp;
+    if (cqe_opcode(cqe) > MLX5_CQE_RESP_SEND_INV) [[unlikely]] {
         decode_error(cqe, wc);
-        return wc;
+        return true;
     }
     const bool is_atomic = wc.opcode == IB_WC_COMP_SWAP || wc.opcode == IB_WC_FETCH_ADD;
     wc.byte_len = is_atomic ? sizeof(u64) : u32{cqe.byte_cnt};
-    if (cqe_is_receive(cqe))
+    if (is_receive)
         decode_receive(cqe, *wq, wc);
-    return wc;
+    return true;
+}
+
+[[gnu::cold, gnu::noinline]] u32 Cq::flush(std::span<ib_wc> wcs) {
+    u32 count = 0;
+    work_queues_.for_each([&](WorkQueue& wq) {
+        for (ib_wc lost{.status = wq.status_when_dead, .qp = wq.ibqp};
+             count < wcs.size() && wq.flush_oldest(lost);)
+            wcs[count++] = lost;
+    });
+    return count;
 }
 
 // Real CQEs come first, so that a WR which did complete is not reported as flushed.
 //
 // The exception is a send in a CQ that is only polled. ib_srp leaves such CQEs unread, and takes
 // their buffers back when dead firmware fails its reconnection. A success would free them again.
-template <typename Take> u32 Cq::poll_into(u32 num_entries, Take take) {
+[[gnu::flatten]] u32 Cq::poll(std::span<ib_wc> wcs) {
     auto consumer = consumer_.lock();
     const u32 first = consumer->cons_index;
-    const bool flushes_sends = fw_.health().is_dead() && !was_armed_.load();
+    const bool is_dead = fw_.health().is_dead();
     u32 count = 0;
-    for (; count < num_entries && can_poll(consumer->cons_index); ++consumer->cons_index) {
-        const mlx5_cqe64& cqe = cqe_at(consumer->cons_index);
-        auto wc = complete(cqe);
-        if (!wc) {
+    while (const mlx5_cqe64* cqe =
+               count < wcs.size() ? pollable_cqe(consumer->cons_index) : nullptr) {
+        ++consumer->cons_index;
+        if (!complete(*consumer, *cqe, wcs[count])) [[unlikely]] {
             planar_warn(fw_.info().device, "CQ %#x: QP %#x has no request to complete", cqn_,
-                        cqe_qpn(cqe));
+                        cqe_qpn(*cqe));
             continue;
         }
-        if (flushes_sends && !cqe_is_receive(cqe)) [[unlikely]]
-            wc->status = IB_WC_WR_FLUSH_ERR;
-        take(count++, *wc);
+        if (is_dead && !was_armed_.load() && !cqe_is_receive(*cqe)) [[unlikely]]
+            wcs[count].status = IB_WC_WR_FLUSH_ERR;
+        ++count;
     }
     if (consumer->cons_index != first)
         set_ci(*consumer);
-    if (!fw_.health().is_dead()) [[likely]]
-        return count;
-    work_queues_.for_each([&](WorkQueue& wq) {
-        for (std::optional<WorkQueue::Completed> lost;
-             count < num_entries && (lost = wq.flush_oldest());)
-            take(count++, {.wr_id = lost->wr_id,
-                           .ibqp = wq.ibqp,
-                           .opcode = lost->wc_opcode,
-                           .status = wq.status_when_dead});
-    });
-    return count;
-}
-
-u32 Cq::poll(u32 num_entries, void* array) {
-    return poll_into(num_entries,
-                     [&](u32 index, const pmlx_wc& wc) { pmlx_pack_wc(array, index, &wc); });
-}
-
-std::optional<pmlx_wc> Cq::poll_one() {
-    std::optional<pmlx_wc> found;
-    poll_into(1, [&](u32, const pmlx_wc& wc) { found = wc; });
-    return found;
+    return is_dead ? count + flush(wcs.subspan(count)) : count;
 }
 
 // health.hpp says why no death is missed.
@@ -203,10 +200,17 @@ void Cq::arm(bool solicited_only) {
     });
 }
 
+// Firmware may have given the queue's number to another QP before, whose queue is still recent.
+Result<> Cq::attach(WorkQueue& wq) {
+    TRY(work_queues_.store(index_of(wq), wq));
+    consumer_.lock()->recent[wq.is_receive()] = nullptr;
+    return {};
+}
+
 // A poll finds and uses a work queue under consumer_, so taking that waits for the last one.
 void Cq::detach(WorkQueue& wq) {
     work_queues_.erase(index_of(wq), wq);
-    static_cast<void>(consumer_.lock());
+    consumer_.lock()->recent[wq.is_receive()] = nullptr;
 }
 
 // From the newest CQE back, those that stay move up over those that go.
@@ -214,15 +218,15 @@ void Cq::clean(u32 qpn) {
     auto not_resizing = modify_.lock();
     auto consumer = consumer_.lock();
     u32 index = consumer->cons_index;
-    while (index - consumer->cons_index < nent_ && is_sw_owned(index))
+    while (index - consumer->cons_index < nent_ && sw_owned_cqe(index))
         ++index;
     u32 dropped = 0;
     while (index-- != consumer->cons_index) {
         const mlx5_cqe64& cqe = cqe_at(index);
         if (cqe_qpn(cqe) == qpn) {
             // An SRQ needs its WQE back.
-            if (cqe_is_receive(cqe))
-                static_cast<void>(complete(cqe));
+            if (ib_wc unused; cqe_is_receive(cqe))
+                complete(*consumer, cqe, unused);
             ++dropped;
         } else if (dropped != 0) {
             mlx5_cqe64& to = cqe_at(index + dropped);

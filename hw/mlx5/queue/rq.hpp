@@ -15,14 +15,14 @@ public:
         : fw_{fw}, memory_{memory}, sizes_{sizes}, srq_{srq} {}
     Result<> init();
 
-    Result<> post_recv(const void*& chain);
+    Result<> post_recv(const ib_recv_wr* wr, const ib_recv_wr*& bad_wr);
     bool has_srq() const { return srq_; }
     // The hardware must have stopped, and the CQ must be clean.
     void reset(bool takes_wrs);
 
-    std::optional<Completed> complete(u16 wqe_counter) override;
+    bool complete(u16 wqe_counter, ib_wc& wc) override;
     // What waits in an SRQ belongs to no QP.
-    std::optional<Completed> flush_oldest() override { return srq_ ? std::nullopt : complete(0); }
+    bool flush_oldest(ib_wc& wc) override { return !srq_ && complete(0, wc); }
     bool has_outstanding() const override { return head_.load() != tail_.load(); }
     bool is_receive() const override { return true; }
 
@@ -31,7 +31,7 @@ private:
         bool takes_wrs;
     };
 
-    Result<> post_wqe(const pmlx_wr& wr);
+    Result<> post_wqe(const Producer& producer, const ib_recv_wr& wr);
 
     const Firmware& fw_;
     const QueueMemory& memory_;

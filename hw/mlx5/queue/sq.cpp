@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "sq.hpp"
 
-#include "sge.hpp"
 #include "wqe_writer.hpp"
 
 namespace planar::mlx5 {
@@ -44,7 +43,8 @@ inline u8 Sq::fence_for(Producer& producer, u32 wc_opcode, u32 send_flags) const
 }
 
 template <typename Write>
-Result<> Sq::post_wqe(Producer& producer, u64 wr_id, u32 send_flags, bool is_umr, Write write) {
+inline Result<> Sq::post_wqe(Producer& producer, u64 wr_id, u32 send_flags, bool is_umr,
+                             Write write) {
     if (producer.qp_state < IB_QPS_RTS)
         return REFUSE(Error::invalid, "QP %#x takes no sends in state %u", qpn, producer.qp_state);
     const u32 head = head_.load();
@@ -53,7 +53,8 @@ Result<> Sq::post_wqe(Producer& producer, u64 wr_id, u32 send_flags, bool is_umr
                       sizes_.cap.max_send_wr);
     const u16 wqebb = producer.cur_post;
     WqeWriter writer{memory_, sizes_, wqebb};
-    const WqeWriter::Summary wqe = TRY(write(writer));
+    TRY(write(writer));
+    const WqeWriter::Summary wqe = writer.summary();
 
     const bool is_signaled = send_flags & IB_SEND_SIGNALED || sq_sig_all_;
     const u8 fm_ce_se = fence_for(producer, wqe.wc_opcode, send_flags) |
@@ -65,12 +66,12 @@ Result<> Sq::post_wqe(Producer& producer, u64 wr_id, u32 send_flags, bool is_umr
                      .imm = wqe.imm};
     producer.last_ctrl = &writer.ctrl();
     producer.cur_post += ds_to_wqebbs(writer.ds());
-    slot_of(wqebb) = {{wr_id, wqe.wc_opcode}, head + 1, producer.cur_post, is_umr && !is_signaled};
+    slot_of(wqebb) = {wr_id, head + 1, producer.cur_post, wqe.wc_opcode, is_umr && !is_signaled};
     head_.store(head + 1);
     return {};
 }
 
-void Sq::ring_doorbell(Producer& producer) const {
+inline void Sq::ring_doorbell(Producer& producer) const {
     if (!producer.last_ctrl)
         return;
     // The adapter must see the WQEs before the doorbell record that offers them.
@@ -81,79 +82,76 @@ void Sq::ring_doorbell(Producer& producer) const {
     producer.bf_offset ^= bf_buf_size_;
 }
 
-inline Result<> Sq::post_wr(Producer& producer, const pmlx_wr& wr) {
+inline Result<> Sq::post_wr(Producer& producer, const ib_send_wr& wr, const mlx5_av* av) {
     const bool is_umr = wr.opcode == IB_WR_REG_MR || wr.opcode == IB_WR_LOCAL_INV;
     return post_wqe(producer, wr.wr_id, wr.send_flags, is_umr, [&](WqeWriter& writer) {
         // In ERR it will only be flushed, and ib_drain_sq posts a write on a QP of any type.
-        return producer.qp_state == IB_QPS_ERR ? WqeWriter::Summary{} : writer.write(traits_, wr);
+        return producer.qp_state == IB_QPS_ERR ? Result<>{} : writer.write(traits_, wr, av);
     });
 }
 
-Result<> Sq::post_send(const void*& chain) {
+[[gnu::flatten]] Result<> Sq::post_send(const ib_send_wr* wr, const ib_send_wr*& bad_wr) {
     auto producer = producer_.lock();
-    const auto unpack = [&](const void* wr) {
-        return pmlx_unpack_send_wr(wr, traits_.is_datagram);
-    };
-    const Result<> posted =
-        post_chain(chain, unpack, [&](const pmlx_wr& wr) { return post_wr(*producer, wr); });
+    const Result<> posted = post_chain(
+        wr, bad_wr, [&](const ib_send_wr& each) { return post_wr(*producer, each, nullptr); });
     ring_doorbell(*producer);
     return posted;
 }
 
-Result<> Sq::post_one(const pmlx_wr& wr) {
+Result<> Sq::post_datagram(const ib_send_wr& wr, const mlx5_av& av) {
     auto producer = producer_.lock();
-    TRY(post_wr(*producer, wr));
+    TRY(post_wr(*producer, wr, &av));
     ring_doorbell(*producer);
     return {};
 }
 
 Result<> Sq::post_nop(u64 wr_id) {
     auto producer = producer_.lock();
-    TRY(post_wqe(*producer, wr_id, IB_SEND_SIGNALED, false,
-                 [](WqeWriter&) -> Result<WqeWriter::Summary> { return {}; }));
+    TRY(post_wqe(*producer, wr_id, IB_SEND_SIGNALED, false, [](WqeWriter&) { return Result<>{}; }));
     ring_doorbell(*producer);
     return {};
 }
 
-Result<> Sq::post_umr(u32 key, const UmrWqe& wqe, bool is_signaled) {
+Result<> Sq::post_umr(u64 wr_id, u32 key, const UmrWqe& wqe) {
     auto producer = producer_.lock();
-    const auto write = [&](WqeWriter& writer) -> Result<WqeWriter::Summary> {
-        return writer.write_umr(key, wqe, IB_WC_REG_MR);
-    };
-    const Result<> posted =
-        post_wqe(*producer, key, is_signaled ? IB_SEND_SIGNALED : 0, true, write);
+    TRY(post_wqe(*producer, wr_id, IB_SEND_SIGNALED, true, [&](WqeWriter& writer) {
+        writer.write_umr(key, wqe, IB_WC_REG_MR);
+        return Result<>{};
+    }));
     ring_doorbell(*producer);
-    return posted;
+    return {};
 }
 
 // One CQE also stands for the unsignaled WQEs before it.
-std::optional<WorkQueue::Completed> Sq::complete(u16 wqe_counter) {
+bool Sq::complete(u16 wqe_counter, ib_wc& wc) {
     const u32 tail = tail_.load();
     const u32 outstanding = head_.load() - tail;
     // Such a queue may have no slots at all.
     if (outstanding == 0)
-        return std::nullopt;
+        return false;
     const Slot slot = slot_of(wqe_counter);
     if (slot.head - tail - 1 >= outstanding)
-        return std::nullopt;
+        return false;
+    wc.wr_id = slot.wr_id;
+    wc.opcode = slot.wc_opcode;
     tail_wqebb_.store(slot.next_wqebb);
     tail_.store(slot.head);
     if (drain_listener && !has_outstanding())
         drain_listener->sq_drained();
-    return slot.completed;
+    return true;
 }
 
 // An unsignaled UMR WQE gets no completion, since nobody can be waiting for one. ib_srp frees what
 // its wr_id points to before it drains the queue.
-std::optional<WorkQueue::Completed> Sq::flush_oldest() {
+bool Sq::flush_oldest(ib_wc& wc) {
     while (has_outstanding()) {
         const u16 wqebb = tail_wqebb_.load();
         const bool is_never_flushed = slot_of(wqebb).is_never_flushed;
-        const auto oldest = complete(wqebb);
-        if (!oldest || !is_never_flushed)
-            return oldest;
+        const bool has_completed = complete(wqebb, wc);
+        if (!has_completed || !is_never_flushed)
+            return has_completed;
     }
-    return std::nullopt;
+    return false;
 }
 
 void Sq::set_qp_state(u32 qp_state) {

@@ -24,16 +24,17 @@ public:
        const QpTraits& traits, bool sq_sig_all);
     Result<> init();
 
-    Result<> post_send(const void*& chain);
-    Result<> post_one(const pmlx_wr& wr);
+    Result<> post_send(const ib_send_wr* wr, const ib_send_wr*& bad_wr);
+    // The WR needs no ib_ud_wr around it.
+    Result<> post_datagram(const ib_send_wr& wr, const mlx5_av& av);
     // It sends nothing, and completes as a send.
     Result<> post_nop(u64 wr_id);
-    Result<> post_umr(u32 key, const UmrWqe& wqe, bool is_signaled);
+    Result<> post_umr(u64 wr_id, u32 key, const UmrWqe& wqe);
     // For RESET, the hardware must have stopped, and the CQ must be clean.
     void set_qp_state(u32 qp_state);
 
-    std::optional<Completed> complete(u16 wqe_counter) override;
-    std::optional<Completed> flush_oldest() override;
+    bool complete(u16 wqe_counter, ib_wc& wc) override;
+    bool flush_oldest(ib_wc& wc) override;
     u32 outstanding() const { return head_.load() - tail_.load(); }
     bool has_outstanding() const override { return outstanding() != 0; }
     bool is_receive() const override { return false; }
@@ -50,15 +51,16 @@ private:
     };
     // There is one for each WQEBB, and a WQE uses that of its first.
     struct Slot {
-        Completed completed;
+        u64 wr_id;
         u32 head; // as it was after this WQE
         u16 next_wqebb;
+        u8 wc_opcode;
         bool is_never_flushed;
     };
 
     template <typename Write>
     Result<> post_wqe(Producer& producer, u64 wr_id, u32 send_flags, bool is_umr, Write write);
-    Result<> post_wr(Producer& producer, const pmlx_wr& wr);
+    Result<> post_wr(Producer& producer, const ib_send_wr& wr, const mlx5_av* av);
     u8 fence_for(Producer& producer, u32 wc_opcode, u32 send_flags) const;
     void ring_doorbell(Producer& producer) const;
     Slot& slot_of(u16 wqebb) const { return slots_[wqebb & (slots_.size() - 1)]; }

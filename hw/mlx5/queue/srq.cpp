@@ -145,13 +145,13 @@ void Srq::link(FreeList& list, u16 from, u16 to) const {
     memory_.at<mlx5_wqe_srq_next_seg>(size_t{from} * stride_).next_wqe_index = to;
 }
 
-Result<> Srq::post_wqe(FreeList& list, const pmlx_wr& wr) const {
-    TRY(check_sg_list(wr, max_sge()));
+Result<> Srq::post_wqe(FreeList& list, const ib_recv_wr& wr) const {
+    TRY(check_sg_list(sg_list_of(wr), max_sge()));
     if (list.head == list.tail)
         return REFUSE(Error::no_memory, "SRQ %#x has all its %u receives outstanding", srqn(),
                       max_wr());
     const size_t offset = size_t{list.head} * stride_ + sizeof(mlx5_wqe_srq_next_seg);
-    set_recv_wqe(wr, {&memory_.at<mlx5_wqe_data_seg>(offset), max_sge()}, fw_);
+    set_recv_wqe(sg_list_of(wr), {&memory_.at<mlx5_wqe_data_seg>(offset), max_sge()}, fw_);
     Slot& slot = list.slots[list.head];
     slot.wr_id = wr.wr_id;
     slot.is_posted = true;
@@ -160,22 +160,23 @@ Result<> Srq::post_wqe(FreeList& list, const pmlx_wr& wr) const {
     return {};
 }
 
-Result<> Srq::post_recv(const void*& chain) {
+[[gnu::flatten]] Result<> Srq::post_recv(const ib_recv_wr* wr, const ib_recv_wr*& bad_wr) {
     auto list = free_list_.lock();
-    const Result<> posted = post_chain(chain, pmlx_unpack_recv_wr,
-                                       [&](const pmlx_wr& wr) { return post_wqe(*list, wr); });
+    const Result<> posted =
+        post_chain(wr, bad_wr, [&](const ib_recv_wr& each) { return post_wqe(*list, each); });
     // The adapter must see the WQEs before the doorbell record that offers them.
     planar_dma_write_barrier();
     memory_.set_db(MLX5_RCV_DBR, list->wqe_counter);
     return posted;
 }
 
-std::optional<u64> Srq::complete(u16 wqe_index) {
+bool Srq::complete(u16 wqe_index, ib_wc& wc) {
     auto list = free_list_.lock();
     if (wqe_index >= list->slots.size() || !std::exchange(list->slots[wqe_index].is_posted, false))
-        return std::nullopt;
+        return false;
     link(*list, std::exchange(list->tail, wqe_index), wqe_index);
-    return list->slots[wqe_index].wr_id;
+    wc.wr_id = list->slots[wqe_index].wr_id;
+    return true;
 }
 
 } // namespace planar::mlx5

@@ -30,9 +30,9 @@ public:
     Result<> modify(u32 mask, u32 srq_limit) const;
     Result<u32> query_limit() const;
 
-    // These two are for the kernel's SRQs. The second returns the wr_id, if that WQE was posted.
-    Result<> post_recv(const void*& chain);
-    std::optional<u64> complete(u16 wqe_index);
+    // These two are for the kernel's SRQs. The second sets the wr_id, if that WQE was posted.
+    Result<> post_recv(const ib_recv_wr* wr, const ib_recv_wr*& bad_wr);
+    bool complete(u16 wqe_index, ib_wc& wc);
 
 private:
     struct Slot {
@@ -52,7 +52,7 @@ private:
     Result<u32> pin_user_memory(const pmlx_udata& udata);
     Result<> create_rmp(const pmlx_srq_init_attr& attr);
     Result<> create_xrc_srq(const pmlx_srq_init_attr& attr, u32 user_index);
-    Result<> post_wqe(FreeList& list, const pmlx_wr& wr) const;
+    Result<> post_wqe(FreeList& list, const ib_recv_wr& wr) const;
     void link(FreeList& list, u16 from, u16 to) const;
 
     const Firmware& fw_;

@@ -39,33 +39,11 @@ static int shim_modify_cq(struct ib_cq *cq, u16 cq_count, u16 cq_period)
 	return pmlx_modify_cq(to_pmlx(cq, cq), cq_count, cq_period);
 }
 
-void pmlx_pack_wc(void *array, u32 index, const struct pmlx_wc *from)
+u16 pmlx_find_pkey_index(struct ib_qp *qp, u16 pkey)
 {
-	struct ib_wc *wc = (struct ib_wc *)array + index;
-	struct ib_qp *qp = from->ibqp;
+	u16 index;
 
-	*wc = (struct ib_wc){
-		.wr_id = from->wr_id,
-		.qp = qp,
-		.status = from->status,
-		.vendor_err = from->vendor_err,
-		.opcode = from->opcode,
-		.byte_len = from->byte_len,
-		.src_qp = from->src_qp,
-		.slid = from->slid,
-		.sl = from->sl,
-		.dlid_path_bits = from->dlid_path_bits,
-		.wc_flags = from->wc_flags,
-		.vlan_id = from->vlan_id,
-		.network_hdr_type = from->network_hdr_type,
-		.port_num = qp->port,
-	};
-	if (from->wc_flags & IB_WC_WITH_IMM)
-		wc->ex.imm_data = cpu_to_be32(from->ex);
-	if (from->wc_flags & IB_WC_WITH_INVALIDATE)
-		wc->ex.invalidate_rkey = from->ex;
-	if (from->has_pkey)
-		ib_find_cached_pkey(qp->device, qp->port, from->ex, &wc->pkey_index);
+	return ib_find_cached_pkey(qp->device, qp->port, pkey, &index) ? 0 : index;
 }
 
 static int shim_poll_cq(struct ib_cq *cq, int num_entries, struct ib_wc *wc)

@@ -113,6 +113,8 @@ static int bus_event(struct notifier_block *nb, unsigned long action, void *data
 
 	if (action == BUS_NOTIFY_UNBOUND_DRIVER)
 		pmlx_quarantine_end(device);
+	if (action == BUS_NOTIFY_REMOVED_DEVICE)
+		pmlx_wait_for_notifiers();
 	if (action == BUS_NOTIFY_DEL_DEVICE && READ_ONCE(device->driver) == &pmlx_driver.driver) {
 		device_lock(device);
 		if (device->driver == &pmlx_driver.driver)
@@ -142,16 +144,18 @@ static int __init pmlx_init(void)
 			": without CONFIG_MLX5_INFINIBAND, mlx5_core offers no adapter to take\n");
 	bus_register_notifier(&pci_bus_type, &pci_nb);
 	bus_register_notifier(pmlx_driver.driver.bus, &auxiliary_nb);
+	pmlx_let_notifiers_leave_later();
 	return bus_for_each_dev(pmlx_driver.driver.bus, NULL, NULL, log_if_held);
 }
 module_init(pmlx_init);
 
 static void __exit pmlx_exit(void)
 {
-	bus_unregister_notifier(pmlx_driver.driver.bus, &auxiliary_nb);
-	bus_unregister_notifier(&pci_bus_type, &pci_nb);
 	pmlx_rep_driver_unregister();
 	auxiliary_driver_unregister(&pmlx_driver);
+	pmlx_wait_for_notifiers();
+	bus_unregister_notifier(pmlx_driver.driver.bus, &auxiliary_nb);
+	bus_unregister_notifier(&pci_bus_type, &pci_nb);
 	pmlx_quarantine_end(NULL);
 }
 module_exit(pmlx_exit);

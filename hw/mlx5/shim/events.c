@@ -1,17 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /* mlx5_core's events. Those of a queue wait for a worker, since their handlers may sleep. */
+#include <linux/async.h>
 #include <linux/mlx5/driver.h>
 
-#include "../api/binding.h"
 #include "../api/mdev.h"
+#include "objects.h"
 
 struct pmlx_notifier {
 	struct notifier_block nb;
 	struct mlx5_core_dev *mdev;
 	struct planar_provider *provider;
+	spinlock_t lock;	/* Events are passed on under it, until is_stopped is set. */
+	bool is_stopped;
 	struct work_struct queue_event_work;
 	struct delayed_work health_work;
 };
+
+static ASYNC_DOMAIN_EXCLUSIVE(leaving);
+static bool may_leave_later;
 
 static void queue_event_work(struct work_struct *work)
 {
@@ -40,6 +46,9 @@ static int mdev_event(struct notifier_block *nb, unsigned long type, void *data)
 	struct pmlx_notifier *notifier = container_of(nb, typeof(*notifier), nb);
 	const struct mlx5_eqe *eqe = data;
 
+	guard(spinlock_irqsave)(&notifier->lock);
+	if (notifier->is_stopped)
+		return NOTIFY_DONE;
 	if (type == MLX5_EVENT_TYPE_PORT_CHANGE)
 		pmlx_port_change_event(notifier->provider, eqe->data.port.port >> 4, eqe->sub_type);
 	else if (type == MLX5_DEV_EVENT_SYS_ERROR)
@@ -59,6 +68,7 @@ int pmlx_notifier_register(struct mlx5_core_dev *mdev, struct planar_provider *p
 
 	if (!notifier)
 		return -ENOMEM;
+	spin_lock_init(&notifier->lock);
 	INIT_WORK(&notifier->queue_event_work, queue_event_work);
 	INIT_DELAYED_WORK(&notifier->health_work, health_work);
 	notifier->nb.notifier_call = mdev_event;
@@ -72,10 +82,39 @@ int pmlx_notifier_register(struct mlx5_core_dev *mdev, struct planar_provider *p
 	return 0;
 }
 
+static void leave_chain(void *data, async_cookie_t unused)
+{
+	struct pmlx_notifier *notifier = data;
+
+	mlx5_notifier_unregister(notifier->mdev, &notifier->nb);
+	kfree(notifier);
+}
+
+/*
+ * Leaving mlx5_core's chain takes an RCU grace period, which is as long as all the rest of an
+ * unbind. So we only stop listening here, and leave in the background.
+ *
+ * The chain lasts as long as the mlx5_core_dev, and mlx5_core deletes our auxiliary device before
+ * it frees that. driver.c waits for us at that deletion, and at the module's exit.
+ */
 void pmlx_notifier_unregister(struct pmlx_notifier *notifier)
 {
-	mlx5_notifier_unregister(notifier->mdev, &notifier->nb);
+	scoped_guard(spinlock_irqsave, &notifier->lock)
+		notifier->is_stopped = true;
 	cancel_delayed_work_sync(&notifier->health_work);
 	cancel_work_sync(&notifier->queue_event_work);
-	kfree(notifier);
+	if (READ_ONCE(may_leave_later))
+		async_schedule_domain(leave_chain, notifier, &leaving);
+	else
+		leave_chain(notifier, 0);
+}
+
+void pmlx_let_notifiers_leave_later(void)
+{
+	WRITE_ONCE(may_leave_later, true);
+}
+
+void pmlx_wait_for_notifiers(void)
+{
+	async_synchronize_full_domain(&leaving);
 }

@@ -15,6 +15,8 @@ struct pmlx_fault_eq {
 	struct pmlx_paging *paging;
 	struct mlx5_eq *core;
 	struct notifier_block irq_nb;
+	spinlock_t lock;	/* It guards the EQ, unless poll_work has that to itself. */
+	bool is_left_to_worker;
 	struct work_struct poll_work;
 	struct workqueue_struct *workers;
 };
@@ -36,9 +38,9 @@ static void run_job(struct work_struct *work)
 		pmlx_handle_page_fault(job->paging, &job->fault);
 }
 
-static int queue_job(struct pmlx_fault_eq *eq, const struct job *from)
+static int queue_job(struct pmlx_fault_eq *eq, const struct job *from, gfp_t gfp)
 {
-	struct job *job = kmemdup(from, sizeof(*from), GFP_KERNEL);
+	struct job *job = kmemdup(from, sizeof(*from), gfp);
 
 	if (!job)
 		return -ENOMEM;
@@ -61,6 +63,13 @@ static struct pmlx_page_fault unpack_fault(const struct mlx5_eqe_page_fault *eqe
 	};
 }
 
+static int queue_fault(struct pmlx_fault_eq *eq, const struct mlx5_eqe *eqe, gfp_t gfp)
+{
+	const struct job job = { .paging = eq->paging, .fault = unpack_fault(&eqe->data.page_fault) };
+
+	return eqe->sub_type == MLX5_PFAULT_SUBTYPE_MEMORY ? queue_job(eq, &job, gfp) : 0;
+}
+
 /* Without the memory for a job it answers the fault itself, since a queue waits for that. */
 static void poll_eq(struct work_struct *work)
 {
@@ -68,22 +77,35 @@ static void poll_eq(struct work_struct *work)
 	struct mlx5_eqe *eqe;
 
 	while ((eqe = mlx5_eq_get_eqe(eq->core, 0))) {
-		const struct job job = {
-			.paging = eq->paging,
-			.fault = unpack_fault(&eqe->data.page_fault),
-		};
-		bool is_of_memory = eqe->sub_type == MLX5_PFAULT_SUBTYPE_MEMORY;
+		const struct pmlx_page_fault fault = unpack_fault(&eqe->data.page_fault);
+		int err = queue_fault(eq, eqe, GFP_KERNEL);
 
 		mlx5_eq_update_ci(eq->core, 1, false);
-		if (is_of_memory && queue_job(eq, &job))
-			pmlx_handle_page_fault(eq->paging, &job.fault);
+		if (err)
+			pmlx_handle_page_fault(eq->paging, &fault);
 	}
+	guard(spinlock_irqsave)(&eq->lock);
+	eq->is_left_to_worker = false;
 	mlx5_eq_update_ci(eq->core, 0, true);
 }
 
+/* The interrupt is shared with the commands' EQ, so it often finds nothing. */
 static int interrupt(struct notifier_block *nb, unsigned long type, void *data)
 {
-	queue_work(system_highpri_wq, &container_of(nb, struct pmlx_fault_eq, irq_nb)->poll_work);
+	struct pmlx_fault_eq *eq = container_of(nb, typeof(*eq), irq_nb);
+	struct mlx5_eqe *eqe;
+	u32 taken = 0;
+
+	guard(spinlock_irqsave)(&eq->lock);
+	if (eq->is_left_to_worker)
+		return NOTIFY_OK;
+	while ((eqe = mlx5_eq_get_eqe(eq->core, taken)) &&
+	       !queue_fault(eq, eqe, GFP_ATOMIC | __GFP_NOWARN))
+		taken = mlx5_eq_update_cc(eq->core, taken + 1);
+	mlx5_eq_update_ci(eq->core, taken, !eqe);
+	eq->is_left_to_worker = eqe;
+	if (eqe)
+		queue_work(system_highpri_wq, &eq->poll_work);
 	return NOTIFY_OK;
 }
 
@@ -102,6 +124,7 @@ int pmlx_fault_eq_create(struct mlx5_core_dev *mdev, struct pmlx_paging *paging,
 	eq->mdev = mdev;
 	eq->paging = paging;
 	eq->irq_nb.notifier_call = interrupt;
+	spin_lock_init(&eq->lock);
 	INIT_WORK(&eq->poll_work, poll_eq);
 	eq->workers = alloc_workqueue("planar_faults", WQ_HIGHPRI | WQ_UNBOUND, MAX_WORKERS);
 	if (!eq->workers)
@@ -120,7 +143,7 @@ int pmlx_fault_eq_create(struct mlx5_core_dev *mdev, struct pmlx_paging *paging,
 
 int pmlx_fault_eq_defer(struct pmlx_fault_eq *eq, struct pmlx_prefetch *prefetch)
 {
-	return queue_job(eq, &(struct job){ .prefetch = prefetch });
+	return queue_job(eq, &(struct job){ .prefetch = prefetch }, GFP_KERNEL);
 }
 
 void pmlx_fault_eq_destroy(struct pmlx_fault_eq *eq)

@@ -93,6 +93,41 @@ int pmlx_cmd_exec(struct mlx5_core_dev *mdev, void *in, size_t inlen, void *out,
 	return mlx5_cmd_exec(mdev, in, inlen, out, outlen);
 }
 
+struct pmlx_async_cmd {
+	struct mlx5_async_ctx ctx;
+	struct mlx5_async_work work;
+	void *in, *out;
+	int status;
+};
+
+static void cmd_done(int status, struct mlx5_async_work *work)
+{
+	container_of(work, struct pmlx_async_cmd, work)->status = status;
+}
+
+struct pmlx_async_cmd *pmlx_cmd_start(struct mlx5_core_dev *mdev, void *in, size_t inlen,
+				      void *out, size_t outlen)
+{
+	struct pmlx_async_cmd *cmd __free(kfree) = kzalloc(sizeof(*cmd), GFP_KERNEL);
+
+	if (!cmd)
+		return NULL;
+	cmd->in = in;
+	cmd->out = out;
+	mlx5_cmd_init_async_ctx(mdev, &cmd->ctx);
+	if (mlx5_cmd_exec_cb(&cmd->ctx, in, inlen, out, outlen, cmd_done, &cmd->work))
+		return NULL;
+	return_ptr(cmd);
+}
+
+int pmlx_cmd_finish(struct pmlx_async_cmd *started)
+{
+	struct pmlx_async_cmd *cmd __free(kfree) = started;
+
+	mlx5_cmd_cleanup_async_ctx(&cmd->ctx);
+	return mlx5_cmd_check(cmd->ctx.dev, cmd->status, cmd->in, cmd->out);
+}
+
 /* A process maps it with write combining too, and the two mappings must agree. */
 int pmlx_clear_bar(struct mlx5_core_dev *mdev, u64 offset, u64 size)
 {

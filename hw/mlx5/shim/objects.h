@@ -85,6 +85,10 @@ struct rdma_ah_attr pmlx_pack_ah_attr(const struct pmlx_ah_attr *attr, u32 port_
 /* Gives up the quarantine of a function that mlx5_core has left, or with NULL those of all. */
 void pmlx_quarantine_end(const struct device *function);
 
+/* After the first, the second must be called whenever an auxiliary device has been removed. */
+void pmlx_let_notifiers_leave_later(void);
+void pmlx_wait_for_notifiers(void);
+
 /* Logs why not, unless the parameter `devices` names the function. */
 int pmlx_check_selected(struct device *adev);
 int pmlx_rep_driver_register(void);

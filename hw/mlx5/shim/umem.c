@@ -9,7 +9,6 @@ struct umem {
 	struct pmlx_umem visible;
 	refcount_t refcount;
 	struct ib_umem *ib;
-	struct ib_block_iter biter;
 };
 
 /* It takes `ib`, which may be an error. */
@@ -38,7 +37,9 @@ static int wrap(struct ib_umem *ib, struct pmlx_range range, u32 access, u64 pgs
 	own->visible.num_pages = ib_umem_num_pages(ib);
 	own->visible.page_shift = ilog2(page_size);
 	own->visible.writable = ib->writable;
-	__rdma_umem_block_iter_start(&own->biter, ib, page_size);
+	own->visible.sg = ib->sgt_append.sgt.sgl;
+	own->visible.first_block = ALIGN_DOWN(sg_dma_address(own->visible.sg) + ib_umem_offset(ib),
+					      page_size);
 	refcount_set(&own->refcount, 1);
 	/* Unpinning needs the ib_device, and a umem in quarantine outlives its registration. */
 	get_device(&ib->ibdev->dev);
@@ -68,7 +69,6 @@ struct pmlx_umem *pmlx_umem_share(struct pmlx_umem *visible)
 	struct umem *own = container_of(visible, struct umem, visible);
 
 	refcount_inc(&own->refcount);
-	__rdma_umem_block_iter_start(&own->biter, own->ib, BIT(visible->page_shift));
 	return visible;
 }
 
@@ -84,19 +84,11 @@ void pmlx_umem_release(struct pmlx_umem *visible)
 	kfree(own);
 }
 
-u64 pmlx_umem_next_block(struct pmlx_umem *visible)
+struct pmlx_dma_range pmlx_unpack_sg(const struct scatterlist *sg)
 {
-	struct ib_block_iter *biter = &container_of(visible, struct umem, visible)->biter;
-
-	return __rdma_umem_block_iter_next(biter) ? rdma_block_iter_dma_address(biter) : 0;
-}
-
-void pmlx_umem_populate_pas(struct pmlx_umem *visible, void *pas, u32 count, u64 flags)
-{
-	__be64 *next = pas;
-
-	while (count--)
-		*next++ = cpu_to_be64(pmlx_umem_next_block(visible) | flags);
+	return (struct pmlx_dma_range){
+		sg_dma_address(sg), sg_dma_len(sg), sg_next((struct scatterlist *)sg),
+	};
 }
 
 bool pmlx_umem_is_of_current_mm(const struct pmlx_umem *visible)

@@ -1,25 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-// The UMR QP, which changes mkeys by WQE where a command would be slow, or could not.
+// Changes mkeys by UMR WQEs, where a command would be slow, or could not.
 //
-// Every call may sleep. queue_ is held from a call's first WQE until its last has completed, so the
-// QP has one user at a time. Reclaim takes queue_ to invalidate pages, so nothing that could enter
-// reclaim is done under it. Only `prepare` allocates, under setup_, which comes first.
+// Every call may sleep, and several may run at once. The caller lets only one change each mkey.
 #pragma once
 
-#include "../api/driver_qp.h"
 #include "../mr/mkey.hpp"
+#include "umr_queue.hpp"
 
 namespace planar::mlx5 {
-
-// Where an mkey's translations come from. Each is an MTT or a KSM.
-class XltSource {
-public:
-    // Writes `size` bytes of them, from the one at `offset`. Calls come in order, under queue_.
-    virtual void fill(void* list, u64 offset, u32 size) = 0;
-
-protected:
-    ~XltSource() = default;
-};
 
 class Umr : Pinned {
 public:
@@ -33,7 +21,7 @@ public:
     // It makes the QP, unless there is one that works. The calls below then need no memory.
     // Returns the PD that holds each mkey without pages, so that no process can make that valid.
     Result<const Pd*> prepare(const Firmware& fw, ib_device* device);
-    void destroy_qp();
+    void destroy_qp() { queue_.destroy(); }
 
     // It loads and enables the `cached` mkey, or if that is null a new one.
     Result<Box<Mkey>> create_user_mr(const Mkey::Params& params, ib_device* device,
@@ -47,24 +35,10 @@ public:
     Result<> revoke(const Mkey& mkey);
 
 private:
-    using DriverQp = Unique<pmlx_driver_qp, pmlx_driver_qp_destroy>;
-    struct Queue {
-        // Each WQE is `wqe` with a list of translations. Only the last changes the mkey's context.
-        Result<> load(u32 first_key, u32 last_key, const UmrWqe& wqe, XltRange range,
-                      XltSource& source);
-        Result<> modify(const Mkey& mkey, const UmrWqe& wqe);
-        Result<> post(u32 key, const UmrWqe& wqe, bool wait);
-        Result<> check_is_ready(const Mkey& mkey) const;
+    // Each WQE is `wqe` with a list of translations. Only the last changes the mkey's context.
+    Result<> load(u32 first_key, u32 last_key, UmrWqe wqe, XltRange range, XltSource& source);
 
-        Box<Pd> umr_pd;
-        FragBuf xlt_lists;
-        DriverQp qp;
-        bool has_failed;
-    };
-    struct Setup {};
-
-    Locked<Setup> setup_{"planar_mlx5_umr_setup"};
-    Locked<Queue> queue_{"planar_mlx5_umr"};
+    UmrQueue queue_;
 };
 
 } // namespace planar::mlx5

@@ -4,8 +4,7 @@
 namespace planar::mlx5 {
 
 DbPages::Page::Page(DbPages& owner, u64 user_addr, Umem umem)
-    : owner_{owner}, user_addr_{user_addr}, umem_{std::move(umem)},
-      dma_{pmlx_umem_next_block(umem_.get())} {}
+    : owner_{owner}, user_addr_{user_addr}, umem_{std::move(umem)}, dma_{umem_->first_block} {}
 
 // After a fork, two processes share the ucontext, and one address names two pages.
 Result<DbPages::Ref> DbPages::get(const pmlx_udata& udata, u64 db_addr, u32 page_shift) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "../fw/command.hpp"
+#include "../fw/dma_blocks.hpp"
 #include "db_pages.hpp"
 
 namespace planar::mlx5 {
@@ -41,9 +42,11 @@ public:
     u32 page_offset() const { return page_offset_; }
     size_t pas_size() const { return npages() * sizeof(u64); }
     template <typename In, typename Pas> void set_pas(Writer<In> in, Pas pas) const {
-        in.set_pas(pas, npages(), [&](u64 index) {
-            return buf_ ? buf_->frags[index].dma : pmlx_umem_next_block(umem_.get());
-        });
+        if (umem_)
+            in.set_pas(pas, npages(),
+                       [blocks = DmaBlocks{*umem_}](u64) mutable { return blocks.next(); });
+        else
+            in.set_pas(pas, npages(), [&](u64 index) { return buf_->frags[index].dma; });
     }
 
     // Firmware has not destroyed the queue, and may still write here.
