@@ -9,6 +9,7 @@ import threading
 import time
 from collections import deque
 from pathlib import Path
+from typing import NamedTuple
 
 from lab.report import LabError, say
 from lab.simctl import ordinal
@@ -24,6 +25,13 @@ SCENARIOS = [each for part in PARTS for each in part.SCENARIOS]
 # mlx5_ib sends hundreds of commands where we send one, and each of its crashes costs a boot.
 STOCK_TRIALS = 20
 QUICK_TRIALS = 1
+COMPARED_TRIALS, COMPARED_SEED = 3, 1  # of the manual's comparison
+
+
+class Job(NamedTuple):
+    driver: str
+    is_compared: bool
+    scenario: Scenario
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -39,7 +47,9 @@ def is_quick(scenario: Scenario) -> bool:
 
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="make soak SOAK=", allow_abbrev=False)
-    parser.add_argument("--driver", choices=table.DRIVERS)
+    part = parser.add_mutually_exclusive_group()
+    part.add_argument("--driver", choices=table.DRIVERS, help="this one alone")
+    part.add_argument("--compare", action="store_true", help="only the same trials under both")
     parser.add_argument("--only", type=_pattern, default="", metavar="REGEX", help="of scenarios")
     parser.add_argument("--trials", type=ordinal, metavar="N", help="at most, in each scenario")
     parser.add_argument("--minutes", type=ordinal, metavar="N", help="then no more trials start")
@@ -57,24 +67,30 @@ class Soak:
         self._deadline = time.monotonic() + 60 * (given.minutes or math.inf)
         self.tallies: list[Tally] = []
         self.errors: list[BaseException] = []
-        self._work: deque[tuple[str, Scenario]] = deque()
+        self._work: deque[Job] = deque()
         chosen = [each for each in SCENARIOS if given.only.search(each.title)]
         if given.quick:
             chosen = [each for each in chosen if is_quick(each)]
         if not chosen:
             raise LabError(f"no scenario matches {given.only.pattern!r}")
         rigs = [each.rig for each in SCENARIOS]
-        for driver in [given.driver] if given.driver else table.DRIVERS:
-            for scenario in sorted(chosen, key=lambda each: rigs.index(each.rig)):
-                self._work.append((driver, scenario))
+        chosen.sort(key=lambda each: rigs.index(each.rig))
+        is_sample = given.trials or given.quick
+        if given.driver or not (given.compare or is_sample):
+            self._work += [Job(given.driver or "planar", False, each) for each in chosen]
+        for driver in [] if given.driver else table.DRIVERS:
+            self._work += [Job(driver, True, each) for each in chosen if not each.is_slow]
 
-    def _budget(self, driver: str, scenario: Scenario) -> Budget:
+    def _budget(self, job: Job) -> Budget:
         given = self._given
-        usual = QUICK_TRIALS if given.quick else STOCK_TRIALS if driver == "stock" else None
-        chance = random.Random(f"{given.seed} {scenario.title}")
-        return Budget(given.trials or usual, chance, self._deadline)
+        most, seed = given.trials or (QUICK_TRIALS if given.quick else None), given.seed
+        if not most and job.is_compared:
+            most, seed = COMPARED_TRIALS, COMPARED_SEED
+        most = most or (STOCK_TRIALS if job.driver == "stock" else None)
+        chance = random.Random(f"{seed} {job.scenario.title}")
+        return Budget(most, chance, self._deadline, job.is_compared)
 
-    def _next(self, index: int) -> tuple[str, Scenario] | None:
+    def _next(self, index: int) -> Job | None:
         """Threads work from both ends, so that few boot the same rig."""
         if time.monotonic() > self._deadline:
             return None
@@ -87,12 +103,12 @@ class Soak:
         """A guest dies with the thread that started it."""
         runner = Runner("planar", None)
         try:
-            while not self.errors and (work := self._next(index)):
-                driver, scenario = work
+            while not self.errors and (job := self._next(index)):
+                driver = job.driver
                 if driver != runner.driver or not runner.rig:
                     runner.finish()
                     runner = Runner(driver, self._given.coverage if driver == "planar" else None)
-                self.tallies.append(runner.run(scenario, self._budget(driver, scenario)))
+                self.tallies.append(runner.run(job.scenario, self._budget(job)))
             runner.finish()
         except Exception as error:
             self.errors.append(error)
@@ -100,7 +116,7 @@ class Soak:
 
 
 def _report(tally: Tally) -> None:
-    print(f"{tally.driver:6}  {tally.title}: {tally}")
+    print(f"{tally.driver:6}  {tally.title}: {tally}{', compared' if tally.is_compared else ''}")
     for verdict in tally.failures:
         print(f"        {verdict}", flush=True)
 

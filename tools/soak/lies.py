@@ -9,7 +9,7 @@ from . import rigs, sweeps
 from .actor import NotSurvived, Outcome
 from .session import ADD, ASK_EVERY_PLANE, DELETE, SYSFS, Session
 from .sweeps import Case
-from .trial import Budget, Scenario, Trial
+from .trial import Budget, NotInjected, Scenario, Trial
 
 
 def _bind_liar(index: int, session: Session) -> None:
@@ -44,7 +44,7 @@ def _cut_short(case: Case, nth: int, session: Session) -> None:
         session.restore()
         session.actor.do(ADD, ASK_EVERY_PLANE, DELETE)
     if not session.site:
-        raise sweeps.NotInjected
+        raise NotInjected
 
 
 SHORT = [
@@ -59,13 +59,15 @@ SHORT = [
 
 
 def _plan_short(session: Session, budget: Budget) -> list[Trial]:
-    return budget.pick(
-        [
+    def trials_of(case: Case) -> list[Trial]:
+        return [
             Trial(f"reply {nth} of '{case.step}'", functools.partial(_cut_short, case, nth))
-            for case in SHORT
             for nth in range(1, sweeps.rehearse(session, sweeps.Commands(), case) + 1)
         ]
-    )
+
+    if budget.is_compared:
+        return budget.by_position(SHORT, trials_of)
+    return budget.pick([trial for case in SHORT for trial in trials_of(case)])
 
 
 def _refusing(opcode: str, step: str, session: Session) -> tuple[Outcome, bool]:
@@ -91,7 +93,7 @@ def _keep(chain: str, opcode: str, session: Session) -> None:
         session.actor.do("destroy")
     session.actor.do("close", "open mlx5_0", f"make {chain}", "close")
     if not was_struck:
-        raise sweeps.NotInjected
+        raise NotInjected
 
 
 def _abandon(chain: str, opcode: str, session: Session) -> None:
@@ -102,7 +104,7 @@ def _abandon(chain: str, opcode: str, session: Session) -> None:
     session.rehearsed = None  # the reload makes the driver start afresh
     session.actor.do("open mlx5_0", f"make {chain}")
     if not _refusing(opcode, "close", session)[1]:
-        raise sweeps.NotInjected
+        raise NotInjected
     # An MW has no pages, and an MR's mkey is revoked before it is destroyed.
     if is_ours and opcode != "DESTROY_MKEY" and is_empty():
         raise NotSurvived("memory that firmware can still write to is not in quarantine")

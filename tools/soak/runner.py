@@ -13,9 +13,8 @@ from . import session as sessions
 from .actor import NotSurvived
 from .rigs import Rig
 from .session import Session
-from .sweeps import NotInjected
 from .tally import Tally, Verdict
-from .trial import Budget, Scenario, Trial
+from .trial import Budget, NotInjected, Scenario, Trial
 
 MOST_GUESTS_LOST = 2  # in one scenario
 MOST_DRAWS = 10  # of a sample whose steps all end before their fault is due
@@ -101,14 +100,15 @@ class Runner:
         for trial in trials:
             self._attempt(self._session_on(scenario.rig), trial, tally)
             lost += not self._session and not tally.verdicts[-1].is_excused
-            if lost == MOST_GUESTS_LOST or time.monotonic() > budget.deadline:
+            has_lost_enough = lost == MOST_GUESTS_LOST and not budget.is_compared
+            if has_lost_enough or time.monotonic() > budget.deadline:
                 tally.is_sample |= trial is not trials[-1]
                 break
 
     def run(self, scenario: Scenario, budget: Budget) -> Tally:
         """A scenario that injects nothing has shown nothing, so it fails."""
-        tally, started = Tally(scenario.title, self.driver), time.monotonic()
-        for _ in range(MOST_DRAWS):
+        tally, started = Tally(scenario.title, self.driver, budget.is_compared), time.monotonic()
+        for _ in range(1 if budget.is_compared else MOST_DRAWS):
             self._draw(scenario, budget, tally)
             if tally.counted or not tally.is_sample:
                 break

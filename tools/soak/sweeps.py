@@ -13,13 +13,9 @@ from . import allocations, rigs
 from .actor import NotSurvived, Outcome
 from .rigs import Rig
 from .session import ADD, ASK_EVERY_PLANE, BIND, DELETE, UNBIND, Session
-from .trial import Budget, Scenario, Trial
+from .trial import Budget, NotInjected, Scenario, Trial
 
 NEVER = 1_000_000
-
-
-class NotInjected(Exception):
-    """The step was over before the fault was due, so the trial does not count."""
 
 
 @dataclass(frozen=True)
@@ -123,6 +119,13 @@ def _plan(kind: str, cases: list[Case], session: Session, budget: Budget) -> lis
             for nth in range(1, rehearse(session, injector, case) + 1)
         ]
 
+    def settled_trials_of(case: Case) -> list[Trial]:
+        """The first pass also makes what a driver makes only once."""
+        rehearse(session, Commands(), case)
+        return trials_of(case)
+
+    if budget.is_compared:
+        return budget.by_position(cases, settled_trials_of)
     # Some steps send no command or allocate nothing, and must not use up a sample.
     planned = filter(None, map(trials_of, budget.shuffled(cases)))
     chosen = itertools.islice(planned, budget.count(len(cases)))

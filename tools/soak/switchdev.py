@@ -9,8 +9,8 @@ from . import rigs
 from .actor import NotSurvived, Outcome, Step
 from .rigs import ADAPTER
 from .session import Session
-from .sweeps import Commands, NotInjected
-from .trial import Budget, Scenario, Trial
+from .sweeps import Commands
+from .trial import Budget, NotInjected, Scenario, Trial
 
 FUNCTION = f"/sys/bus/pci/devices/{ADAPTER}"
 OTHER_MODE = {"legacy": "switchdev", "switchdev": "legacy"}
@@ -91,12 +91,11 @@ def _fail(mode: str, nth: int, session: Session) -> None:
 def _plan_faults(mode: str, session: Session, budget: Budget) -> list[Trial]:
     """The first change after a boot has fewer commands than the others."""
     _rehearse(session)
-    return budget.pick(
-        [
-            Trial(f"command {nth} of the change to {mode}", functools.partial(_fail, mode, nth))
-            for nth in range(1, _rehearse(session)[mode] + 1)
-        ]
-    )
+    trials = [
+        Trial(f"command {nth} of the change to {mode}", functools.partial(_fail, mode, nth))
+        for nth in range(1, _rehearse(session)[mode] + 1)
+    ]
+    return budget.by_position([trials], list) if budget.is_compared else budget.pick(trials)
 
 
 def _race(chance: random.Random, session: Session, step: str) -> None:

@@ -3,7 +3,7 @@
 
 import re
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 with open(Path(__file__).with_name("beyond-the-driver.toml"), "rb") as file:
@@ -26,6 +26,10 @@ class Verdict:
         return self.story.partition("\n")[0]
 
     @property
+    def counts(self) -> bool:
+        return self.had_fault or bool(self.failure)
+
+    @property
     def is_excused(self) -> bool:
         return bool(self.failure) and any(each.search(self.story) for each in BEYOND_THE_DRIVER)
 
@@ -34,6 +38,7 @@ class Verdict:
 class Tally:
     title: str
     driver: str
+    is_compared: bool = False
     verdicts: list[Verdict] = field(default_factory=list)
     figure: str = ""
     is_sample: bool = False
@@ -44,12 +49,27 @@ class Tally:
 
     @property
     def counted(self) -> list[Verdict]:
-        return [each for each in self.verdicts if each.had_fault or each.failure]
+        return [each for each in self.verdicts if each.counts]
 
     def __str__(self) -> str:
         counted = self.counted
         excused = sum(each.is_excused for each in counted)
         survived = sum(not each.failure for each in counted)
-        remarks = [f"{excused} listed below" if excused else "", self.figure]
-        remarks.append("a sample" if self.is_sample else "")
+        remarks = [f"{excused} beyond the driver" if excused else "", self.figure]
+        remarks.append("a sample" if self.is_sample and not self.is_compared else "")
         return f"{survived} of {len(counted)}" + "".join(f"; {each}" for each in remarks if each)
+
+
+def side_by_side(*tallies: Tally) -> list[str]:
+    """Each is left with the trials that counted for all. A tally's first verdict is of planning."""
+    planned = [each for each in tallies if not each.verdicts[0].failure]
+    rows = zip(*(each.verdicts[1:] for each in planned))
+    shared = [index for index, row in enumerate(rows, 1) if all(each.counts for each in row)]
+    return [
+        (
+            str(replace(each, verdicts=[each.verdicts[index] for index in shared]))
+            if each in planned
+            else "fails before any fault"
+        )
+        for each in tallies
+    ]

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A scenario is a row of the table, and a trial is one fault or one round of it."""
 
+import functools
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,10 +13,18 @@ from .session import Session
 T = TypeVar("T")
 
 
+class NotInjected(Exception):
+    """The step was over before the fault was due, so the trial does not count."""
+
+
 @dataclass(frozen=True)
 class Trial:
     label: str
     run: Callable[[Session], None]  # returns if the driver survived
+
+
+def _nothing(_: Session) -> None:
+    raise NotInjected
 
 
 @dataclass
@@ -25,6 +34,7 @@ class Budget:
     most: int | None
     random: random.Random
     deadline: float  # on the monotonic clock
+    is_compared: bool = False  # the other driver runs the same trials
     left_some_out: bool = False
 
     def count(self, wanted: int) -> int:
@@ -38,6 +48,19 @@ class Budget:
     def pick(self, items: Sequence[T]) -> list[T]:
         chosen = self.random.sample(range(len(items)), self.count(len(items)))
         return [items[index] for index in sorted(chosen)]
+
+    def by_position(self, steps: Sequence[T], trials_of: Callable[[T], list[Trial]]) -> list[Trial]:
+        """The drivers send different commands and allocate differently. So the seed picks a step,
+        and how far through it the fault comes, whatever that step consists of under this driver.
+        """
+        assert self.most
+        listed = functools.cache(lambda index: trials_of(steps[index]))
+        chosen = []
+        for number in range(self.most):
+            index, share = self.random.randrange(len(steps)), self.random.random()
+            trials = listed(index) or [Trial("a step with nothing to fail", _nothing)]
+            chosen.append(trials[int((number + share) / self.most * len(trials))])
+        return chosen
 
 
 @dataclass(frozen=True)

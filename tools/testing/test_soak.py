@@ -10,10 +10,10 @@ from unittest import mock
 
 import pytest
 from harness import COVERAGE, PROJECT, ok
-from soak import cli, rigs
+from soak import cli, rigs, table
 from soak.runner import Runner
-from soak.sweeps import NotInjected
-from soak.trial import Budget, Scenario, Trial
+from soak.tally import Tally, Verdict
+from soak.trial import Budget, NotInjected, Scenario, Trial
 
 
 def soak(arguments):
@@ -44,6 +44,37 @@ def test_sample_that_injects_nothing_is_drawn_again_and_then_fails(monkeypatch, 
     monkeypatch.setattr("soak.session.start", lambda *_: contextlib.nullcontext(session))
     tally = Runner("planar", None).run(scenario, Budget(1, random.Random(), math.inf))
     assert str(tally) == cell and bool(tally.failures) == cell.startswith("0")
+
+
+def test_drivers_with_different_commands_get_the_same_steps_and_positions():
+    def plan(seed, length):
+        budget = Budget(3, random.Random(seed), math.inf, is_compared=True)
+        return budget.by_position("abc", lambda step: [(step, nth) for nth in range(length)])
+
+    for seed in range(50):
+        few, many = plan(seed, 7), plan(seed, 700)
+        assert few == [(step, nth // 100) for step, nth in many]
+        assert [nth * 3 // 700 for _, nth in many] in ([0, 1, 2], [0, 0, 2], [0, 1, 1])
+
+
+def compared(driver, *verdicts, planning=""):
+    return Tally("Row", driver, True, [Verdict("planning", planning, False), *verdicts])
+
+
+def test_table_compares_only_the_trials_that_both_drivers_had(monkeypatch, tmp_path):
+    def row_after(*tallies):
+        table.update(["Row"], list(tallies))
+        return table.PAGE.read_text().splitlines()[2]
+
+    monkeypatch.setattr(table, "PAGE", tmp_path / "page")
+    table.PAGE.write_text(f"{table.HEAD}| Row | a | b | c |\n\n")
+    good, bad, missed = Verdict("1"), Verdict("2", "oops"), Verdict("3", had_fault=False)
+    ours = compared("planar", good, missed, good)
+    assert row_after(ours) == "| Row | a | b | c |"
+    assert row_after(ours, compared("stock", bad, bad, good)) == "| Row | 2 of 2 | 1 of 2 | c |"
+    broken = compared("stock", planning="lockdep")
+    assert row_after(ours, broken) == "| Row | 2 of 2 | fails before any fault | c |"
+    assert row_after(Tally("Row", "planar", verdicts=[good])).endswith("fault | 1 of 1 |")
 
 
 def test_unknown_scenario_is_refused():
