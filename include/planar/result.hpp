@@ -37,15 +37,17 @@ public:
 template <> class [[nodiscard]] Result<void> {
 public:
     constexpr Result() = default;
-    constexpr Result(Error error) : error_{error} {}
+    constexpr Result(Error error) : status_{-static_cast<int>(error)} {}
 
-    constexpr bool has_value() const { return error_ == Error{}; }
+    constexpr bool has_value() const { return status_ == 0; }
     constexpr explicit operator bool() const { return has_value(); }
-    constexpr Error error() const { return error_; }
+    constexpr Error error() const { return static_cast<Error>(-status_); }
     constexpr void operator*() const {}
 
 private:
-    Error error_{};
+    friend int to_errno(Result result);
+
+    int status_ = 0; // It is negative, so that `to_errno` is no work.
 };
 
 // To and from the kernel's convention: 0, or a negative error number.
@@ -56,6 +58,8 @@ inline Result<> from_errno(int status) {
 template <typename T> int to_errno(const Result<T>& result) {
     return result ? 0 : -static_cast<int>(result.error());
 }
+
+inline int to_errno(Result<> result) { return result.status_; }
 
 // For C callers, who take the value through a pointer.
 template <typename T> int to_errno(Result<T>&& result, T* value) {

@@ -290,6 +290,13 @@ int pmlx_descs_alloc(mlx5_core_dev* mdev, size_t size, pmlx_descs** result) {
     return 0;
 }
 
+pmlx_descs* pmlx_descs_try_alloc(mlx5_core_dev* mdev, size_t size) {
+    pmlx_descs* descs = nullptr;
+    if (mdev->has_memory_to_spare)
+        pmlx_descs_alloc(mdev, size, &descs);
+    return descs;
+}
+
 void pmlx_descs_free(pmlx_descs* descs) { unmake(static_cast<FakeDescs*>(descs)); }
 void pmlx_descs_sync_for_cpu(pmlx_descs* descs) {
     static_cast<FakeDescs*>(descs)->mdev->cpu_owns_descs = true;

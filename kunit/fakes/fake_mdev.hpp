@@ -95,7 +95,7 @@ struct mlx5_core_dev : planar::Pinned {
     u8 qp_state = 0; // by firmware's number, as a query gives it
     u8 planes = 4;
     bool gives_whole_tables = true;
-    bool cuts_next_reply_short = false, refuses_to_start = false;
+    bool cuts_next_reply_short = false, refuses_to_start = false, has_memory_to_spare = false;
     // Each reply to such a command has this word, at this byte offset.
     struct {
         u16 opcode;

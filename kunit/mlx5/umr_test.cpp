@@ -101,11 +101,22 @@ TEST(mlx5_umr, blocks_are_those_of_the_scatter_list_however_it_is_split) {
 TEST(mlx5_umr, region_takes_one_doorbell_for_each_full_list) {
     const auto mdev = MUST(make_box<mlx5_core_dev>());
     const auto session = MUST(Session::open(*mdev));
-    constexpr u64 pages = 3 * UmrQueue::max_list_size / mtt_size + 1;
+    constexpr u64 pages = 3 * UmrQueue::lane_list_size / mtt_size + 1;
     MUST(session->reg_mr({.length = pages << 12}));
     EXPECT(mdev->doorbells == 4 && mdev->arms == 0);
     const auto* mtts = static_cast<const Be64*>(mdev->last_descs);
     EXPECT(mtts[0] == (pages << 12 | MLX5_MTT_PERM_RW) && mtts[1] == 0 && mtts[7] == 0);
+}
+
+TEST(mlx5_umr, large_region_takes_one_list_if_there_is_memory_for_it_and_gives_that_back) {
+    const auto mdev = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*mdev));
+    MUST(session->reg_mr(small));
+    const int live = mdev->live_memory;
+    mdev->doorbells = 0;
+    mdev->has_memory_to_spare = true;
+    MUST(session->reg_mr({.length = 50'000 << 12}));
+    EXPECT(mdev->doorbells == 1 && mdev->live_memory == live);
 }
 
 TEST(mlx5_umr, threads_have_wqes_in_flight_together_and_each_is_woken_for_its_own) {

@@ -160,7 +160,7 @@ TEST(mlx5_user, key_that_may_be_cached_is_never_made_in_a_pd_of_the_process) {
 TEST(mlx5_user, reused_key_keeps_its_old_value_until_its_last_list) {
     const auto mdev = MUST(make_box<mlx5_core_dev>());
     const auto session = MUST(Session::open(*mdev));
-    constexpr pmlx_range of_two_lists{.length = u64{UmrQueue::max_list_size / mtt_size + 1} << 12};
+    constexpr pmlx_range of_two_lists{.length = u64{UmrQueue::lane_list_size / mtt_size + 1} << 12};
     auto key = MUST(session->reg_mr(of_two_lists));
     const u32 old = key->key();
     session->dereg_mr(std::move(key));

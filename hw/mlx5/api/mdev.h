@@ -80,6 +80,8 @@ struct pmlx_descs {
 };
 
 int pmlx_descs_alloc(struct mlx5_core_dev *mdev, size_t size, struct pmlx_descs **descs);
+/* Returns NULL, quietly, unless that much memory is readily to be had. It is not zeroed. */
+struct pmlx_descs *pmlx_descs_try_alloc(struct mlx5_core_dev *mdev, size_t size);
 void pmlx_descs_free(struct pmlx_descs *descs);
 /* Any context. The processor may write only between these two. */
 void pmlx_descs_sync_for_cpu(struct pmlx_descs *descs);

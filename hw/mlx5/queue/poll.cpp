@@ -34,8 +34,11 @@ u32 to_wc_status(u8 syndrome) {
     const auto error = std::bit_cast<mlx5_err_cqe>(cqe);
     const u8 opcode = cqe_opcode(cqe);
     const bool has_syndrome = opcode == MLX5_CQE_REQ_ERR || opcode == MLX5_CQE_RESP_ERR;
-    wc.status = has_syndrome ? to_wc_status(error.syndrome) : IB_WC_GENERAL_ERR;
-    wc.vendor_err = error.vendor_err_synd;
+    wc = {.wr_id = wc.wr_id,
+          .status = has_syndrome ? to_wc_status(error.syndrome) : IB_WC_GENERAL_ERR,
+          .opcode = wc.opcode,
+          .vendor_err = error.vendor_err_synd,
+          .qp = wc.qp};
 }
 
 // On RoCE, the network header's type and the VLAN tag take the place of the LID and the SL.
@@ -56,6 +59,7 @@ void decode_receive(const mlx5_cqe64& cqe, const WorkQueue& wq, ib_wc& wc) {
     wc.sl = cqe_sl(cqe);
     wc.slid = cqe.slid;
     wc.dlid_path_bits = cqe.ml_path;
+    wc.pkey_index = 0;
     wc.wc_flags = cqe_has_grh(cqe) ? IB_WC_GRH : 0;
     // The same dword has the immediate data, the invalidated rkey or the P_Key.
     if (opcode == MLX5_CQE_RESP_SEND_IMM || opcode == MLX5_CQE_RESP_WR_IMM) {
@@ -93,7 +97,7 @@ const mlx5_cqe64* Cq::sw_owned_cqe(u32 index) const {
         (op_own & MLX5_CQE_OWNER_MASK) != ((index & nent_) != 0))
         return nullptr;
     // Without this we could read the rest of the CQE as it was on the last lap.
-    planar_dma_read_barrier();
+    dma_rmb();
     return &cqe;
 }
 
@@ -124,16 +128,18 @@ void Cq::set_ci(const Consumer& consumer) const {
     memory_.set_db(set_ci_db, consumer.cons_index & MLX5_24BIT_MASK);
 }
 
-// The caller holds consumer_, which is what `detach` waits for.
+// The caller holds consumer_, which is what `detach` waits for. As under mlx5_ib, a member of `wc`
+// that neither its opcode nor its flags call for is left as it was.
 bool Cq::complete(Consumer& consumer, const mlx5_cqe64& cqe, ib_wc& wc) {
     const bool is_receive = cqe_is_receive(cqe);
     WorkQueue*& wq = consumer.recent[is_receive];
     if (!wq || wq->qpn != cqe_qpn(cqe))
         wq = work_queues_.load(index_of(cqe_qpn(cqe), is_receive));
-    wc = {};
     if (!wq || !wq->complete(cqe.wqe_counter, wc))
         return false;
     wc.qp = wq->ibqp;
+    wc.status = IB_WC_SUCCESS;
+    wc.vendor_err = wc.wc_flags = 0;
     if (cqe_opcode(cqe) > MLX5_CQE_RESP_SEND_INV) [[unlikely]] {
         decode_error(cqe, wc);
         return true;

@@ -34,7 +34,7 @@ inline Result<> Rq::post_wqe(const Producer& producer, const ib_recv_wr& wr) {
     const Result<> posted =
         post_chain(wr, bad_wr, [&](const ib_recv_wr& each) { return post_wqe(*producer, each); });
     // The adapter must see the WQEs before the doorbell record that offers them.
-    planar_dma_write_barrier();
+    dma_wmb();
     memory_.set_db(MLX5_RCV_DBR, static_cast<u16>(head_.load()));
     return posted;
 }

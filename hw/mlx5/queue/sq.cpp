@@ -75,7 +75,7 @@ inline void Sq::ring_doorbell(Producer& producer) const {
     if (!producer.last_ctrl)
         return;
     // The adapter must see the WQEs before the doorbell record that offers them.
-    planar_dma_write_barrier();
+    dma_wmb();
     memory_.set_db(MLX5_SND_DBR, producer.cur_post);
     pmlx_ring_doorbell(&bfreg_, producer.bf_offset, std::exchange(producer.last_ctrl, nullptr));
     // A bfreg has two buffers, which are used in turn.

@@ -165,7 +165,7 @@ Result<> Srq::post_wqe(FreeList& list, const ib_recv_wr& wr) const {
     const Result<> posted =
         post_chain(wr, bad_wr, [&](const ib_recv_wr& each) { return post_wqe(*list, each); });
     // The adapter must see the WQEs before the doorbell record that offers them.
-    planar_dma_write_barrier();
+    dma_wmb();
     memory_.set_db(MLX5_RCV_DBR, list->wqe_counter);
     return posted;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The list of pages of a fast registration. */
+/* Lists of pages, which a UMR WQE loads. */
 #include <linux/mlx5/driver.h>
 
 #include "../api/mdev.h"
@@ -18,24 +18,34 @@ static struct descs *to_descs(struct pmlx_descs *visible)
 	return container_of(visible, struct descs, visible);
 }
 
-int pmlx_descs_alloc(struct mlx5_core_dev *mdev, size_t size, struct pmlx_descs **result)
+static struct pmlx_descs *alloc_descs(struct mlx5_core_dev *mdev, size_t size, gfp_t gfp)
 {
 	/* kmalloc aligns a power of two to its own size. */
 	size_t allocated = roundup_pow_of_two(max_t(size_t, size, DESCS_ALIGN));
 	struct descs *own __free(kfree) = kzalloc(sizeof(*own), GFP_KERNEL);
-	void *buf __free(kfree) = kzalloc(allocated, GFP_KERNEL);
+	void *buf __free(kfree) = kmalloc(allocated, gfp);
 
 	if (!own || !buf)
-		return -ENOMEM;
+		return NULL;
 	own->device = &mdev->pdev->dev;
 	own->size = size;
 	own->visible.dma = dma_map_single(own->device, buf, size, DMA_TO_DEVICE);
 	if (dma_mapping_error(own->device, own->visible.dma))
-		return -ENOMEM;
+		return NULL;
 	own->visible.buf = no_free_ptr(buf);
 	own->visible.npages = DIV_ROUND_UP(size, PAGE_SIZE);
-	*result = &no_free_ptr(own)->visible;
-	return 0;
+	return &no_free_ptr(own)->visible;
+}
+
+int pmlx_descs_alloc(struct mlx5_core_dev *mdev, size_t size, struct pmlx_descs **result)
+{
+	*result = alloc_descs(mdev, size, GFP_KERNEL | __GFP_ZERO);
+	return *result ? 0 : -ENOMEM;
+}
+
+struct pmlx_descs *pmlx_descs_try_alloc(struct mlx5_core_dev *mdev, size_t size)
+{
+	return alloc_descs(mdev, size, GFP_NOWAIT | __GFP_NOWARN);
 }
 
 void pmlx_descs_free(struct pmlx_descs *visible)

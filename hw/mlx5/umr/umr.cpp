@@ -6,6 +6,9 @@
 namespace planar::mlx5 {
 namespace {
 
+// A WQE counts the octwords of its list in 16 bits, and this is the last power of two that fits.
+constexpr u32 max_list_size = 512 << 10;
+
 // The pages of a umem, and then zeros to the end of the last group.
 class PinnedMtts final : public XltSource {
 public:
@@ -42,13 +45,13 @@ Result<const Pd*> Umr::prepare(const Firmware& fw, ib_device* device) {
     return &queue_.pd();
 }
 
-Result<> Umr::load(u32 first_key, u32 last_key, UmrWqe wqe, XltRange range, XltSource& source) {
+Result<> Umr::load(u32 first_key, u32 last_key, UmrWqe wqe, XltRange range, XltSource& source,
+                   const ListMemory& memory) {
     const Be64 mkey_mask = wqe.ctrl.mkey_mask;
     wqe.ctrl.flags |= MLX5_UMR_TRANSLATION_OFFSET_EN;
-    for (u64 done = 0; done < range.size; done += UmrQueue::max_list_size) {
-        const UmrQueue::List list{
-            source, range.offset + done,
-            static_cast<u32>(at_most<u64>(range.size - done, UmrQueue::max_list_size))};
+    for (u64 done = 0; done < range.size; done += memory.size) {
+        const u32 size = at_most<u64>(range.size - done, memory.size);
+        const UmrQueue::List list{source, range.offset + done, size, memory.descs.get()};
         const u64 xlt_offset = list.offset / octword_size;
         const bool is_last = done + list.size == range.size;
         wqe.ctrl.xlt_octowords = static_cast<u16>(list.size / octword_size);
@@ -61,15 +64,21 @@ Result<> Umr::load(u32 first_key, u32 last_key, UmrWqe wqe, XltRange range, XltS
 }
 
 Result<> Umr::enable(const Mkey& mkey, u32 free_key, const Pd& pd, u64 size, XltSource& source) {
+    return enable(mkey, free_key, pd, size, source, {});
+}
+
+Result<> Umr::enable(const Mkey& mkey, u32 free_key, const Pd& pd, u64 size, XltSource& source,
+                     const ListMemory& memory) {
     TRY(check_exists(mkey));
     UmrWqe wqe = TRY(mkey.enable_wqe(pd));
     wqe.ctrl.flags = MLX5_UMR_CHECK_NOT_FREE;
-    return load(free_key, mkey.key(), wqe, {0, size}, source);
+    return load(free_key, mkey.key(), wqe, {0, size}, source, memory);
 }
 
 Result<> Umr::update(const Mkey& mkey, XltRange range, XltSource& source) {
     TRY(check_exists(mkey));
-    return load(mkey.key(), mkey.key(), {.ctrl = {.flags = MLX5_UMR_CHECK_FREE}}, range, source);
+    return load(mkey.key(), mkey.key(), {.ctrl = {.flags = MLX5_UMR_CHECK_FREE}}, range, source,
+                {});
 }
 
 Result<Box<Mkey>> Umr::create_user_mr(const Mkey::Params& params, ib_device* device,
@@ -81,8 +90,16 @@ Result<Box<Mkey>> Umr::create_user_mr(const Mkey::Params& params, ib_device* dev
     const u32 free_key = mkey->key();
     mkey->assign(std::move(umem), range, access);
     PinnedMtts mtts{mkey->umem()};
-    TRY(enable(*mkey, free_key, params.pd, align_xlt(mkey->umem().num_dma_blocks * mtt_size),
-               mtts));
+    const u64 size = align_xlt(mkey->umem().num_dma_blocks * mtt_size);
+    // Each list costs a round trip to the adapter, so a large region borrows memory for long ones.
+    ListMemory memory;
+    if (const u32 wanted = at_most<u64>(size, max_list_size); wanted > memory.size)
+        if (pmlx_descs* descs = pmlx_descs_try_alloc(params.fw.mdev(), wanted))
+            memory = {Descs{descs}, wanted};
+    const Result<> enabled = enable(*mkey, free_key, params.pd, size, mtts, memory);
+    if (has_timed_out(enabled) && memory.descs)
+        params.fw.quarantine().add({.descs = std::move(memory.descs)});
+    TRY(enabled);
     return mkey;
 }
 

@@ -35,8 +35,17 @@ public:
     Result<> revoke(const Mkey& mkey);
 
 private:
+    // Without memory, a lane's own serves.
+    struct ListMemory {
+        Descs descs;
+        u32 size = UmrQueue::lane_list_size;
+    };
+
+    Result<> enable(const Mkey& mkey, u32 free_key, const Pd& pd, u64 size, XltSource& source,
+                    const ListMemory& memory);
     // Each WQE is `wqe` with a list of translations. Only the last changes the mkey's context.
-    Result<> load(u32 first_key, u32 last_key, UmrWqe wqe, XltRange range, XltSource& source);
+    Result<> load(u32 first_key, u32 last_key, UmrWqe wqe, XltRange range, XltSource& source,
+                  const ListMemory& memory);
 
     UmrQueue queue_;
 };

@@ -26,7 +26,7 @@ Result<> UmrQueue::prepare(const Firmware& fw, ib_device* device) {
         if (lane.buffer.lock()->list)
             continue;
         Descs list;
-        TRY(adopt(list, pmlx_descs_alloc, fw.mdev(), size_t{max_list_size}));
+        TRY(adopt(list, pmlx_descs_alloc, fw.mdev(), size_t{lane_list_size}));
         lane.buffer.lock()->list = std::move(list);
     }
     setup->qp = {};
@@ -67,10 +67,11 @@ Result<> UmrQueue::run(u32 key, UmrWqe& wqe, const List* list) {
     auto buffer = lanes_[index].buffer.lock();
     const pmlx_driver_qp* qp = ready_.load();
     if (qp && list) {
-        pmlx_descs_sync_for_cpu(buffer->list.get());
-        list->source.fill(buffer->list->buf, list->offset, list->size);
-        pmlx_descs_sync_for_device(buffer->list.get());
-        wqe.mtts = {list->size, pd_->local_dma_lkey, buffer->list->dma};
+        pmlx_descs* memory = list->memory ?: buffer->list.get();
+        pmlx_descs_sync_for_cpu(memory);
+        list->source.fill(memory->buf, list->offset, list->size);
+        pmlx_descs_sync_for_device(memory);
+        wqe.mtts = {list->size, pd_->local_dma_lkey, memory->dma};
     }
     const Result<> result = qp ? post_and_wait(*qp, index, key, wqe)
                                : REFUSE(Error::io, "there is no UMR QP to change mkey %#x", key);

@@ -34,14 +34,15 @@ protected:
 
 class UmrQueue : public pmlx_umr_queue, Pinned {
 public:
-    // This is the most that kmalloc readily finds in one piece.
-    static constexpr u32 max_list_size = 32 << 10;
+    // It holds the pages of 8 MiB. A longer list is loaded in parts, or brings its own memory.
+    static constexpr u32 lane_list_size = 16 << 10;
     static constexpr u32 lane_count = 4;
 
     struct List {
         XltSource& source;
         u64 offset;
         u32 size;
+        pmlx_descs* memory; // If it is null, the lane's own serves.
     };
 
     // It makes the QP, unless there is one that works. `run` then needs no memory.
