@@ -98,7 +98,7 @@ TEST_F(Row, FollowersAreCountedAndCapturedOneByOne) {
                  .last = false,
                  .psn = 0xffffff,
                  .payload = Bytes(4, 1),
-                 .followers = {Bytes(4, 2), Bytes(4, 3)}};
+                 .followers = {Bytes(3, 2), Bytes{2, 3, 3}, Bytes(2, 3)}};
     send(0, burst);
     EXPECT_EQ(captured, "ffffff:01010101 0:02020202 1:03030303 ");
     EXPECT_EQ(ports[1]->counters[Counter::rcv_packets], 3);

@@ -96,11 +96,11 @@ struct Packet {
     std::optional<u32> imm_data;
     std::optional<u32> invalidate_rkey;
     Payload payload;
-    // The payloads of further middle packets of the same message. Those differ from this packet
-    // only in PSN and data, so moving them as one saves time.
+    // The data of further middle packets of the same message, in pieces of any size. Those packets
+    // differ from this one only in PSN and data, so moving them as one saves time.
     std::vector<Payload> followers;
 
-    u32 count() const { return 1 + followers.size(); }
+    u32 count() const { return followers.empty() ? 1 : 1 + size_of(followers) / payload.size(); }
     bool is_datagram() const { return transport == Transport::ud; }
     // Subnet management rides VL 15, which needs no active link and no P_Key.
     bool is_smp() const { return is_datagram() && dest_qp == smi_qpn; }

@@ -37,4 +37,11 @@ private:
     View borrowed_;
 };
 
+inline std::size_t size_of(std::span<const Payload> pieces) {
+    std::size_t size = 0;
+    for (const Payload& piece : pieces)
+        size += piece.size();
+    return size;
+}
+
 } // namespace sim

@@ -67,11 +67,14 @@ void finish_directed_route(const Port& port, Span smp) {
 }
 
 void tap_each_packet(const Fabric::Tap& tap, const Port& port, Packet packet) {
-    const std::vector<Payload> followers = std::exchange(packet.followers, {});
+    Payload followers;
+    for (const Payload& piece : std::exchange(packet.followers, {}))
+        followers.append(piece);
     tap(port, packet);
-    for (const Payload& data : followers) {
+    const std::size_t size = packet.payload.size();
+    for (View rest = followers; !rest.empty(); rest = rest.subspan(size)) {
         packet.psn = (packet.psn + 1) & psn_mask;
-        packet.payload = data;
+        packet.payload = owned(rest.first(size));
         tap(port, packet);
     }
 }

@@ -165,13 +165,26 @@ u64 Mkey::page_size() const {
 void Mkey::walk_mtts(const Vhca& vhca, Dma direction, MkeyRange range, const Visit& visit) const {
     const u64 start = (*this)[MKC(start_addr)], page = page_size();
     u64 offset = range.iova - start + start % page;
+    const bool can_fault = vhca.capability(IFC(cmd_hca_cap, pg));
+    // Pages that follow each other are visited as one.
+    u64 run_start = 0, run_size = 0;
+    const auto end_run = [&] {
+        vhca.bus.dma_pieces(run_start, std::exchange(run_size, 0), direction, visit);
+    };
     for (u64 left = range.length, part = 0; left > 0; left -= part, offset += part) {
-        const u64 mtt = get(translation(offset / page, sizeof(u64)), {0, 64});
-        part = std::min(left, page - offset % page);
-        if (~mtt & std::to_underlying(direction) && vhca.capability(IFC(cmd_hca_cap, pg)))
+        const u64 mtt = get(translation(offset >> std::countr_zero(page), sizeof(u64)), {0, 64});
+        const u64 in_page = offset & (page - 1), address = (mtt & ~mtt_flags) + in_page;
+        const bool is_absent = ~mtt & std::to_underlying(direction) && can_fault;
+        part = std::min(left, page - in_page);
+        if (is_absent || address != run_start + run_size) {
+            end_run();
+            run_start = address;
+        }
+        if (is_absent)
             throw PageFault{{range.mkey, range.iova + range.length - left, left}};
-        vhca.bus.dma_pieces((mtt & ~mtt_flags) + offset % page, part, direction, visit);
+        run_size += part;
     }
+    end_run();
 }
 
 void Mkey::walk_klms(const MkeyUser& user, Dma direction, MkeyRange range, const Visit& visit,

@@ -19,6 +19,20 @@ void write_range(const MkeyUser& user, MkeyAccess access, MkeyRange range, View 
     });
 }
 
+void write_range(const MkeyUser& user, MkeyAccess access, MkeyRange range,
+                 std::span<const Payload> pieces) {
+    View data;
+    auto next = pieces.begin();
+    Mkey::translate(user, access, range, [&](Span room) {
+        for (std::size_t part = 0; !room.empty(); room = room.subspan(part)) {
+            data = data.empty() ? View{*next++} : data;
+            part = std::min(room.size(), data.size());
+            copy(room, data);
+            data = data.subspan(part);
+        }
+    });
+}
+
 SgList::SgList(View data_segments) {
     constexpr u64 length_meant_by_zero = u64{1} << 31;
     while (!data_segments.empty()) {
@@ -72,6 +86,18 @@ Payload SgList::read(const MkeyUser& user, u64 offset, std::size_t size) const {
             data.append(inline_data);
     });
     return data;
+}
+
+std::vector<Payload> SgList::read_pieces(const MkeyUser& user, u64 offset, std::size_t size) const {
+    std::vector<Payload> pieces;
+    const auto borrow = [&](View piece) { pieces.emplace_back().append_from_guest(piece); };
+    each_part(offset, size, [&](MkeyRange part, View inline_data) {
+        if (inline_data.empty())
+            Mkey::translate(user, MkeyAccess::local_read, part, borrow);
+        else
+            pieces.emplace_back(owned(inline_data));
+    });
+    return pieces;
 }
 
 SgList SgList::gathered(const MkeyUser& user) const {

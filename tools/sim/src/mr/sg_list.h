@@ -17,9 +17,11 @@ public:
     void check(const MkeyUser& user, MkeyAccess access) const;
     // Returns a list that holds the data itself, as the memory has it now.
     SgList gathered(const MkeyUser& user) const;
-    // These three throw WqeError if the list is too short.
+    // These four throw WqeError if the list is too short.
     void check_room(const MkeyUser& user, u64 size) const;
     Payload read(const MkeyUser& user, u64 offset, std::size_t size) const;
+    // Likewise, but in the pieces in which it lies, so that none is copied.
+    std::vector<Payload> read_pieces(const MkeyUser& user, u64 offset, std::size_t size) const;
     void write(const MkeyUser& user, u64 offset, View data) const;
     // Throws PageFault if a page of that part is absent. Any other fault waits for the access.
     void require_pages(const MkeyUser& user, MkeyAccess access, u64 offset, u64 size) const;
@@ -40,5 +42,7 @@ private:
 
 Payload read_range(const MkeyUser& user, MkeyAccess access, MkeyRange range);
 void write_range(const MkeyUser& user, MkeyAccess access, MkeyRange range, View data);
+void write_range(const MkeyUser& user, MkeyAccess access, MkeyRange range,
+                 std::span<const Payload> pieces);
 
 } // namespace sim

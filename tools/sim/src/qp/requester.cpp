@@ -185,15 +185,6 @@ void Requester::fill(Packet& packet, u32 number) const {
         packet.invalidate_rkey = wqe.imm;
 }
 
-std::vector<Payload> Requester::full_payloads(u32 first, u32 end) const {
-    std::vector<Payload> payloads;
-    payloads.reserve(end - first);
-    for (u32 number = first; number < end; ++number)
-        payloads.push_back(
-            request_->sg_list.read(qp_.mkey_user(), u64{number} * qp_.mtu(), qp_.mtu()));
-    return payloads;
-}
-
 void Requester::send_burst() {
     Request& request = *request_;
     // A burst goes whole or not at all. Its responses come before the guest can take a page away.
@@ -214,7 +205,8 @@ void Requester::send_burst() {
         // The burst's last packet is nobody's follower, because only it has AckReq set.
         next.ack_req = qp_.is_reliable() && number + 1 == end;
         if (qp_.is_reliable() && !next.first && !next.ack_req && !next.roce)
-            next.followers = full_payloads(number + 1, end - 1);
+            next.followers = request.sg_list.read_pieces(
+                qp_.mkey_user(), u64{number + 1} * qp_.mtu(), u64{end - number - 2} * qp_.mtu());
         number += next.count();
         qp_.transmit(std::move(next));
     }

@@ -66,7 +66,6 @@ private:
     bool overtake(Request& later) const;
     Packet common_headers() const;
     void fill(Packet& packet, u32 number) const;
-    std::vector<Payload> full_payloads(u32 first, u32 end) const;
     void send_burst();
     void after_burst();
     void on_ack_timeout();

@@ -157,9 +157,9 @@ void Responder::execute_send_or_write(const Packet& packet) {
         throw Nak{static_cast<u8>(aeth::rnr_nak | qp_[IFC(qpc, min_rnr_nak)])};
     // After a page fault the packet comes again, so it counts only once all its data is stored.
     Message message = packet.first ? Message{packet.operation, target, 0} : *message_;
-    store(message, packet, packet.payload);
-    for (const Payload& data : packet.followers)
-        store(message, packet, data);
+    store(message, packet, {&packet.payload, 1});
+    if (!packet.followers.empty())
+        store(message, packet, packet.followers);
     message_ = message;
     if (packet.invalidate_rkey)
         Mkey::invalidate(qp_.mkey_user(*recv_wqe_->pd), *packet.invalidate_rkey);
@@ -173,18 +173,20 @@ void Responder::execute_send_or_write(const Packet& packet) {
         qp_.transmit(response(Operation::acknowledge, packet.psn));
 }
 
-void Responder::store(Message& message, const Packet& packet, View data) {
-    const u64 offset = std::exchange(message.size, message.size + data.size());
+void Responder::store(Message& message, const Packet& packet, std::span<const Payload> pieces) {
+    const u64 size = size_of(pieces);
+    u64 offset = std::exchange(message.size, message.size + size);
     const MkeyRange& target = message.write_target;
     if (packet.operation != Operation::rdma_write) {
         if (!goes_to_cqe(packet))
-            scatter(offset, data);
+            for (const Payload& piece : pieces)
+                scatter(std::exchange(offset, offset + piece.size()), piece);
         return;
     }
     if (packet.last ? message.size != target.length : message.size > target.length)
         throw Nak{aeth::nak_invalid_request};
     write_range(rkey_user(packet, IFC(qpc, rwe)), MkeyAccess::remote_write,
-                {target.mkey, target.iova + offset, data.size()}, data);
+                {target.mkey, target.iova + offset, size}, pieces);
 }
 
 void Responder::execute_read(const Packet& packet) {

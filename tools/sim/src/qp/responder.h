@@ -50,7 +50,7 @@ private:
     void answer_duplicate(const Packet& packet);
     void execute(const Packet& packet);
     void execute_send_or_write(const Packet& packet);
-    void store(Message& message, const Packet& packet, View data);
+    void store(Message& message, const Packet& packet, std::span<const Payload> pieces);
     void execute_read(const Packet& packet);
     void execute_atomic(const Packet& packet);
     void deny_access(const Packet& packet);

@@ -2,7 +2,7 @@
 // The socket through which QEMU reaches one PCI function.
 #pragma once
 
-#include "vfio/protocol.h"
+#include "vfio/message_reader.h"
 
 #include <optional>
 
@@ -17,13 +17,13 @@ public:
     void serve();
 
 private:
-    bool receive(Span into, std::vector<Descriptor>& files);
-    bool serve_message(VfioProtocol& protocol);
+    bool answer(const VfioHeader& header, View body, std::span<Descriptor> files);
 
     PciFunction& function_;
     GuestBus& bus_;
     Descriptor listener_, socket_;
     std::optional<VfioProtocol> protocol_; // while QEMU is connected
+    MessageReader reader_;
 };
 
 } // namespace sim
