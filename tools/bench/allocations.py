@@ -18,7 +18,7 @@ EVENT = re.compile(
     r"^(?P<kind>\w+): .*?(?:ptr|pfn)=(?P<where>\w+)"
     r"(?:.* bytes_alloc=(?P<size>\d+)| order=(?P<order>\d+))?"
 )
-FRAME = re.compile(r" => ([^+ ]+)\S*(?: \[(\w+)\])?")
+FRAME = re.compile(r" => (.+?)(?:\+0x\w+/0x\w+)?(?: \[(\w+)\])?$")
 START = """mount -t tracefs none /sys/kernel/tracing; cd /sys/kernel/tracing
 echo 65536 >buffer_size_kb
 for option in nohash-ptr nocontext-info sym-offset; do echo $option >trace_options; done
@@ -28,7 +28,7 @@ for event in kmalloc kmem_cache_alloc mm_page_alloc; do
 done
 echo 0 >tracing_on; echo >trace"""
 TRACING = "write /sys/kernel/tracing/tracing_on"
-READ = """cd /sys/kernel/tracing; grep -qx 'overrun: 0' per_cpu/cpu0/stats; cat trace"""
+READ = """cd /sys/kernel/tracing; grep -qx 'overrun: 0' per_cpu/cpu0/stats; c++filt -p <trace"""
 
 
 def _owner(stack: list[tuple[str, str]]) -> str | None:

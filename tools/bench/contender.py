@@ -106,6 +106,8 @@ def perftest_figure(output: str, column: int) -> float:
 @contextlib.contextmanager
 def start(options: Options, is_counting: bool = False) -> Iterator[Contender]:
     """A guest that counts instructions is too slow to be timed. It has one processor."""
+    # Where a buffer lies decides how much of it is in huge pages.
+    options = replace(options, append=(*options.append, "norandmaps"))
     if is_counting:
         options = replace(options, plugin=COUNT.name, cpus=1)
     with scratch_directory() as directory:

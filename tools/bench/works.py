@@ -110,7 +110,9 @@ def _prepare_traffic(guest: Contender) -> None:
 
 
 def _sending(guest: Contender) -> Costs:
-    yield Work("A ping over IPoIB"), guest.timed("run ping -q -f -c 1000 10.0.0.2 >/dev/null") / 1000
+    yield Work("A ping over IPoIB"), guest.timed(
+        "run ping -q -f -c 1000 10.0.0.2 >/dev/null"
+    ) / 1000
     loop = guest.timed(f"write /sys/module/planar_loop/parameters/run {LOOP_SENDS}")
     yield Work("Post and poll in the kernel"), loop / LOOP_SENDS
     guest.actor.do(f"begin-faults {PAGE_FAULTS + 1}")

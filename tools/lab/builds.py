@@ -15,7 +15,7 @@ from .arch import AMD64, Arch
 from .kernels import Kernel
 from .options import Options
 from .processes import Argv
-from .report import LabError, say, show
+from .report import BuildFailed, LabError, ToolFailed, say, show
 from .root import Root
 
 MODULE_SOURCES = ("Kbuild", "include", "shim", "core", "hw", "kunit", "scripts")
@@ -97,8 +97,8 @@ class Workspace:
         say(f"building {what}")
         try:
             output = processes.run(f"building {what}", command)
-        except LabError as error:
-            raise LabError(str(error), self.as_in_checkout(error.detail)) from None
+        except ToolFailed as error:
+            raise BuildFailed(str(error), self.as_in_checkout(error.detail)) from None
         stamp.touch()
         return self.as_in_checkout(output)
 

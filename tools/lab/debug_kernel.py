@@ -12,12 +12,15 @@ from .root import Root
 FRAGMENTS = [cache.DATA / "lab.config", cache.DATA / "debug.config"]
 SPACE = 3 * cache.GIB
 
-FETCH = """
+# It leaves the package in $1, and keeps apt's lists there, since the root is read-only.
+DOWNLOAD = """
 cd "$1"
 apt="-o Dir::State::Lists=$PWD/apt -o Dir::Cache=$PWD/apt -o APT::Sandbox::User=root"
 mkdir -p apt/partial
 apt-get $apt update
-apt-get $apt download linux-source-6.12
+apt-get $apt download "{package}"
+"""
+FETCH = f"""{DOWNLOAD.format(package="linux-source-6.12")}
 dpkg-deb --fsys-tarfile ./*.deb | tar -xO ./usr/src/linux-source-6.12.tar.xz >linux.tar.xz
 tar -xf linux.tar.xz --strip-components=2 --wildcards '*/scripts/checkpatch.pl' \
     '*/scripts/spelling.txt' '*/scripts/const_structs.checkpatch'

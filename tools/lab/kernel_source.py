@@ -14,12 +14,8 @@ from .report import LabError, say
 from .root import Root
 
 SPACE = 2 * cache.GIB
-FETCH = """
-cd "$1"
-apt="-o Dir::State::Lists=$PWD/apt -o Dir::Cache=$PWD/apt -o APT::Sandbox::User=root"
-mkdir -p apt/partial linux
-apt-get $apt update
-apt-get $apt download "linux-source-$2=$3"
+FETCH = f"""{debug_kernel.DOWNLOAD.format(package="linux-source-$2=$3")}
+mkdir linux
 dpkg-deb --fsys-tarfile ./*.deb | tar -xO "./usr/src/linux-source-$2.tar.xz" |
     tar -xJ -C linux --no-same-owner --strip-components=1
 rm -r apt ./*.deb

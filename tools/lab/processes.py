@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from . import cache, report
-from .report import LabError
+from .report import LabError, ToolFailed
 
 Argv = Sequence[str | Path]
 
@@ -104,4 +104,4 @@ def run(task: str, argv: Argv, **options: Any) -> str:
         log = cache.workspace("logs") / f"{cache.key(task, cache.PROJECT)}.log"
         log.write_text(output)
         detail += f"The whole output is in {log}\n"
-    raise LabError(f"{task} failed", detail)
+    raise ToolFailed(f"{task} failed", detail)

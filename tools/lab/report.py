@@ -33,6 +33,14 @@ class LabError(Exception):
         self.was_shown = False
 
 
+class ToolFailed(LabError):
+    """It ran to its end, and the machine was not at fault."""
+
+
+class BuildFailed(ToolFailed):
+    """The sources do not compile."""
+
+
 class Reported(Exception):
     """A failure that another process has already shown to the user."""
 

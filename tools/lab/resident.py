@@ -21,7 +21,7 @@ from .guest import Guest
 from .options import Options
 from .report import LabError, Status, say
 from .streams import Streams
-from .workbench import Workbench
+from .workbench import READ_AT_BOOT, Workbench
 
 SOCKET = "socket"
 OBITUARY = "obituary"
@@ -157,7 +157,7 @@ class Resident:
         unswapped = self._unswapped[guest.host]
         with provision.unloading_early(guest):
             unswapped |= guest.bench.rebuild()
-        if unswapped & {"kernel", "initramfs"}:
+        if unswapped & READ_AT_BOOT:
             guest.raise_faults()  # or they would go with it
             say(guest.charged("more than modules changed, so the guest starts afresh"))
             if self._is_alone:

@@ -15,7 +15,7 @@ from .options import Options
 from .patched_trees import Tree
 from .patches import Git, Patch
 from .processes import Argv
-from .report import LabError, Status, printable, say
+from .report import BuildFailed, LabError, Status, printable, say
 from .root import Root
 from .streams import Streams
 from .workbench import scratch_directory
@@ -70,12 +70,12 @@ class Trials:
         streams = Streams()
         try:
             status = once.run(options, self._command, streams)
+        except BuildFailed as error:
+            row.cells["builds"] = "no"
+            lines = error.detail.replace(f"{self._top}/", "").splitlines()
+            row.note("builds", [line for line in lines if not MAKE.match(line)] or lines)
+            return False
         except LabError as error:
-            if re.match("building .* failed$", str(error)):
-                row.cells["builds"] = "no"
-                lines = error.detail.replace(f"{self._top}/", "").splitlines()
-                row.note("builds", [line for line in lines if not MAKE.match(line)] or lines)
-                return False
             if error.status == Status.CANNOT_START and row.cells["patch"] == "base":
                 raise
             topic = "kernel" if error.status == Status.FAULT else "command"

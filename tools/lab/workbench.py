@@ -16,6 +16,8 @@ from . import given_modules, in_tree, vendor
 from .options import Options
 from .report import LabError, say
 
+READ_AT_BOOT = {"kernel", "initramfs", "the list of replaced modules"}
+
 
 @contextlib.contextmanager
 def scratch_directory() -> Iterator[Path]:
@@ -150,15 +152,16 @@ class Workbench:
         }
 
     def rebuild(self) -> set[str]:
-        """Returns which modules changed, and "kernel" or "initramfs" if those did."""
+        """Returns which modules changed, and those of READ_AT_BOOT."""
         before, replaced = self._fingerprints(), set(self.replaced)
         self.kernel = self._kernel()
         self._stock(boot_files=self.kernel.is_tree)
         changed = {
             name for name, value in self._fingerprints().items() if before.get(name) != value
         }
-        # The guest learns at its boot which modules are replaced.
-        return changed | ({"initramfs"} if set(self.replaced) != replaced else set())
+        return changed | (
+            {"the list of replaced modules"} if set(self.replaced) != replaced else set()
+        )
 
     def symbol_file(self, module: str | None) -> Path | None:
         """The best file that there is for a module, or for the kernel itself."""

@@ -113,7 +113,8 @@ def test_sriov():
 
 @pytest.mark.full
 def test_hardware_file(tmp_path):
-    (tmp_path / "own.toml").write_text("".join(blocks("hardware", "toml")))
+    [text] = blocks("hardware", "toml")
+    (tmp_path / "own.toml").write_text(text)
     assert "mlx5_0" in ok(lab("run", "--hardware", tmp_path / "own.toml", "--", "rdma", "dev"))
 
 

@@ -145,7 +145,14 @@ def test_selftest_reports(host):
 
 def test_check_names_each_obstacle_with_a_remedy(host):
     output = host.refusal(f". {GUEST}/host.sh; obstructed planarctl check {ADDRESS}")
-    signs = ("OFED", "signatures", "too old", "clang", "CONFIG_MLX5_INFINIBAND", "g++ 11")
+    signs = (
+        "OFED",
+        "signatures",
+        "lacks RDMA sub-devices",
+        "clang",
+        "CONFIG_MLX5_INFINIBAND",
+        "g++ 11",
+    )
     signs += ("switchdev", "multiport")
     assert len(lines := output.splitlines()) == 2 * len(signs), output
     for sign, what, remedy in zip(signs, lines[::2], lines[1::2]):
