@@ -119,6 +119,15 @@ TEST(mlx5_umr, large_region_takes_one_list_if_there_is_memory_for_it_and_gives_t
     EXPECT(mdev->doorbells == 1 && mdev->live_memory == live);
 }
 
+TEST(mlx5_umr, qp_that_cannot_be_made_leaves_no_pd_of_that_device) {
+    const auto mdev = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*mdev));
+    const int live = mdev->live_objects;
+    mdev->refused_opcode = MLX5_CMD_OP_CREATE_QP;
+    EXPECT_ERROR(session->reg_mr(small), Error::io);
+    EXPECT_EQ(mdev->live_objects, live);
+}
+
 TEST(mlx5_umr, threads_have_wqes_in_flight_together_and_each_is_woken_for_its_own) {
     const auto mdev = MUST(make_box<mlx5_core_dev>());
     const auto session = MUST(Session::open(*mdev));

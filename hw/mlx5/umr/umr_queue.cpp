@@ -30,16 +30,21 @@ Result<> UmrQueue::prepare(const Firmware& fw, ib_device* device) {
         lane.buffer.lock()->list = std::move(list);
     }
     setup->qp = {};
+    // The PD stays only with a QP, since that proves that `device` is the parent, which outlives
+    // us.
+    decltype(pd_) first_pd;
     if (!pd_)
-        TRY(adopt(pd_, pmlx_driver_pd_alloc, device));
+        TRY(adopt(first_pd, pmlx_driver_pd_alloc, device));
 
     Setup made;
-    TRY(adopt(made.qp, pmlx_driver_qp_create, pd_.get(), umr_qp_type, lane_count,
+    TRY(adopt(made.qp, pmlx_driver_qp_create, pd_.get() ?: first_pd.get(), umr_qp_type, lane_count,
               static_cast<pmlx_umr_queue*>(this)));
     Qp& own = *to_qp(made.qp->qp);
     TRY(own.modify({.mask = IB_QP_STATE | IB_QP_PORT, .qp_state = IB_QPS_INIT, .port_num = 1}));
     TRY(own.modify({.mask = IB_QP_STATE, .qp_state = IB_QPS_RTR}));
     TRY(own.modify({.mask = IB_QP_STATE, .qp_state = IB_QPS_RTS}));
+    if (first_pd)
+        pd_ = std::move(first_pd);
     *setup = std::move(made);
     ready_.store(setup->qp.get());
     return {};
