@@ -22,6 +22,7 @@ CONTENDERS = {
     "mlx5_ib": Options(driver="stock"),
     "mlx5_ib, prof_sel=1": Options(driver="stock", append=("mlx5_core.prof_sel=1",)),
 }
+FABRIC_NODES = 624
 Guests = dict[str, Contender]
 
 
@@ -44,8 +45,7 @@ def _hardware(directory: Path, name: str, latency_us: int) -> Path:
 def _booted(name: str, method: Method) -> Iterator[Guests]:
     with scratch_directory() as directory, contextlib.ExitStack() as stack:
         hardware = _hardware(directory, name, method.latency_us)
-        topology = fabrics.sample(directory) if name == "xdr" else None
-        say(f"the fabric is {topology.name if topology else name}")
+        topology = fabrics.tree(directory / "net", FABRIC_NODES) if name == "xdr" else None
         yield {
             title: stack.enter_context(
                 contender.start(

@@ -3,10 +3,6 @@
 
 from pathlib import Path
 
-from lab import cache
-
-SAMPLE = cache.PROJECT.parent / "shared/topologies/topograph-ndr.topo"
-SAMPLE_NODES = 622
 HOSTS_ON_A_SWITCH, BRANCHES = 15, 16
 UP = HOSTS_ON_A_SWITCH + BRANCHES + 1
 
@@ -27,8 +23,3 @@ def tree(path: Path, nodes: int) -> Path:
             lines += [f'\nHca 1 "h{number}-{n}"\n[1] "s{number}"[{n}]' for n in hosts]
             print(*lines, sep="\n", end="\n\n", file=file)
     return path
-
-
-def sample(directory: Path) -> Path:
-    """The public one if it lies beside the project, or else one as large."""
-    return SAMPLE if SAMPLE.exists() else tree(directory / "generated.net", SAMPLE_NODES)

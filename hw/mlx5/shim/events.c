@@ -41,14 +41,8 @@ static void health_work(struct work_struct *work)
 				   round_jiffies_relative(HZ));
 }
 
-static int mdev_event(struct notifier_block *nb, unsigned long type, void *data)
+static void pass_on(struct pmlx_notifier *notifier, unsigned long type, const struct mlx5_eqe *eqe)
 {
-	struct pmlx_notifier *notifier = container_of(nb, typeof(*notifier), nb);
-	const struct mlx5_eqe *eqe = data;
-
-	guard(spinlock_irqsave)(&notifier->lock);
-	if (notifier->is_stopped)
-		return NOTIFY_DONE;
 	if (type == MLX5_EVENT_TYPE_PORT_CHANGE)
 		pmlx_port_change_event(notifier->provider, eqe->data.port.port >> 4, eqe->sub_type);
 	else if (type == MLX5_DEV_EVENT_SYS_ERROR)
@@ -57,6 +51,17 @@ static int mdev_event(struct notifier_block *nb, unsigned long type, void *data)
 		 pmlx_queue_event(notifier->provider, type, eqe->data.qp_srq.type,
 				  be32_to_cpu(eqe->data.qp_srq.qp_srq_n) & MLX5_24BIT_MASK))
 		queue_work(system_long_wq, &notifier->queue_event_work);
+}
+
+static int mdev_event(struct notifier_block *nb, unsigned long type, void *data)
+{
+	struct pmlx_notifier *notifier = container_of(nb, typeof(*notifier), nb);
+	unsigned long flags;
+
+	spin_lock_irqsave(&notifier->lock, flags);
+	if (!notifier->is_stopped)
+		pass_on(notifier, type, data);
+	spin_unlock_irqrestore(&notifier->lock, flags);
 	return NOTIFY_OK;
 }
 

@@ -84,21 +84,18 @@ static void poll_eq(struct work_struct *work)
 		if (err)
 			pmlx_handle_page_fault(eq->paging, &fault);
 	}
-	guard(spinlock_irqsave)(&eq->lock);
+	spin_lock_irq(&eq->lock);
 	eq->is_left_to_worker = false;
 	mlx5_eq_update_ci(eq->core, 0, true);
+	spin_unlock_irq(&eq->lock);
 }
 
-/* The interrupt is shared with the commands' EQ, so it often finds nothing. */
-static int interrupt(struct notifier_block *nb, unsigned long type, void *data)
+/* It leaves the rest to the worker once there is no memory for a job. */
+static void poll_eq_atomic(struct pmlx_fault_eq *eq)
 {
-	struct pmlx_fault_eq *eq = container_of(nb, typeof(*eq), irq_nb);
 	struct mlx5_eqe *eqe;
 	u32 taken = 0;
 
-	guard(spinlock_irqsave)(&eq->lock);
-	if (eq->is_left_to_worker)
-		return NOTIFY_OK;
 	while ((eqe = mlx5_eq_get_eqe(eq->core, taken)) &&
 	       !queue_fault(eq, eqe, GFP_ATOMIC | __GFP_NOWARN))
 		taken = mlx5_eq_update_cc(eq->core, taken + 1);
@@ -106,6 +103,18 @@ static int interrupt(struct notifier_block *nb, unsigned long type, void *data)
 	eq->is_left_to_worker = eqe;
 	if (eqe)
 		queue_work(system_highpri_wq, &eq->poll_work);
+}
+
+/* The interrupt is shared with the commands' EQ, so it often finds nothing. */
+static int interrupt(struct notifier_block *nb, unsigned long type, void *data)
+{
+	struct pmlx_fault_eq *eq = container_of(nb, typeof(*eq), irq_nb);
+	unsigned long flags;
+
+	spin_lock_irqsave(&eq->lock, flags);
+	if (!eq->is_left_to_worker)
+		poll_eq_atomic(eq);
+	spin_unlock_irqrestore(&eq->lock, flags);
 	return NOTIFY_OK;
 }
 
