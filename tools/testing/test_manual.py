@@ -47,6 +47,8 @@ def test_demo_shows_the_main_job():
     expected += ["# rdma dev del smi1", "[REGISTER]", "[UNREGISTER]", "# rmmod"]
     positions = [output.index(text) for text in expected]
     assert positions == sorted(positions)
+    printed = (line.rstrip() for line in output.splitlines())
+    assert [line for line in blocks("README", "text")[0].splitlines() if line not in printed] == []
 
 
 @pytest.mark.full
