@@ -17,7 +17,10 @@ from . import suites
 
 TARGETS = {"core/": 95, "hw/mlx5/": 90, "shim/": 0}  # per cent of lines
 # Those that run on the debug kernel, and boot no guest of their own with `run`.
-TESTS = "counters port_events sub_devices hardware_variants verbs verbs_lifetime ethernet soak"
+TESTS = (
+    "bonding counters ethernet hardware_variants plane_links port_events qp_counters refusals soak "
+    "sriov sub_devices verbs verbs_lifetime"
+)
 REPORT = cache.PROJECT / "coverage.txt"
 
 
