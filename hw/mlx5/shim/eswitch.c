@@ -84,9 +84,9 @@ static const struct mlx5_eswitch_rep_ops rep_ops = { .load = rep_load, .unload =
 
 /*
  * As mlx5_core would, it loads ours only after the netdev's. It also loads one again, since
- * mlx5_core may have brought a VF's before the uplink had a device.
+ * mlx5_core may have brought a VF's before the uplink had a device. Returns whether the vport exists.
  */
-static void load_if_missed(struct mlx5_core_dev *mdev, u16 vport)
+static bool load_if_missed(struct mlx5_core_dev *mdev, u16 vport)
 {
 	struct mlx5_eswitch_rep *rep = mlx5_eswitch_vport_rep(mdev->priv.eswitch, vport);
 
@@ -94,6 +94,7 @@ static void load_if_missed(struct mlx5_core_dev *mdev, u16 vport)
 	    atomic_cmpxchg(&rep->rep_data[REP_IB].state, REP_REGISTERED, REP_LOADED) !=
 		    REP_UNREGISTERED)
 		rep_load(mdev, rep);
+	return rep;
 }
 
 /*
@@ -104,14 +105,16 @@ static void catch_up(struct work_struct *work)
 {
 	struct eswitch *own = container_of(work, struct eswitch, catch_up.work);
 	struct devlink *devlink = priv_to_devlink(own->mdev);
+	int left = mlx5_eswitch_get_total_vports(own->mdev);
 
 	if (!devl_trylock(devlink)) {
 		queue_delayed_work(system_unbound_wq, &own->catch_up, msecs_to_jiffies(RETRY_MS));
 		return;
 	}
-	load_if_missed(own->mdev, MLX5_VPORT_UPLINK);
-	for (u32 vport = 0; vport < MLX5_VPORT_UPLINK; vport++)
-		load_if_missed(own->mdev, vport);
+	/* The vports' numbers have gaps, and mlx5_core exports no list of them. */
+	left -= load_if_missed(own->mdev, MLX5_VPORT_UPLINK);
+	for (u32 vport = 0; left > 0 && vport < MLX5_VPORT_UPLINK; vport++)
+		left -= load_if_missed(own->mdev, vport);
 	devl_unlock(devlink);
 }
 
