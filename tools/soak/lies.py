@@ -51,18 +51,20 @@ SHORT = [
     sweeps.binding("mlx5_0"),
     Case([ADD], "ask-self smi1 2", [DELETE]),
     *(
-        Case([ADD], f"expect {SYSFS}/{file}", [DELETE])
+        Case([ADD], f"run cat {SYSFS}/{file} >/dev/null", [DELETE])
         for file in ("smi1/ports/2/rate", "smi1/ports/2/counters/symbol_error")
     ),
-    Case([], f"expect {SYSFS}/mlx5_0/ports/1/counters/port_xmit_data", []),
+    Case([], f"run cat {SYSFS}/mlx5_0/ports/1/counters/port_xmit_data >/dev/null", []),
 ]
 
 
 def _plan_short(session: Session, budget: Budget) -> list[Trial]:
     def trials_of(case: Case) -> list[Trial]:
+        if not (replies := sweeps.rehearse(session, sweeps.Commands(), case)):
+            raise NotSurvived(f"'{case.step}' has no reply to cut short")
         return [
             Trial(f"reply {nth} of '{case.step}'", functools.partial(_cut_short, case, nth))
-            for nth in range(1, sweeps.rehearse(session, sweeps.Commands(), case) + 1)
+            for nth in range(1, replies + 1)
         ]
 
     if budget.is_compared:
