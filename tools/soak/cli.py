@@ -76,10 +76,13 @@ class Soak:
         rigs = [each.rig for each in SCENARIOS]
         chosen.sort(key=lambda each: rigs.index(each.rig))
         is_sample = given.trials or given.quick
-        if given.driver or not (given.compare or is_sample):
-            self._work += [Job(given.driver or "planar", False, each) for each in chosen]
+        for each in [] if given.compare else chosen:
+            if given.driver or each.is_slow or not is_sample:
+                self._work.append(Job(given.driver or "planar", False, each))
         for driver in [] if given.driver else table.DRIVERS:
             self._work += [Job(driver, True, each) for each in chosen if not each.is_slow]
+        if not self._work:
+            raise LabError(f"what matches {given.only.pattern!r} is too slow to be compared")
 
     def _budget(self, job: Job) -> Budget:
         given = self._given

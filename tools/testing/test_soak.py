@@ -80,3 +80,10 @@ def test_table_compares_only_the_trials_that_both_drivers_had(monkeypatch, tmp_p
 def test_unknown_scenario_is_refused():
     done = soak("--only nothing-like-it")
     assert done.returncode != 0 and "no scenario matches 'nothing-like-it'" in done.stderr
+
+
+def test_slow_scenario_is_sampled_under_ours_and_never_passes_unrun():
+    jobs = cli.Soak(cli.parse(["--trials", "1", "--only", "memory flat"]))._work
+    assert [(job.driver, job.is_compared) for job in jobs] == [("planar", False)]
+    done = soak("--compare --only flat")
+    assert done.returncode != 0 and "too slow to be compared" in done.stderr
