@@ -22,6 +22,7 @@ from .trial import Budget, Scenario
 
 PARTS = (sweeps, bonds, disasters, races, switchdev, lies, users)
 SCENARIOS = [each for part in PARTS for each in part.SCENARIOS]
+TITLES = [each.title for each in SCENARIOS]
 # mlx5_ib sends hundreds of commands where we send one, and each of its crashes costs a boot.
 STOCK_TRIALS = 20
 QUICK_TRIALS = 1
@@ -30,8 +31,8 @@ COMPARED_TRIALS, COMPARED_SEED = 3, 1  # of the manual's comparison
 
 class Job(NamedTuple):
     driver: str
-    is_compared: bool
     scenario: Scenario
+    budget: Budget
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -61,37 +62,64 @@ def parse(argv: list[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
+def _budget(
+    given: argparse.Namespace, driver: str, is_compared: bool, title: str, deadline: float
+) -> Budget:
+    if sample := given.trials or (QUICK_TRIALS if given.quick else None):
+        most, seed = sample, given.seed
+    elif is_compared:
+        most, seed = COMPARED_TRIALS, COMPARED_SEED
+    else:
+        most, seed = STOCK_TRIALS if driver == "stock" else None, given.seed
+    return Budget(most, random.Random(f"{seed} {title}"), deadline, is_compared)
+
+
+def plan(given: argparse.Namespace, deadline: float = math.inf) -> list[Job]:
+    """The scenarios of one rig stand together, so that they share a guest."""
+    rigs = [each.rig for each in SCENARIOS]
+    chosen = [
+        each
+        for each in sorted(SCENARIOS, key=lambda each: rigs.index(each.rig))
+        if given.only.search(each.title) and (is_quick(each) or not given.quick)
+    ]
+    if not chosen:
+        raise LabError(f"no scenario matches {given.only.pattern!r}")
+
+    def jobs(driver: str, is_compared: bool, scenarios: list[Scenario]) -> list[Job]:
+        return [
+            Job(driver, each, _budget(given, driver, is_compared, each.title, deadline))
+            for each in scenarios
+        ]
+
+    if given.driver:
+        return jobs(given.driver, False, chosen)
+    comparable = [each for each in chosen if not each.is_slow]
+    compared = [job for driver in table.DRIVERS for job in jobs(driver, True, comparable)]
+    if given.compare and not compared:
+        raise LabError(f"what matches {given.only.pattern!r} is too slow to be compared")
+    if given.compare:
+        return compared
+    # A sample that is compared has already run under our driver.
+    alone = [each for each in chosen if each.is_slow or not (given.trials or given.quick)]
+    return jobs("planar", False, alone) + compared
+
+
 class Soak:
     def __init__(self, given: argparse.Namespace) -> None:
         self._given = given
         self._deadline = time.monotonic() + 60 * (given.minutes or math.inf)
+        self._work = deque(plan(given, self._deadline))
+        self._recording = threading.Lock()
         self.tallies: list[Tally] = []
         self.errors: list[BaseException] = []
-        self._work: deque[Job] = deque()
-        chosen = [each for each in SCENARIOS if given.only.search(each.title)]
-        if given.quick:
-            chosen = [each for each in chosen if is_quick(each)]
-        if not chosen:
-            raise LabError(f"no scenario matches {given.only.pattern!r}")
-        rigs = [each.rig for each in SCENARIOS]
-        chosen.sort(key=lambda each: rigs.index(each.rig))
-        is_sample = given.trials or given.quick
-        for each in [] if given.compare else chosen:
-            if given.driver or each.is_slow or not is_sample:
-                self._work.append(Job(given.driver or "planar", False, each))
-        for driver in [] if given.driver else table.DRIVERS:
-            self._work += [Job(driver, True, each) for each in chosen if not each.is_slow]
-        if not self._work:
-            raise LabError(f"what matches {given.only.pattern!r} is too slow to be compared")
 
-    def _budget(self, job: Job) -> Budget:
+    def _record(self, *tallies: Tally) -> None:
+        """Leaks are found only as a guest ends, so a row is written again then."""
         given = self._given
-        most, seed = given.trials or (QUICK_TRIALS if given.quick else None), given.seed
-        if not most and job.is_compared:
-            most, seed = COMPARED_TRIALS, COMPARED_SEED
-        most = most or (STOCK_TRIALS if job.driver == "stock" else None)
-        chance = random.Random(f"{seed} {job.scenario.title}")
-        return Budget(most, chance, self._deadline, job.is_compared)
+        with self._recording:
+            self.tallies += tallies
+            if given.record or not (given.quick or given.trials or given.minutes or given.coverage):
+                table.update(TITLES, self.tallies)
 
     def _next(self, index: int) -> Job | None:
         """Threads work from both ends, so that few boot the same rig."""
@@ -111,11 +139,12 @@ class Soak:
                 if driver != runner.driver or not runner.rig:
                     runner.finish()
                     runner = Runner(driver, self._given.coverage if driver == "planar" else None)
-                self.tallies.append(runner.run(job.scenario, self._budget(job)))
+                self._record(runner.run(job.scenario, job.budget))
             runner.finish()
         except Exception as error:
             self.errors.append(error)
             runner.finish(is_sound=False)
+        self._record()
 
 
 def _report(tally: Tally) -> None:
@@ -136,11 +165,8 @@ def run(argv: list[str]) -> int:
         thread.start()
     for thread in threads:
         thread.join()
-    titles = [each.title for each in SCENARIOS]
-    for tally in sorted(soak.tallies, key=lambda each: (each.driver, titles.index(each.title))):
+    for tally in sorted(soak.tallies, key=lambda each: (each.driver, TITLES.index(each.title))):
         _report(tally)
-    if given.record or not (given.quick or given.trials or given.minutes or given.coverage):
-        table.update(titles, soak.tallies)
     if soak.errors:
         raise soak.errors[0]
     failed = sum(len(each.failures) for each in soak.tallies if each.driver == "planar")

@@ -67,9 +67,7 @@ def _plan_short(session: Session, budget: Budget) -> list[Trial]:
             for nth in range(1, replies + 1)
         ]
 
-    if budget.is_compared:
-        return budget.by_position(SHORT, trials_of)
-    return budget.pick([trial for case in SHORT for trial in trials_of(case)])
+    return budget.pick_faults(SHORT, trials_of)
 
 
 def _refusing(opcode: str, step: str, session: Session) -> tuple[Outcome, bool]:

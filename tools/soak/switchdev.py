@@ -95,7 +95,7 @@ def _plan_faults(mode: str, session: Session, budget: Budget) -> list[Trial]:
         Trial(f"command {nth} of the change to {mode}", functools.partial(_fail, mode, nth))
         for nth in range(1, _rehearse(session)[mode] + 1)
     ]
-    return budget.by_position([trials], list) if budget.is_compared else budget.pick(trials)
+    return budget.pick_faults([trials], list)
 
 
 def _race(chance: random.Random, session: Session, step: str) -> None:

@@ -49,6 +49,11 @@ class Budget:
         chosen = self.random.sample(range(len(items)), self.count(len(items)))
         return [items[index] for index in sorted(chosen)]
 
+    def pick_faults(self, steps: Sequence[T], trials_of: Callable[[T], list[Trial]]) -> list[Trial]:
+        if self.is_compared:
+            return self.by_position(steps, trials_of)
+        return self.pick([trial for step in steps for trial in trials_of(step)])
+
     def by_position(self, steps: Sequence[T], trials_of: Callable[[T], list[Trial]]) -> list[Trial]:
         """The drivers send different commands and allocate differently. So the seed picks a step,
         and how far through it the fault comes, whatever that step consists of under this driver.

@@ -83,7 +83,7 @@ def test_unknown_scenario_is_refused():
 
 
 def test_slow_scenario_is_sampled_under_ours_and_never_passes_unrun():
-    jobs = cli.Soak(cli.parse(["--trials", "1", "--only", "memory flat"]))._work
-    assert [(job.driver, job.is_compared) for job in jobs] == [("planar", False)]
+    jobs = cli.plan(cli.parse(["--trials", "1", "--only", "memory flat"]))
+    assert [(job.driver, job.budget.is_compared) for job in jobs] == [("planar", False)]
     done = soak("--compare --only flat")
     assert done.returncode != 0 and "too slow to be compared" in done.stderr
