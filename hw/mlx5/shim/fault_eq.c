@@ -63,11 +63,12 @@ static struct pmlx_page_fault unpack_fault(const struct mlx5_eqe_page_fault *eqe
 	};
 }
 
-static int queue_fault(struct pmlx_fault_eq *eq, const struct mlx5_eqe *eqe, gfp_t gfp)
+/* It leaves the fault in @job, for a caller that finds no memory to queue it. */
+static int queue_fault(struct pmlx_fault_eq *eq, const struct mlx5_eqe *eqe, struct job *job,
+		       gfp_t gfp)
 {
-	const struct job job = { .paging = eq->paging, .fault = unpack_fault(&eqe->data.page_fault) };
-
-	return eqe->sub_type == MLX5_PFAULT_SUBTYPE_MEMORY ? queue_job(eq, &job, gfp) : 0;
+	*job = (struct job){ .paging = eq->paging, .fault = unpack_fault(&eqe->data.page_fault) };
+	return eqe->sub_type == MLX5_PFAULT_SUBTYPE_MEMORY ? queue_job(eq, job, gfp) : 0;
 }
 
 /* Without the memory for a job it answers the fault itself, since a queue waits for that. */
@@ -77,12 +78,12 @@ static void poll_eq(struct work_struct *work)
 	struct mlx5_eqe *eqe;
 
 	while ((eqe = mlx5_eq_get_eqe(eq->core, 0))) {
-		const struct pmlx_page_fault fault = unpack_fault(&eqe->data.page_fault);
-		int err = queue_fault(eq, eqe, GFP_KERNEL);
+		struct job job;
+		int err = queue_fault(eq, eqe, &job, GFP_KERNEL);
 
 		mlx5_eq_update_ci(eq->core, 1, false);
 		if (err)
-			pmlx_handle_page_fault(eq->paging, &fault);
+			pmlx_handle_page_fault(eq->paging, &job.fault);
 	}
 	spin_lock_irq(&eq->lock);
 	eq->is_left_to_worker = false;
@@ -94,10 +95,11 @@ static void poll_eq(struct work_struct *work)
 static void poll_eq_atomic(struct pmlx_fault_eq *eq)
 {
 	struct mlx5_eqe *eqe;
+	struct job job;
 	u32 taken = 0;
 
 	while ((eqe = mlx5_eq_get_eqe(eq->core, taken)) &&
-	       !queue_fault(eq, eqe, GFP_ATOMIC | __GFP_NOWARN))
+	       !queue_fault(eq, eqe, &job, GFP_ATOMIC | __GFP_NOWARN))
 		taken = mlx5_eq_update_cc(eq->core, taken + 1);
 	mlx5_eq_update_ci(eq->core, taken, !eqe);
 	eq->is_left_to_worker = eqe;

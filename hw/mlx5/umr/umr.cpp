@@ -63,10 +63,6 @@ Result<> Umr::load(u32 first_key, u32 last_key, UmrWqe wqe, XltRange range, XltS
     return {};
 }
 
-Result<> Umr::enable(const Mkey& mkey, u32 free_key, const Pd& pd, u64 size, XltSource& source) {
-    return enable(mkey, free_key, pd, size, source, {});
-}
-
 Result<> Umr::enable(const Mkey& mkey, u32 free_key, const Pd& pd, u64 size, XltSource& source,
                      const ListMemory& memory) {
     TRY(check_exists(mkey));

@@ -9,6 +9,12 @@
 
 namespace planar::mlx5 {
 
+// Where lists of translations are written. Without `descs`, a lane's own memory serves.
+struct ListMemory {
+    Descs descs;
+    u32 size = UmrQueue::lane_list_size;
+};
+
 class Umr : Pinned {
 public:
     // A part of an mkey's translations, in bytes. Both are multiples of xlt_alignment.
@@ -30,19 +36,12 @@ public:
 
     // It loads the first `size` bytes of a free mkey, which hardware knows as `free_key` until
     // then.
-    Result<> enable(const Mkey& mkey, u32 free_key, const Pd& pd, u64 size, XltSource& source);
+    Result<> enable(const Mkey& mkey, u32 free_key, const Pd& pd, u64 size, XltSource& source,
+                    const ListMemory& memory = {});
     Result<> update(const Mkey& mkey, XltRange range, XltSource& source);
     Result<> revoke(const Mkey& mkey);
 
 private:
-    // Without memory, a lane's own serves.
-    struct ListMemory {
-        Descs descs;
-        u32 size = UmrQueue::lane_list_size;
-    };
-
-    Result<> enable(const Mkey& mkey, u32 free_key, const Pd& pd, u64 size, XltSource& source,
-                    const ListMemory& memory);
     // Each WQE is `wqe` with a list of translations. Only the last changes the mkey's context.
     Result<> load(u32 first_key, u32 last_key, UmrWqe wqe, XltRange range, XltSource& source,
                   const ListMemory& memory);
