@@ -251,7 +251,7 @@ def _stripped(root: Root, module: Path) -> Path:
     return lean
 
 
-def _with_gcov(kernel: Kernel) -> Kernel:
+def with_gcov(kernel: Kernel) -> Kernel:
     if "CONFIG_GCOV_KERNEL" not in kernels.read_config(kernel.config):
         raise LabError("--coverage needs a kernel with CONFIG_GCOV_KERNEL, such as --kernel debug")
     return replace(kernel, make_variables=(*kernel.make_variables, "GCOV_PROFILE=y"))
@@ -269,7 +269,6 @@ def hand_out(root: Root, module: Path, into: Path) -> None:
 def modules(
     root: Root, kernel: Kernel, into: Path, options: Options, beneath: Iterable[Path] = ()
 ) -> None:
-    kernel = _with_gcov(kernel) if options.coverage else kernel
     with_kunit = options.driver == "kunit"
     with modules_workspace(root, kernel, options.sources) as space:
         variables = ["PLANAR_KUNIT=y"] if with_kunit else []

@@ -10,13 +10,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import builds, cache, cross, in_tree, kernel_source, kernel_tree
+from . import builds, cache, in_tree, kernel_source, kernel_tree
 from .builds import Workspace
 from .kernels import Kernel
 from .options import Options
 from .patches import Patch
 from .report import LabError, printable
 from .root import Root
+from .workbench import Workbench
 
 COMPILED = re.compile(r".*\.[chS]|Makefile|Kbuild")
 ONLY_OURS = ("core", "shim", "hw", "kunit", "docs", "examples")
@@ -30,8 +31,6 @@ class Tree:
     names: list[str]  # what is copied of it
     directories: list[str]  # a kernel's, which are built as modules
     is_ours: bool
-    tools: Root
-    kernel: Kernel
 
     def copy_to(self, top: Path, also: Iterable[Path]) -> None:
         cache.remove(top)
@@ -47,17 +46,17 @@ class Tree:
         return replace(given, module=(*given.module, *(top / each for each in self.directories)))
 
     @contextlib.contextmanager
-    def _workspace(self, top: Path) -> Iterator[tuple[Kernel, Workspace]]:
+    def _workspace(self, bench: Workbench, top: Path) -> Iterator[tuple[Kernel, Workspace]]:
         if self.is_ours:
-            with builds.modules_workspace(self.tools, self.kernel, top) as space:
-                yield self.kernel, space
+            with builds.modules_workspace(bench.tools, bench.built_against, top) as space:
+                yield bench.built_against, space
         else:
-            with in_tree.workspace(self.tools, self.kernel, top, self.directories) as both:
+            with in_tree.workspace(bench.tools, bench.kernel, top, self.directories) as both:
                 yield both
 
-    def sparse(self, top: Path, files: Iterable[Path]) -> Counter[str] | None:
+    def sparse(self, bench: Workbench, top: Path, files: Iterable[Path]) -> Counter[str] | None:
         """Of those that are C and were built, if any. A finding is the same on another line."""
-        with self._workspace(top) as (kernel, space):
+        with self._workspace(bench, top) as (kernel, space):
             objects = [
                 each.with_suffix(".o")
                 for each in files
@@ -98,8 +97,6 @@ def _directories(base: Path, kernel: Kernel, patch: Patch) -> Iterator[str]:
 
 
 def for_series(root: Root, options: Options, base: Path | None, patches: list[Patch]) -> Tree:
-    tools = cross.tools_root(root, options.arch)
-    kernel = kernel_tree.resolve(root, options.kernel, options.arch)
     if base:
         is_ours = in_tree.top_of(base) != base
         if is_ours and not (base / "include/planar").is_dir():
@@ -111,7 +108,8 @@ def for_series(root: Root, options: Options, base: Path | None, patches: list[Pa
         )
     if is_ours:
         names = [*builds.MODULE_SOURCES, *builds.TOOL_SOURCES]
-        return Tree(base or cache.PROJECT, names, [], True, tools, kernel)
+        return Tree(base or cache.PROJECT, names, [], True)
+    kernel = kernel_tree.resolve(root, options.kernel, options.arch)
     if not base:
         base = kernel.source if "/" in options.kernel else kernel_source.unpacked(root, options)[0]
     named = sorted({each for patch in patches for each in _directories(base, kernel, patch)})
@@ -119,4 +117,4 @@ def for_series(root: Root, options: Options, base: Path | None, patches: list[Pa
     # A header in which the base already differs brings in its owners.
     possible = [*directories, in_tree.MLX5_IB, in_tree.IB_CORE, in_tree.MLX5_CORE]
     names = ["Kbuild", "Makefile", *in_tree.sources(base, possible)]
-    return Tree(base, names, directories, False, tools, kernel)
+    return Tree(base, names, directories, False)

@@ -18,7 +18,7 @@ from .processes import Argv
 from .report import BuildFailed, LabError, Status, printable, say
 from .root import Root
 from .streams import Streams
-from .workbench import scratch_directory
+from .workbench import Workbench, scratch_directory
 
 COLUMNS = ("patch", "builds", "checkpatch", "sparse", "command", "kernel", "firmware", "subject")
 CHECKPATCH = ("--no-tree", "--terse", "--no-summary", "--ignore", "FILE_PATH_CHANGES")
@@ -105,6 +105,12 @@ class Trials:
             changes = [f"{change}; in {', '.join(sorted(places[change]))}" for change in places]
             row.count("firmware", changes, "same", "changed")
 
+    def _sparse(self, files: list[Path]) -> Counter[str] | None:
+        """The options decide where the objects were built, and a workbench knows how."""
+        with scratch_directory() as directory:
+            bench = Workbench(directory, self._options.of_first())
+            return self._tree.sparse(bench, self._top, files)
+
     def run(self, row: Row, files: list[Path]) -> None:
         """`files` are all that the series changes."""
         name, given = row.cells["patch"], self._options
@@ -114,10 +120,7 @@ class Trials:
             row, replace(given, trace=trace, pcap=diff.beside(given.pcap, name), results=results)
         ):
             self._compare(row, trace)
-        if (
-            row.cells["builds"] == "yes"
-            and (findings := self._tree.sparse(self._top, files)) is not None
-        ):
+        if row.cells["builds"] == "yes" and (findings := self._sparse(files)) is not None:
             if name != "base":
                 row.count("sparse", list((findings - self._findings).elements()), "clean", "new")
             self._findings = findings

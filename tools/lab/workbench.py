@@ -59,6 +59,7 @@ class Workbench:
             self.partitions.write_text(options.partitions, encoding="utf-8")
         self.root = roots.prepare()
         self.kernel = self._kernel()
+        self.built_against = self.kernel  # as our modules see it
         if options.iommu and "CONFIG_INTEL_IOMMU" not in kernels.read_config(self.kernel.config):
             raise LabError("--iommu needs an amd64 kernel with CONFIG_INTEL_IOMMU")
         self.tools = cross.tools_root(self.root, options.arch)  # they understand the guest's code
@@ -90,7 +91,8 @@ class Workbench:
 
     def _build_our_modules(self, kernel: kernels.Kernel, beneath: list[Path]) -> None:
         try:
-            builds.modules(self.tools, kernel, self.modules, self.options, beneath)
+            self.built_against = builds.with_gcov(kernel) if self.options.coverage else kernel
+            builds.modules(self.tools, self.built_against, self.modules, self.options, beneath)
         except LabError as error:
             if self.options.driver != "stock" or self.options.module:
                 raise

@@ -6,13 +6,14 @@ import quopri
 import re
 
 import pytest
-from harness import ONE_CPU, edit, git, lab, one_line, scratch_copy
+from harness import ONE_CPU, edit, git, lab, ok, one_line, scratch_copy
 
 from lab import patches, root
 from lab.workbench import scratch_directory
 
 TRANSITIONS = "hw/mlx5/qp/transitions.cpp"
 PLANE = "plane_index), path_.plane"
+UNTIDY = "void *planar_untidy;\nstatic void __used *other=0;\nMODULE_LICENSE"
 
 
 def table(output):
@@ -113,8 +114,7 @@ def test_each_patch_to_our_tree_gets_its_verdict(tree, tmp_path):
     commit(tree, "Break the build", TRANSITIONS, reversed_planes, f"{PLANE} oops)")
     commit(tree, "Break a rule", TRANSITIONS, f"{PLANE} oops)", f"{PLANE} * 2)")
     edit(tree / TRANSITIONS, f"{PLANE} * 2)", f"{PLANE})")
-    untidy = "void *planar_untidy;\nstatic void __used *other=0;\nMODULE_LICENSE"
-    commit(tree, "Be untidy $(reboot)", "shim/module.c", "MODULE_LICENSE", untidy)
+    commit(tree, "Be untidy $(reboot)", "shim/module.c", "MODULE_LICENSE", UNTIDY)
     git(tree, "format-patch", "-o", tmp_path / "out", "base")
     git(tree, "checkout", "base")
 
@@ -137,3 +137,14 @@ def test_each_patch_to_our_tree_gets_its_verdict(tree, tmp_path):
         assert note in done.stdout
     assert (tmp_path / "results/4/output").read_text().endswith(".plane 1\n")
     assert git(tree, "status", "--porcelain", "--ignored") == ""
+
+
+@pytest.mark.full
+def test_sparse_reads_the_build_that_the_options_chose(tree, tmp_path):
+    """This checkout has never built without gcov."""
+    commit(tree, "Be untidy", "shim/module.c", "MODULE_LICENSE", UNTIDY)
+    git(tree, "format-patch", "-o", tmp_path / "out", "base")
+    git(tree, "checkout", "base")
+    options = ("--kernel", "debug", "--coverage", tmp_path / "counts", "--driver", "none", *ONE_CPU)
+    done = lab("series", tmp_path / "out", *options, "--", "true", project=tree)
+    assert table(ok(done))[1][:4] == ["1", "yes", "2 found", "2 new"]
