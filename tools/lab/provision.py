@@ -31,6 +31,7 @@ LOAD = {
 }
 LOAD_DRIVER = {"planar": f"insmod {MODULES}/planar_mlx5.ko", "stock": "modprobe mlx5_ib"}
 UNLOAD_DRIVER = {"planar": "rmmod planar_mlx5", "stock": "rmmod mlx5_ib"}
+NO_MKEYS_IN_ADVANCE = "mlx5_core.prof_sel=1"  # otherwise mlx5_ib makes thousands at each bind
 START_UDEV = "/usr/lib/systemd/systemd-udevd --daemon >/dev/null 2>&1"
 # Without options in $1, opensm runs on another host.
 START_SM = """

@@ -12,7 +12,7 @@ from lab.report import LabError, say, show
 from . import session as sessions
 from .actor import NotSurvived
 from .rigs import Rig
-from .session import Session
+from .session import ObjectsLeaked, Session
 from .tally import Tally, Verdict
 from .trial import Budget, NotInjected, Scenario, Trial
 
@@ -59,6 +59,13 @@ class Runner:
                 self._verdicts[-1].failure += f"{error}\n{error.detail}"
             self._verdicts = []
 
+    def _run(self, session: Session, trial: Trial, verdict: Verdict) -> None:
+        """The site decides whether a failure is the driver's, so it is noted before any report."""
+        try:
+            trial.run(session)
+        finally:
+            verdict.label += f" at {session.site}" if session.site else ""
+
     def _attempt(self, session: Session, trial: Trial, tally: Tally) -> None:
         verdict = Verdict(trial.label)
         self._verdicts.append(verdict)
@@ -67,13 +74,15 @@ class Runner:
         try:
             try:
                 session.actor.do(f"name trial-{len(self._verdicts) - 1}")
-                trial.run(session)
+                self._run(session, trial, verdict)
             except NotInjected:
                 verdict.had_fault = False
             except NotSurvived as failure:
                 verdict.failure = str(failure)
                 session.guest.judge()
-                session.restore()
+                # Binding the driver again would mend nothing that mlx5_core has leaked.
+                if not (isinstance(failure, ObjectsLeaked) and verdict.is_excused):
+                    session.restore()
             session.guest.judge()
             if session.is_spent:
                 self.finish()
@@ -82,7 +91,6 @@ class Runner:
         except LabError as error:
             verdict.failure = f"{verdict.failure}\n{error}\n{error.detail}".strip()
             self.finish(is_sound=False)
-        verdict.label += f" at {session.site}" if session.site else ""
         tally.figure += session.figure
         self._announce(verdict)
 

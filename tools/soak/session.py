@@ -22,11 +22,14 @@ SYSFS = "/sys/class/infiniband"
 ADD, DELETE = "add mlx5_0 smi1", "delete smi1"
 BIND, UNBIND = f"bind {ADAPTER}", f"unbind {ADAPTER}"
 ASK_EVERY_PLANE = "ask smi1 1 2"
-# No mkeys are made in advance, and ib_mad posts its fewest receives.
-PARAMETERS = ("mlx5_core.prof_sel=1", *kunit.SHORT_MAD_QUEUES)
+PARAMETERS = (provision.NO_MKEYS_IN_ADVANCE, *kunit.SHORT_MAD_QUEUES)
 TRUE_ADDRESSES = "no_hash_pointers"  # for aiming at a module's allocations
 LOAD_UNBOUND = """echo 0 >/sys/bus/auxiliary/drivers_autoprobe
 modprobe --all ib_umad ib_uverbs; insmod {modules}/planar_core.ko; {load}"""
+
+
+class ObjectsLeaked(NotSurvived):
+    """The trial ran to its end, and undid all that it could."""
 
 
 class Session:
@@ -80,7 +83,10 @@ class Session:
         before = census()
         yield
         if kinds := leaked():
-            self.until(f"firmware objects leaked: {' '.join(kinds)}", lambda: not leaked(), 2)
+            try:
+                self.until(f"firmware objects leaked: {' '.join(kinds)}", lambda: not leaked(), 2)
+            except NotSurvived as failure:
+                raise ObjectsLeaked(str(failure)) from None
 
     def restore(self) -> None:
         """Back to how a trial expects to find things."""

@@ -77,6 +77,19 @@ def test_table_compares_only_the_trials_that_both_drivers_had(monkeypatch, tmp_p
     assert row_after(Tally("Row", "planar", verdicts=[good])).endswith("fault | 1 of 1 |")
 
 
+def test_each_row_is_recorded_before_the_next_scenario_starts(monkeypatch, tmp_path):
+    def run(_runner, scenario, _budget):
+        rows_so_far.append(table.PAGE.read_text().count("1 of 1"))
+        return Tally(scenario.title, "planar", verdicts=[Verdict("good")])
+
+    rows_so_far = []
+    monkeypatch.setattr(table, "PAGE", tmp_path / "page")
+    monkeypatch.setattr(Runner, "run", run)
+    table.PAGE.write_text(f"{table.HEAD}\n\n")
+    assert cli.run(["--driver", "planar", "--guests", "1", "--only", "^Bind:"]) == 0
+    assert rows_so_far == [0, 1] and table.PAGE.read_text().count("1 of 1") == 2
+
+
 def test_unknown_scenario_is_refused():
     done = soak("--only nothing-like-it")
     assert done.returncode != 0 and "no scenario matches 'nothing-like-it'" in done.stderr
