@@ -4,6 +4,7 @@
 
 #include "bridge.h"
 
+#include <planar/kernel.h>
 #include <planar/result.hpp>
 
 // The suite must be listed in shim/suites.c.
@@ -49,6 +50,16 @@ inline bool check_equal(long long actual, long long expected, const char* text, 
         planar_test_fail(file, line, "Expected %s to be %lld (%#llx), but it is %lld (%#llx)", text,
                          expected, expected, actual, actual);
     return actual == expected;
+}
+
+// It waits for another thread, for ten seconds at most.
+inline bool reaches(const u32& counter, u32 wanted) {
+    for (u32 waits = 0; __atomic_load_n(&counter, __ATOMIC_ACQUIRE) < wanted; ++waits) {
+        if (waits == 10'000)
+            return false;
+        planar_sleep_ms(1);
+    }
+    return true;
 }
 
 // Seeded, so that a failure repeats.

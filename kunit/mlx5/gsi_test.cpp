@@ -45,11 +45,8 @@ struct Gsi : Pinned {
     u32 doorbells() const { return __atomic_load_n(&rig.mdev->doorbells, __ATOMIC_ACQUIRE); }
     // The worker may have to make the WQE's sender first.
     Result<mlx5_core_dev::Rung> next_wqe() {
-        for (u32 waits = 0; doorbells() == seen; ++waits) {
-            if (waits == 10'000)
-                return Error::timed_out;
-            planar_sleep_ms(1);
-        }
+        if (!reaches(rig.mdev->doorbells, seen + 1))
+            return Error::timed_out;
         return rig.mdev->rung[seen++ % std::size(rig.mdev->rung)];
     }
     Result<ib_wc> finish(mlx5_core_dev::Rung wqe, u8 opcode = sent) {

@@ -12,15 +12,6 @@ namespace {
 
 constexpr u8 req_err = 13;
 
-bool reaches(const u32& counter, u32 wanted) {
-    for (u32 waits = 0; __atomic_load_n(&counter, __ATOMIC_ACQUIRE) < wanted; ++waits) {
-        if (waits == 10'000)
-            return false;
-        planar_sleep_ms(1);
-    }
-    return true;
-}
-
 // A thread that revokes one region, and a CQ that completes nothing by itself.
 struct Revoker : Pinned {
     // It returns once the thread has its WQE in flight, and has armed the CQ to sleep.

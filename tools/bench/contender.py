@@ -51,14 +51,13 @@ class Contender:
     def sh(self, script: str) -> str:
         return self.guest.script(script.partition("\n")[0], script)
 
-    def _total(self, name: str) -> int:
+    def _totals(self) -> list[int]:
+        """Commands and doorbells."""
         requests = [{"action": "stats", "device": each.name} for each in self.guest.adapters]
-        return sum(self.guest.emulator.ask(each)["reply"][name] for each in requests)
+        stats = [self.guest.emulator.ask(each)["reply"] for each in requests]
+        return [sum(each[name] for each in stats) for name in ("commands", "doorbells")]
 
-    def _totals(self) -> tuple[int, int]:
-        return self._total("commands"), self._total("doorbells")
-
-    def _cost_since(self, before: tuple[int, int], seconds: float) -> Cost:
+    def _cost_since(self, before: list[int], seconds: float) -> Cost:
         commands, doorbells = (now - then for now, then in zip(self._totals(), before))
         counted = instructions.take(self.guest.bench.path) if self.is_counting else Counter()
         return Cost(seconds, commands, doorbells, counted)
@@ -77,10 +76,10 @@ class Contender:
     def wait_until_quiet(self) -> float:
         """Returns for how long commands went on."""
         started = latest = time.monotonic()
-        count = self._total("commands")
+        count = self._totals()[0]
         while time.monotonic() - latest < QUIET_SECONDS:
             time.sleep(0.02)
-            if (now := self._total("commands")) != count:
+            if (now := self._totals()[0]) != count:
                 count, latest = now, time.monotonic()
         return latest - started
 
@@ -112,7 +111,8 @@ def start(options: Options, is_counting: bool = False) -> Iterator[Contender]:
         options = replace(options, plugin=COUNT.name, cpus=1)
     with scratch_directory() as directory:
         bench = Workbench(directory, replace(options, is_parallel=not is_counting))
-        builds.tools(bench.root, directory, [COUNT] if is_counting else [])
+        if is_counting:
+            builds.tools(bench.root, directory, [COUNT])
         with cluster.one_guest(bench) as guest, actors.start(guest) as actor:
             contender = Contender(guest, actor)
             contender.wait_until_quiet()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lab import options
 from lab.options import Options
+from lab.provision import NO_MKEYS_IN_ADVANCE
 from lab.report import say
 from lab.workbench import scratch_directory
 
@@ -20,7 +21,7 @@ from .works import STAGES, Stage, Work
 CONTENDERS = {
     "Planar": Options(driver="planar"),
     "mlx5_ib": Options(driver="stock"),
-    "mlx5_ib, prof_sel=1": Options(driver="stock", append=("mlx5_core.prof_sel=1",)),
+    "mlx5_ib, prof_sel=1": Options(driver="stock", append=(NO_MKEYS_IN_ADVANCE,)),
 }
 FABRIC_NODES = 624
 Guests = dict[str, Contender]
@@ -59,8 +60,6 @@ def _booted(name: str, method: Method) -> Iterator[Guests]:
 def _in_turns(stage: Stage, guests: Guests, rounds: int) -> dict[Work, dict[str, list[Cost]]]:
     found: dict[Work, dict[str, list[Cost]]] = {}
     order = list(guests)
-    for guest in guests.values():
-        stage.prepare(guest)
     for _ in range(rounds):
         for name in order:
             for work, cost in stage.measure(guests[name]):
@@ -87,7 +86,7 @@ def _compare(stage: Stage, guests: Guests, method: Method) -> Iterator[Compariso
             series = {name: Series([cost.value for cost in costs[name]]) for name in guests}
             yield Comparison(work.title, work.factor, work.unit, series)
         return
-    symbols = {
+    symbols = {  # Each stage may have loaded modules of its own.
         name: instructions.Symbols(guest.sh(instructions.LIST_SYMBOLS))
         for name, guest in guests.items()
     }
@@ -100,6 +99,11 @@ def _compare(stage: Stage, guests: Guests, method: Method) -> Iterator[Compariso
 def compare(stages: list[str], method: Method) -> Iterator[Comparison]:
     for hardware, names in itertools.groupby(stages, lambda name: STAGES[name].hardware):
         with _booted(hardware, method) as guests:
+            done = set()
             for name in names:
+                for prepare in (each for each in STAGES[name].needs if each not in done):
+                    done.add(prepare)
+                    for guest in guests.values():
+                        prepare(guest)
                 say(f"{'counting' if method.is_counting else 'timing'}: {name}")
                 yield from _compare(STAGES[name], guests, method)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from lab import options
 from lab.options import Options
+from lab.provision import NO_MKEYS_IN_ADVANCE
 from lab.report import LabError
 from lab.workbench import scratch_directory
 
@@ -25,7 +26,7 @@ def _costs(driver: str, vfs: int, rounds: int) -> tuple[list[float], list[float]
         hardware.write_text(
             options.hardware("sriov").read_text().replace("vfs = 4", f"vfs = {vfs}")
         )
-        with contender.start(Options(hardware, driver, append=("mlx5_core.prof_sel=1",))) as guest:
+        with contender.start(Options(hardware, driver, append=(NO_MKEYS_IN_ADVANCE,))) as guest:
             guest.sh(ENABLE_VFS % vfs)
             for _ in range(rounds):
                 free = int(guest.sh(NOT_THE_KERNELS))

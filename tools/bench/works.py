@@ -3,7 +3,7 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,7 +42,7 @@ Costs = Iterator[tuple[Work, Cost]]
 @dataclass(frozen=True)
 class Stage:
     measure: Callable[[Contender], Costs]
-    prepare: Callable[[Contender], object] = lambda _: None
+    needs: Sequence[Callable[[Contender], object]] = ()  # Each is done once in a guest.
     hardware: str = "xdr"
 
 
@@ -98,8 +98,6 @@ def _sweeping(guest: Contender) -> Costs:
 
 def _prepare_traffic(guest: Contender) -> None:
     bench = guest.guest.bench
-    if (bench.path / LOOP.name).exists():
-        return
     directory = shutil.copytree(LOOP, bench.path / LOOP.name)
     command = bench.kernel.make(["--silent", f"M={directory}", "modules"], [directory])
     processes.run("building the loop's module", command)
@@ -126,7 +124,6 @@ def _sending(guest: Contender) -> Costs:
 
 
 def _prepare_storage(guest: Contender) -> None:
-    _prepare_traffic(guest)
     guest.sh(f"sh {SCRIPTS}/nvme.sh keep")
 
 
@@ -147,11 +144,11 @@ def _touch_memory(guest: Contender) -> None:
 
 # "reading" takes IPoIB's far end out of its namespace, so it follows "sending".
 STAGES = {
-    "binding": Stage(_binding, _touch_memory),
+    "binding": Stage(_binding, [_touch_memory]),
     "managing": Stage(_managing),
-    "creating": Stage(_creating, _touch_memory),
+    "creating": Stage(_creating, [_touch_memory]),
     "sweeping": Stage(_sweeping),
-    "sending": Stage(_sending, _prepare_traffic),
-    "reading": Stage(_reading, _prepare_storage),
-    "switching": Stage(_switching, lambda guest: guest.sh(ENABLE_VFS % 4), "sriov"),
+    "sending": Stage(_sending, [_prepare_traffic]),
+    "reading": Stage(_reading, [_prepare_traffic, _prepare_storage]),
+    "switching": Stage(_switching, [lambda guest: guest.sh(ENABLE_VFS % 4)], "sriov"),
 }

@@ -13,7 +13,6 @@ from .report import LabError, Status, explain, say
 from .symbols import Symbolizer
 
 KTAP = re.compile(r" *(KTAP version|\d+\.\.\d+$|(not )?ok \d+|# )|    +\S")
-CASE = re.compile(r" +(not )?ok \d+ (.*)")
 RUN = f"""
 insmod {provision.MODULES}/planar_core.ko
 insmod {provision.MODULES}/planar_kunit.ko
@@ -39,17 +38,6 @@ def glob_for(wanted: str) -> str:
         return wanted
     pattern = wanted if set(wanted) & set("*?[") else f"*{wanted}*"
     return pattern if fnmatch.filter(kunit_reports.suites(), pattern) else f"*.{pattern}"
-
-
-def count(ktap: list[str]) -> tuple[int, int]:
-    """Passed and failed cases. One that was skipped, or announced and never seen, has failed."""
-    planned = sum(int(match[1]) for line in ktap if (match := re.fullmatch(r" +1\.\.(\d+)", line)))
-    passed = sum(
-        1
-        for line in ktap
-        if (case := CASE.fullmatch(line)) and not case[1] and "# SKIP" not in case[2]
-    )
-    return passed, planned - passed
 
 
 def _chosen(wanted: str | None) -> list[tuple[str, str]]:
@@ -85,9 +73,8 @@ def _run(options: Options, wanted: str | None, ktap: list[str]) -> int:
                 ktap += filter(KTAP.match, map(message, guest.console.lines[since:]))
                 print("".join(f"{line}\n" for line in ktap), end="", flush=True)
             guest.judge()
-            passed, failed = count(ktap)
-            if passed + failed == 0:
-                raise LabError(f"no KUnit case matches {wanted!r}")
+            verdicts = [case.passed for case in kunit_reports.outcomes(_chosen(wanted), ktap)]
+            passed, failed = verdicts.count(True), verdicts.count(False)
             if leaks := "" if failed else guest.script("looking for leaks", SCAN):
                 raise LabError(
                     "kmemleak found leaks",

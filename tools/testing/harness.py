@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from lab.provision import LOAD_DRIVER, UNLOAD_DRIVER
+from lab.provision import LOAD_DRIVER, NO_MKEYS_IN_ADVANCE, UNLOAD_DRIVER
 
 PROJECT = Path(__file__).resolve().parents[2]
 SAMPLES = PROJECT.parent / "shared/topologies"
@@ -25,8 +25,8 @@ SYSFS = "/sys/class/infiniband"
 ADD = "rdma dev add smi1 type SMI parent mlx5_0"
 GUEST = PROJECT / "tools/testing/guest"
 ETHERNET = f". {GUEST}/ethernet.sh"
-# Otherwise mlx5_ib makes thousands of mkeys at each bind. diff, pyverbs and the costs let it.
-NO_MKEY_CACHE = ("--append", "mlx5_core.prof_sel=1")
+# The tests of diff, of pyverbs and of the costs leave mlx5_ib its default.
+NO_MKEY_CACHE = ("--append", NO_MKEYS_IN_ADVANCE)
 # Without KVM, a guest's processors spin while they wait for each other's turn.
 ONE_CPU = ("--cpus", 1)
 FOR_POLLING = ("--cpus", 2)

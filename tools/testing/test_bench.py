@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from bench import allocations, chart, contender, instructions, results
 from lab.options import Options
+from lab.provision import NO_MKEYS_IN_ADVANCE
 
 
 def compared(ours, theirs, factor=3):
@@ -72,7 +73,7 @@ def test_memory_is_the_drivers_if_it_asked_and_nobody_freed_it():
 
 @pytest.mark.full
 def test_counts_of_the_same_work_agree():
-    with contender.start(Options(append=("mlx5_core.prof_sel=1",)), is_counting=True) as guest:
+    with contender.start(Options(append=(NO_MKEYS_IN_ADVANCE,)), is_counting=True) as guest:
         guest.actor.do("open mlx5_0", "make pd", "reg-mr 4096", "destroy")
         few, many = (guest.timed("reg-mr 4096 , destroy", times) for times in (50, 200))
         functions = instructions.Symbols(guest.sh(instructions.LIST_SYMBOLS)).by_function

@@ -92,7 +92,7 @@ def test_trial_build_passes_and_names_the_first_error(tmp_path):
     ok(trial_build(copy))
     edit(copy / "shim/device.c", "ib.node_type", "ib.renamed")
     last = trial_build(copy).stderr.splitlines()[-1]
-    assert re.search(r"do not build: shim/device.c:\d+.* no member named .renamed.", last)
+    assert re.search(r"do not build: shim/device.c:\d+.* no member named ['‘]renamed['’]", last)
 
 
 @pytest.mark.full

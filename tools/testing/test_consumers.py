@@ -5,10 +5,10 @@ import errno
 import json
 
 import pytest
-from harness import DRIVERS, FEW_RECEIVES, GUEST, booted
+from harness import DRIVERS, FEW_RECEIVES, GUEST, NO_MKEY_CACHE, booted
 
 DRILL = f"python3 -SB {GUEST}/consumers/drill.py"
-QUICK = ("--append", f"mlx5_core.prof_sel=1 {FEW_RECEIVES}")
+QUICK = (*NO_MKEY_CACHE, "--append", FEW_RECEIVES)
 # NFS comes first, so that its server's grace period passes while the others start.
 ON_INFINIBAND = ("nfs", "rds", "nvme", "srp", "iser")
 CONSUMERS = {"roce": (*ON_INFINIBAND, "smc"), "xdr": ON_INFINIBAND}

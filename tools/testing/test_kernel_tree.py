@@ -5,16 +5,11 @@ import re
 import subprocess
 
 import pytest
-from harness import booted, edit, lab, ok, one_line, scratch_copy
+from harness import NO_MKEY_CACHE, booted, edit, lab, ok, one_line, scratch_copy
 from lab import cache, debug_kernel, root
 
 HCA_TYPE = "/sys/class/infiniband/mlx5_0/hca_type"
-QUICK = [
-    "--hardware",
-    "ndr",
-    "--append",
-    "kmemleak=off mlx5_core.prof_sel=1 ib_core.recv_queue_size=64",
-]
+QUICK = ["--hardware", "ndr", *NO_MKEY_CACHE, "--append", "kmemleak=off ib_core.recv_queue_size=64"]
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from harness import ADD, PROJECT, booted, edit, lab, ok, scratch_copy
+from harness import ADD, NO_MKEY_CACHE, PROJECT, booted, edit, lab, ok, scratch_copy
 
 PAGES = {path.stem: path for path in [PROJECT / "README.md", *PROJECT.glob("docs/*.md")]}
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -65,7 +65,7 @@ def test_trying_it_on_a_host():
     assert set(blocks("README")[2].split()) <= set(commands.split())
     host = f"""mkdir /tmp/here; cd /tmp/here; ln -s {PROJECT}/tools; make() {{ :; }}
         export PLANAR_MODULES=/run/planar/modules; sudo() {{ "$@"; }}"""
-    with booted("manual", "stock", "--sm", "--append", "mlx5_core.prof_sel=1") as guest:
+    with booted("manual", "stock", "--sm", *NO_MKEY_CACHE) as guest:
         output = guest.sh(f"{host}\n{commands}")
     assert " 0 failed, " in output and "link smi1/4 state ACTIVE" in output
 

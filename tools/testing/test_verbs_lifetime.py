@@ -15,7 +15,7 @@ from harness import (
 )
 
 # Without these, stock makes keys and both post receives for as long as the tests take.
-QUICK = f"mlx5_core.prof_sel=1 {FEW_RECEIVES}"
+QUICK = (*NO_MKEY_CACHE, "--append", FEW_RECEIVES)
 SCAN = "sleep 5; echo scan >{0}; echo scan >{0}; cat {0}".format("/sys/kernel/debug/kmemleak")
 
 
@@ -25,7 +25,7 @@ def objects(guest):
 
 def strict_guest(name, driver, *options):
     kernel = "6.12" if driver == "stock" else "debug"
-    return booted(name, driver, *FOR_POLLING, "--kernel", kernel, "--append", QUICK, *options)
+    return booted(name, driver, *FOR_POLLING, "--kernel", kernel, *QUICK, *options)
 
 
 def assert_kills_leave_nothing(guest, probe, suite):
