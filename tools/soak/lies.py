@@ -103,7 +103,7 @@ def _abandon(chain: str, opcode: str, session: Session) -> None:
     is_ours = session.driver == "planar"
     session.rehearsed = None  # the reload makes the driver start afresh
     session.actor.do("open mlx5_0", f"make {chain}")
-    if not _refusing(opcode, "close", session)[1]:
+    if not _refusing(opcode, "abandon", session)[1]:
         raise NotInjected
     # An MW has no pages, and an MR's mkey is revoked before it is destroyed.
     if is_ours and opcode != "DESTROY_MKEY" and is_empty():

@@ -3,6 +3,10 @@
 #include "objects.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
+
+#include <cstdio>
+#include <fstream>
 
 namespace actor {
 namespace {
@@ -54,6 +58,26 @@ void make_qp(ibv_qp_type type) {
         probe::own(ibv_create_qp_ex(the<ibv_context>("context"), &init_attr), ibv_destroy_qp, "qp");
     start(qp.get());
     keep("qp", qp.release(), ibv_destroy_qp);
+}
+
+void close_all(const Words&) {
+    for (; !objects.empty(); objects.pop_back())
+        objects.back().destroy();
+}
+
+// Like an exit. libmlx5 leaves mapped the UAR of a QP that it could not destroy, and that mapping
+// would keep the context open.
+void abandon(const Words& words) {
+    close_all(words);
+    std::ifstream maps{"/proc/self/maps"};
+    for (std::string line; std::getline(maps, line);) {
+        void *start = nullptr, *end = nullptr;
+        if (line.contains("/dev/infiniband/uverbs") &&
+            std::sscanf(line.c_str(), "%p-%p", &start, &end) == 2)
+            check(::munmap(start, static_cast<char*>(end) - static_cast<char*>(start)) == 0 ? 0
+                                                                                            : errno,
+                  "munmap");
+    }
 }
 
 void make_xrcd() {
@@ -130,10 +154,8 @@ Steps object_steps() {
                  check(objects.at(objects.size() - 1).destroy(), "destroy");
                  objects.pop_back();
              }},
-            {"close", [](const Words&) {
-                 for (; !objects.empty(); objects.pop_back())
-                     objects.back().destroy();
-             }}};
+            {"close", close_all},
+            {"abandon", abandon}};
 }
 
 } // namespace actor
