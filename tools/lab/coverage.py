@@ -12,7 +12,8 @@ from .report import LabError
 from .streams import Streams
 
 # The files are made as they are read, so tar alone would find them empty.
-PACK = """cd "$(find /sys/kernel/debug/gcov -type d -name 'modules-????????????')"
+PACK = """top=$(find /sys/kernel/debug/gcov -type d -name 'modules-????????????')
+cd "${top:?none of our modules was loaded}"
 mkdir /tmp/counts; find . -name '*.gcda' -exec cp --parents -t /tmp/counts {} +
 tar -C /tmp/counts -c ."""
 

@@ -145,6 +145,6 @@ def test_sparse_reads_the_build_that_the_options_chose(tree, tmp_path):
     commit(tree, "Be untidy", "shim/module.c", "MODULE_LICENSE", UNTIDY)
     git(tree, "format-patch", "-o", tmp_path / "out", "base")
     git(tree, "checkout", "base")
-    options = ("--kernel", "debug", "--coverage", tmp_path / "counts", "--driver", "none", *ONE_CPU)
+    options = ("--kernel", "debug", "--coverage", tmp_path / "counts", *ONE_CPU)
     done = lab("series", tmp_path / "out", *options, "--", "true", project=tree)
     assert table(ok(done))[1][:4] == ["1", "yes", "2 found", "2 new"]
