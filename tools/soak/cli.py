@@ -113,11 +113,10 @@ class Soak:
         self.tallies: list[Tally] = []
         self.errors: list[BaseException] = []
 
-    def _record(self, *tallies: Tally) -> None:
-        """Leaks are found only as a guest ends, so a row is written again then."""
+    def _record(self, tally: Tally) -> None:
         given = self._given
         with self._recording:
-            self.tallies += tallies
+            self.tallies.append(tally)
             if given.record or not (given.quick or given.trials or given.minutes or given.coverage):
                 table.update(TITLES, self.tallies)
 
@@ -132,23 +131,25 @@ class Soak:
 
     def serve(self, index: int) -> None:
         """A guest dies with the thread that started it."""
-        runner = Runner("planar", None)
+        runner = Runner("planar", None, self._record)
         try:
             while not self.errors and (job := self._next(index)):
                 driver = job.driver
                 if driver != runner.driver or not runner.rig:
                     runner.finish()
-                    runner = Runner(driver, self._given.coverage if driver == "planar" else None)
-                self._record(runner.run(job.scenario, job.budget))
+                    coverage = self._given.coverage if driver == "planar" else None
+                    runner = Runner(driver, coverage, self._record)
+                runner.run(job.scenario, job.budget)
             runner.finish()
         except Exception as error:
             self.errors.append(error)
             runner.finish(is_sound=False)
-        self._record()
 
 
 def _report(tally: Tally) -> None:
     print(f"{tally.driver:6}  {tally.title}: {tally}{', compared' if tally.is_compared else ''}")
+    for excuse, count in tally.excuses.items():
+        print(f"        {count} beyond the driver: {excuse}")
     for verdict in tally.failures:
         print(f"        {verdict}", flush=True)
 

@@ -4,6 +4,7 @@
 import contextlib
 import re
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from lab import kunit
@@ -12,7 +13,7 @@ from lab.report import LabError, say, show
 from . import session as sessions
 from .actor import NotSurvived
 from .rigs import Rig
-from .session import ObjectsLeaked, Session
+from .session import Session
 from .tally import Tally, Verdict
 from .trial import Budget, NotInjected, Scenario, Trial
 
@@ -21,9 +22,13 @@ MOST_DRAWS = 10  # of a sample whose steps all end before their fault is due
 
 
 class Runner:
-    def __init__(self, driver: str, coverage: Path | None) -> None:
+    """Leaks are found only as a guest ends, so a tally is recorded no sooner."""
+
+    def __init__(self, driver: str, coverage: Path | None, record: Callable[[Tally], None]) -> None:
         self.driver = driver
         self._coverage = coverage
+        self._record = record
+        self._unrecorded: list[Tally] = []
         self._lifetime = contextlib.ExitStack()
         self._session: Session | None = None
         self._verdicts: list[Verdict] = []  # of this guest
@@ -58,6 +63,8 @@ class Runner:
             except LabError as error:
                 self._verdicts[-1].failure += f"{error}\n{error.detail}"
             self._verdicts = []
+        while self._unrecorded:
+            self._record(self._unrecorded.pop(0))
 
     def _run(self, session: Session, trial: Trial, verdict: Verdict) -> None:
         """The site decides whether a failure is the driver's, so it is noted before any report."""
@@ -80,9 +87,7 @@ class Runner:
             except NotSurvived as failure:
                 verdict.failure = str(failure)
                 session.guest.judge()
-                # Binding the driver again would mend nothing that mlx5_core has leaked.
-                if not (isinstance(failure, ObjectsLeaked) and verdict.is_excused):
-                    session.restore()
+                session.restore()
             session.guest.judge()
             if session.is_spent:
                 self.finish()
@@ -95,7 +100,7 @@ class Runner:
         self._announce(verdict)
 
     def _announce(self, verdict: Verdict) -> None:
-        if self.driver == "planar" and verdict.failure and not verdict.is_excused:
+        if self.driver == "planar" and verdict.failure and not verdict.excuse:
             show(verdict.story)
 
     def _draw(self, scenario: Scenario, budget: Budget, tally: Tally) -> None:
@@ -107,13 +112,13 @@ class Runner:
         lost = 0
         for trial in trials:
             self._attempt(self._session_on(scenario.rig), trial, tally)
-            lost += not self._session and not tally.verdicts[-1].is_excused
+            lost += not self._session and not tally.verdicts[-1].excuse
             has_lost_enough = lost == MOST_GUESTS_LOST and not budget.is_compared
             if has_lost_enough or time.monotonic() > budget.deadline:
                 tally.is_sample |= trial is not trials[-1]
                 break
 
-    def run(self, scenario: Scenario, budget: Budget) -> Tally:
+    def run(self, scenario: Scenario, budget: Budget) -> None:
         """A scenario that injects nothing has shown nothing, so it fails."""
         tally, started = Tally(scenario.title, self.driver, budget.is_compared), time.monotonic()
         for _ in range(1 if budget.is_compared else MOST_DRAWS):
@@ -123,4 +128,4 @@ class Runner:
         if not tally.counted:
             tally.verdicts.append(Verdict("every trial", "no fault was injected"))
         say(f"{self.driver}: {tally.title}: {tally} ({time.monotonic() - started:.0f} s)")
-        return tally
+        self._unrecorded.append(tally)

@@ -28,15 +28,12 @@ LOAD_UNBOUND = """echo 0 >/sys/bus/auxiliary/drivers_autoprobe
 modprobe --all ib_umad ib_uverbs; insmod {modules}/planar_core.ko; {load}"""
 
 
-class ObjectsLeaked(NotSurvived):
-    """The trial ran to its end, and undid all that it could."""
-
-
 class Session:
     def __init__(self, guest: Guest, actor: Actor, rig: Rig, driver: str) -> None:
         self.guest, self.actor, self.rig, self.driver = guest, actor, rig, driver
         self.load, self.unload = provision.LOAD_DRIVER[driver], provision.UNLOAD_DRIVER[driver]
         self.rehearsed: object = None  # what has already made all that it makes only once
+        self.has_changed_mode = False  # mlx5_core keeps some of what its first change makes
         self.aimed_at = ""  # the module whose allocations can fail
         self.is_spent = False  # the trial was survived, but the next needs a fresh guest
         self.site = ""  # of the fault in the present trial
@@ -83,10 +80,7 @@ class Session:
         before = census()
         yield
         if kinds := leaked():
-            try:
-                self.until(f"firmware objects leaked: {' '.join(kinds)}", lambda: not leaked(), 2)
-            except NotSurvived as failure:
-                raise ObjectsLeaked(str(failure)) from None
+            self.until(f"firmware objects leaked: {' '.join(kinds)}", lambda: not leaked(), 2)
 
     def restore(self) -> None:
         """Back to how a trial expects to find things."""

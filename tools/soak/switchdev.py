@@ -50,8 +50,15 @@ def _rehearse(session: Session) -> dict[str, int]:
     for mode in OTHER_MODE.values():
         _, counts[mode] = Commands().count(session, _mode(mode))
         _check(session, mode)
-    session.rehearsed = FUNCTION
+    session.has_changed_mode = True
     return counts
+
+
+def _warm_up(session: Session) -> None:
+    """Makes what is made once in a boot or once in a bind, which would otherwise seem to leak."""
+    if not session.has_changed_mode:
+        _rehearse(session)
+    session.actor.do(*USE)
 
 
 def _strike(session: Session, mode: str, nth: int) -> Outcome:
@@ -68,8 +75,7 @@ def _strike(session: Session, mode: str, nth: int) -> Outcome:
 
 def _fail(mode: str, nth: int, session: Session) -> None:
     """mlx5_core may report success without a device, so the next attempt is a whole new change."""
-    if session.rehearsed != FUNCTION:
-        _rehearse(session)
+    _warm_up(session)
     with session.leaving_no_object():
         # After any failure but a leak, nothing says which mode the adapter is in.
         session.is_spent = True
@@ -136,10 +142,11 @@ def _vfs_with_unload(seed: int, session: Session) -> None:
 
 
 def _play(what: str, seed: int, session: Session) -> None:
-    if session.rehearsed != FUNCTION:
-        _rehearse(session)
+    _warm_up(session)
     with session.leaving_no_object():
+        session.is_spent = True
         RACES[what](seed, session)
+        session.is_spent = False
 
 
 def _plan_race(what: str, _: Session, budget: Budget) -> list[Trial]:

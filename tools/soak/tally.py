@@ -3,13 +3,14 @@
 
 import re
 import tomllib
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 with open(Path(__file__).with_name("beyond-the-driver.toml"), "rb") as file:
-    BEYOND_THE_DRIVER = [
-        re.compile(each["pattern"], re.DOTALL) for each in tomllib.load(file)["fault"]
-    ]
+    BEYOND_THE_DRIVER: dict[str, re.Pattern[str]] = {
+        each["name"]: re.compile(each["pattern"], re.DOTALL) for each in tomllib.load(file)["fault"]
+    }
 
 
 @dataclass
@@ -30,8 +31,10 @@ class Verdict:
         return self.had_fault or bool(self.failure)
 
     @property
-    def is_excused(self) -> bool:
-        return bool(self.failure) and any(each.search(self.story) for each in BEYOND_THE_DRIVER)
+    def excuse(self) -> str:
+        """The listed fault that explains the failure, if any does."""
+        names = (name for name, pattern in BEYOND_THE_DRIVER.items() if pattern.search(self.story))
+        return next(names, "") if self.failure else ""
 
 
 @dataclass
@@ -45,15 +48,18 @@ class Tally:
 
     @property
     def failures(self) -> list[Verdict]:
-        return [each for each in self.verdicts if each.failure and not each.is_excused]
+        return [each for each in self.verdicts if each.failure and not each.excuse]
+
+    @property
+    def excuses(self) -> Counter[str]:
+        return Counter(each.excuse for each in self.verdicts if each.excuse)
 
     @property
     def counted(self) -> list[Verdict]:
         return [each for each in self.verdicts if each.counts]
 
     def __str__(self) -> str:
-        counted = self.counted
-        excused = sum(each.is_excused for each in counted)
+        counted, excused = self.counted, self.excuses.total()
         survived = sum(not each.failure for each in counted)
         remarks = [f"{excused} beyond the driver" if excused else "", self.figure]
         remarks.append("a sample" if self.is_sample and not self.is_compared else "")

@@ -11,6 +11,7 @@ from unittest import mock
 import pytest
 from harness import COVERAGE, PROJECT, ok
 from soak import cli, rigs, table
+from soak.actor import NotSurvived
 from soak.runner import Runner
 from soak.tally import Tally, Verdict
 from soak.trial import Budget, NotInjected, Scenario, Trial
@@ -19,6 +20,33 @@ from soak.trial import Budget, NotInjected, Scenario, Trial
 def soak(arguments):
     command = ["make", "--silent", "soak", f"SOAK={arguments}"]
     return subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, timeout=3600)
+
+
+@pytest.fixture
+def session(monkeypatch, tmp_path):
+    """Stands in for every guest, and keeps the results out of the manual."""
+
+    def start(rig, *_):
+        fake.rig = rig
+        return contextlib.nullcontext(fake)
+
+    fake = mock.Mock(is_spent=False)
+    fake.guest.script.return_value = ""
+    monkeypatch.setattr("soak.session.start", start)
+    monkeypatch.setattr(table, "PAGE", tmp_path / "page")
+    table.PAGE.write_text(f"{table.HEAD}\n\n")
+    return fake
+
+
+def soak_of(monkeypatch, *steps):
+    """Each step is a rig, and what the one trial of its scenario does."""
+    scenarios = [
+        Scenario(f"Row {number}", lambda *_, run=run: [Trial("a step", run)], rig)
+        for number, (rig, run) in enumerate(steps)
+    ]
+    monkeypatch.setattr(cli, "SCENARIOS", scenarios)
+    monkeypatch.setattr(cli, "TITLES", [each.title for each in scenarios])
+    return cli.run(["--driver", "planar", "--guests", "1"])
 
 
 @pytest.mark.full
@@ -36,13 +64,15 @@ def test_each_run_has_a_seed_of_its_own():
 
 
 @pytest.mark.parametrize("misses, cell", [(3, "1 of 1; a sample"), (99, "0 of 1; a sample")])
-def test_sample_that_injects_nothing_is_drawn_again_and_then_fails(monkeypatch, misses, cell):
+def test_sample_that_injects_nothing_is_drawn_again_and_then_fails(session, misses, cell):
     outcomes = [NotInjected] * misses + [None]
     trial = Trial("a step", mock.Mock(side_effect=outcomes))
     scenario = Scenario("Nothing", lambda _, budget: budget.pick([trial] * 2), rigs.INFINIBAND)
-    session = mock.Mock(rig=rigs.INFINIBAND, is_spent=False)
-    monkeypatch.setattr("soak.session.start", lambda *_: contextlib.nullcontext(session))
-    tally = Runner("planar", None).run(scenario, Budget(1, random.Random(), math.inf))
+    tallies = []
+    runner = Runner("planar", None, tallies.append)
+    runner.run(scenario, Budget(1, random.Random(), math.inf))
+    runner.finish()
+    (tally,) = tallies
     assert str(tally) == cell and bool(tally.failures) == cell.startswith("0")
 
 
@@ -77,17 +107,26 @@ def test_table_compares_only_the_trials_that_both_drivers_had(monkeypatch, tmp_p
     assert row_after(Tally("Row", "planar", verdicts=[good])).endswith("fault | 1 of 1 |")
 
 
-def test_each_row_is_recorded_before_the_next_scenario_starts(monkeypatch, tmp_path):
-    def run(_runner, scenario, _budget):
-        rows_so_far.append(table.PAGE.read_text().count("1 of 1"))
-        return Tally(scenario.title, "planar", verdicts=[Verdict("good")])
+def test_row_is_recorded_once_its_guest_was_scanned_for_leaks(monkeypatch, session):
+    def look(_):
+        seen.append(re.findall(r"\d of \d", table.PAGE.read_text()))
 
-    rows_so_far = []
-    monkeypatch.setattr(table, "PAGE", tmp_path / "page")
-    monkeypatch.setattr(Runner, "run", run)
-    table.PAGE.write_text(f"{table.HEAD}\n\n")
-    assert cli.run(["--driver", "planar", "--guests", "1", "--only", "^Bind:"]) == 0
-    assert rows_so_far == [0, 1] and table.PAGE.read_text().count("1 of 1") == 2
+    seen = []
+    session.guest.script.side_effect = ['unreferenced object comm "trial-1"', ""]
+    steps = [(rig, look) for rig in (rigs.INFINIBAND, rigs.INFINIBAND, rigs.ETHERNET)]
+    assert soak_of(monkeypatch, *steps) == 1
+    look(session)
+    assert seen == [[], [], ["0 of 1", "1 of 1"], ["0 of 1", "1 of 1", "1 of 1"]]
+
+
+def test_listed_fault_is_named_and_the_driver_is_bound_again(monkeypatch, session, capsys):
+    def leak(_):
+        session.site = "DEALLOC_UAR"
+        raise NotSurvived("firmware objects leaked: uar")
+
+    assert soak_of(monkeypatch, (rigs.INFINIBAND, leak)) == 0
+    assert "1 beyond the driver: mlx5_core forgets a UAR" in capsys.readouterr().out
+    session.restore.assert_called_once()
 
 
 def test_unknown_scenario_is_refused():
