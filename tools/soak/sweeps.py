@@ -172,6 +172,7 @@ DC_AND_MEMORY = (
     *("pd cq dci", "pd cq srq dct", "pd paged-mr", "pd implicit-mr", "pd implicit-mr pages"),
     *("pd dmabuf-mr", "dm", "pd dm dm-mr"),
 )
+PAGED_CHANGES = ("pd paged-mr moved-mr", "pd paged-mr local-mr")
 OFFLOADS = (
     *("pd cq wq", "pd cq wq table", "pd cq wq table rss", "pd cq raw rate"),
     *("pd cq raw counters counted-flow", "pd cq raw sniffer"),
@@ -205,7 +206,7 @@ SWEEPS: list[tuple[str, Rig, list[Case]]] = [
     (
         "Create and destroy DC's QPs, paged regions, a dma-buf's and device memory",
         rigs.INFINIBAND,
-        [*_creating(*DC_AND_MEMORY), *_destroying(*DC_AND_MEMORY)],
+        [*_creating(*DC_AND_MEMORY, *PAGED_CHANGES), *_destroying(*DC_AND_MEMORY)],
     ),
     (
         "Create and destroy RSS, a rate limit, and counted, sniffer and matched flows",

@@ -2,40 +2,40 @@
 /* Memory regions and windows. */
 #include "objects.h"
 
-/* Takes the result of making `*mkey`. After a success that may be NULL, and so is the ib_mr. */
-static struct ib_mr *to_ib_mr(struct ib_pd *pd, int err, struct pmlx_mkey **mkey)
+/*
+ * Takes `mr` and the result of making its mkey. After a success that may be NULL, and so is the
+ * ib_mr. `mr` is allocated first, since the mkey that a new one has replaced cannot be put back.
+ */
+static struct ib_mr *to_ib_mr(struct shim_mr *mr, int err)
 {
-	struct shim_mr *mr;
-
-	if (err || !*mkey)
+	if (err || !mr->object) {
+		kfree(mr);
 		return ERR_PTR(err);
-	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
-	if (!mr) {
-		pmlx_dereg_mr(provider_of(pd), *mkey, false);
-		return ERR_PTR(-ENOMEM);
 	}
-	mr->object = *mkey;
-	mr->ib.lkey = pmlx_mkey_key(*mkey);
+	mr->ib.lkey = pmlx_mkey_key(mr->object);
 	mr->ib.rkey = mr->ib.lkey;
-	mr->ib.iova = pmlx_mkey_range(*mkey).iova;
-	mr->ib.length = pmlx_mkey_range(*mkey).length;
+	mr->ib.iova = pmlx_mkey_range(mr->object).iova;
+	mr->ib.length = pmlx_mkey_range(mr->object).length;
 	return &mr->ib;
 }
 
 static struct ib_mr *shim_get_dma_mr(struct ib_pd *pd, int access)
 {
-	struct pmlx_mkey *mkey;
-	int err = pmlx_get_dma_mr(provider_of(pd), to_pmlx(pd, pd), access, &mkey);
+	struct shim_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 
-	return to_ib_mr(pd, err, &mkey);
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	return to_ib_mr(mr, pmlx_get_dma_mr(provider_of(pd), to_pmlx(pd, pd), access, &mr->object));
 }
 
 static struct ib_mr *shim_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_num_sg)
 {
-	struct pmlx_mkey *mkey;
-	int err = pmlx_alloc_mr(provider_of(pd), to_pmlx(pd, pd), type, max_num_sg, &mkey);
+	struct shim_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 
-	return to_ib_mr(pd, err, &mkey);
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	return to_ib_mr(mr, pmlx_alloc_mr(provider_of(pd), to_pmlx(pd, pd), type, max_num_sg,
+					  &mr->object));
 }
 
 static struct ib_mr *shim_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
@@ -43,11 +43,12 @@ static struct ib_mr *shim_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u
 {
 	const struct pmlx_udata none = { .device = pd->device };
 	struct pmlx_range range = { start, length, iova };
-	struct pmlx_mkey *mkey;
-	int err = pmlx_reg_user_mr(provider_of(pd), to_pmlx(pd, pd), range, access,
-				   udata_of(pd->device, udata) ?: &none, &mkey);
+	struct shim_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 
-	return to_ib_mr(pd, err, &mkey);
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	return to_ib_mr(mr, pmlx_reg_user_mr(provider_of(pd), to_pmlx(pd, pd), range, access,
+					     udata_of(pd->device, udata) ?: &none, &mr->object));
 }
 
 static struct ib_mr *refuse_dmah(void)
@@ -66,11 +67,12 @@ static struct ib_mr *shim_reg_dmabuf_mr(struct ib_pd *pd, u64 offset, u64 length
 {
 	const struct pmlx_udata none = { .device = pd->device };
 	struct pmlx_range range = { offset, length, iova };
-	struct pmlx_mkey *mkey;
-	int err = pmlx_reg_dmabuf_mr(provider_of(pd), to_pmlx(pd, pd), fd, range, access, &none,
-				     &mkey);
+	struct shim_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 
-	return to_ib_mr(pd, err, &mkey);
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	return to_ib_mr(mr, pmlx_reg_dmabuf_mr(provider_of(pd), to_pmlx(pd, pd), fd, range, access,
+					       &none, &mr->object));
 }
 
 static struct ib_mr *shim_reg_dmabuf_mr_dmah(struct ib_pd *pd, u64 offset, u64 length, u64 iova,
@@ -85,11 +87,12 @@ static struct ib_mr *shim_reg_dm_mr(struct ib_pd *pd, struct ib_dm *dm, struct i
 				    struct uverbs_attr_bundle *attrs)
 {
 	struct pmlx_range range = { .start = attr->offset, .length = attr->length };
-	struct pmlx_mkey *mkey;
-	int err = pmlx_reg_dm_mr(provider_of(pd), to_pmlx(pd, pd), to_bar_entry(dm)->dm, range,
-				 attr->access_flags, &mkey);
+	struct shim_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 
-	return to_ib_mr(pd, err, &mkey);
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	return to_ib_mr(mr, pmlx_reg_dm_mr(provider_of(pd), to_pmlx(pd, pd), to_bar_entry(dm)->dm,
+					   range, attr->access_flags, &mr->object));
 }
 
 static int shim_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice kind, u32 flags,
@@ -100,16 +103,17 @@ static int shim_advise_mr(struct ib_pd *pd, enum ib_uverbs_advise_mr_advice kind
 	return pmlx_advise_mr(provider_of(pd), to_pmlx(pd, pd), &advice);
 }
 
-static struct ib_mr *shim_rereg_user_mr(struct ib_mr *mr, int flags, u64 start, u64 length,
+static struct ib_mr *shim_rereg_user_mr(struct ib_mr *old, int flags, u64 start, u64 length,
 					u64 iova, int access, struct ib_pd *pd,
 					struct ib_udata *udata)
 {
 	struct pmlx_rereg_attr attr = { flags, { start, length, iova }, access };
-	struct pmlx_mkey *mkey;
-	int err = pmlx_rereg_user_mr(provider_of(mr), to_pmlx(pd, pd), to_pmlx(mr, mr), &attr,
-				     udata_of(mr->device, udata), &mkey);
+	struct shim_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 
-	return to_ib_mr(pd, err, &mkey);
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	return to_ib_mr(mr, pmlx_rereg_user_mr(provider_of(old), to_pmlx(pd, pd), to_pmlx(mr, old),
+					       &attr, udata_of(old->device, udata), &mr->object));
 }
 
 static int set_page(struct ib_mr *mr, u64 dma)
