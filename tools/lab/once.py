@@ -7,11 +7,19 @@ from pathlib import Path
 
 from . import cluster, debugger, provision, results
 from .options import Options
+from .results import Record
 from .streams import Streams
+from .workbench import Workbench
 
 
 def run(options: Options, command: Sequence[str], streams: Streams) -> int:
-    with results.recorded(options, command) as (bench, record), cluster.assembled(bench) as hosts:
+    with results.recorded(options, command) as (bench, record):
+        return run_on(bench, record, command, streams)
+
+
+def run_on(bench: Workbench, record: Record, command: Sequence[str], streams: Streams) -> int:
+    options = bench.options
+    with cluster.assembled(bench) as hosts:
         record.attach_hosts(hosts.benches)
         hosts.boot_all()
         guest = hosts.guest()

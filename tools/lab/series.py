@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from . import debug_kernel, diff, differences, once, patched_trees, patches
+from . import debug_kernel, diff, differences, once, patched_trees, patches, results
 from . import root as roots
 from .differences import WHOLE, Commands
 from .options import Options
@@ -65,11 +65,13 @@ class Trials:
         self._findings: Counter[str] = Counter()
         self._commands: dict[str, Commands] | None = None
 
-    def _run(self, row: Row, options: Options) -> bool:
+    def _run(self, row: Row, options: Options, files: list[Path]) -> bool:
         """Returns whether the command ran to its end."""
         streams = Streams()
         try:
-            status = once.run(options, self._command, streams)
+            with results.recorded(options, self._command) as (bench, record):
+                self._sparse(row, bench, files)
+                status = once.run_on(bench, record, self._command, streams)
         except BuildFailed as error:
             row.cells["builds"] = "no"
             lines = error.detail.replace(f"{self._top}/", "").splitlines()
@@ -105,25 +107,20 @@ class Trials:
             changes = [f"{change}; in {', '.join(sorted(places[change]))}" for change in places]
             row.count("firmware", changes, "same", "changed")
 
-    def _sparse(self, files: list[Path]) -> Counter[str] | None:
-        """The options decide where the objects were built, and a workbench knows how."""
-        with scratch_directory() as directory:
-            bench = Workbench(directory, self._options.of_first())
-            return self._tree.sparse(bench, self._top, files)
+    def _sparse(self, row: Row, bench: Workbench, files: list[Path]) -> None:
+        if (findings := self._tree.sparse(bench, self._top, files)) is None:
+            return
+        if row.cells["patch"] != "base":
+            row.count("sparse", list((findings - self._findings).elements()), "clean", "new")
+        self._findings = findings
 
     def run(self, row: Row, files: list[Path]) -> None:
         """`files` are all that the series changes."""
         name, given = row.cells["patch"], self._options
         trace = diff.beside(given.trace, name) or self._top.with_name("trace")
-        results = given.results and given.results / name
-        if self._run(
-            row, replace(given, trace=trace, pcap=diff.beside(given.pcap, name), results=results)
-        ):
+        pcap, kept = diff.beside(given.pcap, name), given.results and given.results / name
+        if self._run(row, replace(given, trace=trace, pcap=pcap, results=kept), files):
             self._compare(row, trace)
-        if row.cells["builds"] == "yes" and (findings := self._sparse(files)) is not None:
-            if name != "base":
-                row.count("sparse", list((findings - self._findings).elements()), "clean", "new")
-            self._findings = findings
 
 
 def _print(rows: list[Row]) -> None:
