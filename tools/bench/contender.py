@@ -4,9 +4,10 @@
 import contextlib
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from lab import builds, cluster
 from lab.guest import Guest
@@ -43,21 +44,32 @@ class Cost:
         return Cost(self.value / times, self.commands / times, self.doorbells / times, shares)
 
 
+class Totals(NamedTuple):
+    commands: int
+    doorbells: int
+
+
 class Contender:
     def __init__(self, guest: Guest, actor: Actor) -> None:
         self.guest, self.actor = guest, actor
         self.is_counting = guest.bench.options.plugin is not None
+        self._prepared: set[object] = set()
+
+    def prepare(self, needs: Iterable[Callable[["Contender"], object]]) -> None:
+        for need in needs:
+            if need not in self._prepared:
+                self._prepared.add(need)
+                need(self)
 
     def sh(self, script: str) -> str:
         return self.guest.script(script.partition("\n")[0], script)
 
-    def _totals(self) -> list[int]:
-        """Commands and doorbells."""
+    def _totals(self) -> Totals:
         requests = [{"action": "stats", "device": each.name} for each in self.guest.adapters]
         stats = [self.guest.emulator.ask(each)["reply"] for each in requests]
-        return [sum(each[name] for each in stats) for name in ("commands", "doorbells")]
+        return Totals(*(sum(each[name] for each in stats) for name in Totals._fields))
 
-    def _cost_since(self, before: list[int], seconds: float) -> Cost:
+    def _cost_since(self, before: Totals, seconds: float) -> Cost:
         commands, doorbells = (now - then for now, then in zip(self._totals(), before))
         counted = instructions.take(self.guest.bench.path) if self.is_counting else Counter()
         return Cost(seconds, commands, doorbells, counted)
@@ -76,10 +88,10 @@ class Contender:
     def wait_until_quiet(self) -> float:
         """Returns for how long commands went on."""
         started = latest = time.monotonic()
-        count = self._totals()[0]
+        count = self._totals().commands
         while time.monotonic() - latest < QUIET_SECONDS:
             time.sleep(0.02)
-            if (now := self._totals()[0]) != count:
+            if (now := self._totals().commands) != count:
                 count, latest = now, time.monotonic()
         return latest - started
 

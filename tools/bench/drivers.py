@@ -99,11 +99,8 @@ def _compare(stage: Stage, guests: Guests, method: Method) -> Iterator[Compariso
 def compare(stages: list[str], method: Method) -> Iterator[Comparison]:
     for hardware, names in itertools.groupby(stages, lambda name: STAGES[name].hardware):
         with _booted(hardware, method) as guests:
-            done = set()
             for name in names:
-                for prepare in (each for each in STAGES[name].needs if each not in done):
-                    done.add(prepare)
-                    for guest in guests.values():
-                        prepare(guest)
+                for guest in guests.values():
+                    guest.prepare(STAGES[name].needs)
                 say(f"{'counting' if method.is_counting else 'timing'}: {name}")
                 yield from _compare(STAGES[name], guests, method)

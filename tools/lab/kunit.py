@@ -57,7 +57,9 @@ def list_cases(wanted: str | None) -> int:
     return 0
 
 
-def _run(options: Options, wanted: str | None, ktap: list[str]) -> int:
+def _run(
+    options: Options, wanted: str | None, expected: list[tuple[str, str]], ktap: list[str]
+) -> int:
     """Whatever happens, `ktap` gets what the kernel has said."""
     parameters = (f"kunit.filter_glob={glob_for(wanted)}",) if wanted else ()
     options = replace(options, driver="kunit", append=options.append + parameters + PARAMETERS)
@@ -73,7 +75,7 @@ def _run(options: Options, wanted: str | None, ktap: list[str]) -> int:
                 ktap += filter(KTAP.match, map(message, guest.console.lines[since:]))
                 print("".join(f"{line}\n" for line in ktap), end="", flush=True)
             guest.judge()
-            verdicts = [case.passed for case in kunit_reports.outcomes(_chosen(wanted), ktap)]
+            verdicts = [case.passed for case in kunit_reports.outcomes(expected, ktap)]
             passed, failed = verdicts.count(True), verdicts.count(False)
             if leaks := "" if failed else guest.script("looking for leaks", SCAN):
                 raise LabError(
@@ -100,7 +102,7 @@ def run(
 
     write("unfinished")
     try:
-        status = _run(options, wanted, ktap)
+        status = _run(options, wanted, expected, ktap)
     except BaseException as error:
         failure = explain(error)
         write(f"{failure}\n{failure.detail}".strip())
