@@ -33,7 +33,6 @@ class Session:
         self.guest, self.actor, self.rig, self.driver = guest, actor, rig, driver
         self.load, self.unload = provision.LOAD_DRIVER[driver], provision.UNLOAD_DRIVER[driver]
         self.rehearsed: object = None  # what has already made all that it makes only once
-        self.has_changed_mode = False  # mlx5_core keeps some of what its first change makes
         self.aimed_at = ""  # the module whose allocations can fail
         self.is_spent = False  # the trial was survived, but the next needs a fresh guest
         self.site = ""  # of the fault in the present trial

@@ -50,15 +50,17 @@ def _rehearse(session: Session) -> dict[str, int]:
     for mode in OTHER_MODE.values():
         _, counts[mode] = Commands().count(session, _mode(mode))
         _check(session, mode)
-    session.has_changed_mode = True
+    session.rehearsed = FUNCTION
     return counts
 
 
 def _warm_up(session: Session) -> None:
-    """Makes what is made once in a boot or once in a bind, which would otherwise seem to leak."""
-    if not session.has_changed_mode:
+    """A leaked flow table keeps the one that it points to, which leaks in the next change.
+
+    So the rehearsal is repeated after a failure, or the next trial would get the blame.
+    """
+    if session.rehearsed != FUNCTION:
         _rehearse(session)
-    session.actor.do(*USE)
 
 
 def _strike(session: Session, mode: str, nth: int) -> Outcome:
