@@ -30,6 +30,7 @@ def tree(tmp_path):
     copy = scratch_copy(tmp_path)
     for step in (["init"], ["add", "."], ["commit", "-m", "All"], ["tag", "base"]):
         git(copy, *step)
+    git(copy, "clean", "-dfX")  # The checkout may hold a bench.json or a coverage.txt.
     return copy
 
 
@@ -117,7 +118,6 @@ def test_each_patch_to_our_tree_gets_its_verdict(tree, tmp_path):
     commit(tree, "Be untidy $(reboot)", "shim/module.c", "MODULE_LICENSE", UNTIDY)
     git(tree, "format-patch", "-o", tmp_path / "out", "base")
     git(tree, "checkout", "base")
-    leftovers = git(tree, "status", "--porcelain", "--ignored")
 
     command = ["sh", "-c", "smpquery -C smi1 -P 1 -D nodedesc 0,1 | grep 'plane 1'"]
     options = ("--smi", *ONE_CPU, "--base", tree, "--results", tmp_path / "results")
@@ -137,7 +137,7 @@ def test_each_patch_to_our_tree_gets_its_verdict(tree, tmp_path):
     ):
         assert note in done.stdout
     assert (tmp_path / "results/4/output").read_text().endswith(".plane 1\n")
-    assert git(tree, "status", "--porcelain", "--ignored") == leftovers
+    assert git(tree, "status", "--porcelain", "--ignored") == ""
 
 
 @pytest.mark.full
