@@ -143,7 +143,7 @@ class Soak:
             runner.finish()
         except Exception as error:
             self.errors.append(error)
-            runner.finish(is_sound=False)
+            runner.finish(must_scan=False)
 
 
 def _report(tally: Tally) -> None:

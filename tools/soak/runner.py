@@ -46,22 +46,31 @@ class Runner:
         return self._session
 
     def _charge_leaks(self, session: Session) -> None:
-        """Each goes to the trial whose thread made it, or else to the last."""
+        """Each goes to the trial whose thread made it, or else to the last.
+
+        A listed fault may leak too, but it does not excuse what our own modules allocated.
+        """
         report = session.guest.script("looking for leaks", kunit.SCAN)
         for leak in report.split("unreferenced object")[1:]:
             thread = re.search(r'comm "trial-(\d+)"', leak)
             verdict = self._verdicts[int(thread[1]) if thread else -1]
-            verdict.failure = verdict.failure or f"memory leaked\n{leak}"
-            self._announce(verdict)
+            module = re.search(r"/0x\w+ \[(\w+)\]", leak)
+            is_ours = module and module[1].startswith("planar")
+            if not verdict.failure or (verdict.excuse and is_ours):
+                verdict.failure = f"memory leaked\n{leak}"
+                self._announce(verdict)
 
-    def finish(self, is_sound: bool = True) -> None:
+    def finish(self, must_scan: bool = True) -> None:
         with self._lifetime:
             session, self._session = self._session, None
             try:
-                if session and self._verdicts and is_sound:
+                if session and self._verdicts and must_scan:
                     self._charge_leaks(session)
             except LabError as error:
-                self._verdicts[-1].failure += f"{error}\n{error.detail}"
+                last = self._verdicts[-1]
+                if last.excuse:
+                    last.failure = ""  # or the trials before it would pass without a scan
+                last.failure += f"{error}\n{error.detail}"
             self._verdicts = []
         while self._unrecorded:
             self._record(self._unrecorded.pop(0))
@@ -95,7 +104,7 @@ class Runner:
             self.finish()
         except LabError as error:
             verdict.failure = f"{verdict.failure}\n{error}\n{error.detail}".strip()
-            self.finish(is_sound=False)
+            self.finish(must_scan=bool(verdict.excuse))
         tally.figure += session.figure
         self._announce(verdict)
 

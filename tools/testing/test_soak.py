@@ -10,6 +10,7 @@ from unittest import mock
 
 import pytest
 from harness import COVERAGE, PROJECT, ok
+from lab.report import LabError
 from soak import cli, rigs, table
 from soak.actor import NotSurvived
 from soak.runner import Runner
@@ -127,6 +128,28 @@ def test_listed_fault_is_named_and_the_driver_is_bound_again(monkeypatch, sessio
     assert soak_of(monkeypatch, (rigs.INFINIBAND, leak)) == 0
     assert "1 beyond the driver: mlx5_core forgets a UAR" in capsys.readouterr().out
     session.restore.assert_called_once()
+
+
+LEAK = 'unreferenced object comm "devlink" kmalloc+0x1/0x9 make+0x2/0x8 [{}] add+0x3/0x7 [{}]'
+
+
+@pytest.mark.parametrize(
+    "scan, status",
+    [
+        ("", 0),
+        (LEAK.format("mlx5_core", "planar_mlx5"), 0),
+        (LEAK.format("planar_mlx5", "mlx5_core"), 1),
+        (LabError("the guest died"), 1),
+    ],
+)
+def test_listed_kernel_report_hides_no_leak_of_ours(monkeypatch, session, scan, status):
+    def warn(_):
+        session.site = "SET_FLOW_TABLE_ENTRY"
+        raise LabError("the kernel reported a fault", "WARNING: at del_hw_fte")
+
+    session.guest.script.side_effect = [scan]
+    assert soak_of(monkeypatch, (rigs.INFINIBAND, warn)) == status
+    session.guest.script.assert_called_once()
 
 
 def test_unknown_scenario_is_refused():
