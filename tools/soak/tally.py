@@ -7,6 +7,8 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from lab import console
+
 with open(Path(__file__).with_name("beyond-the-driver.toml"), "rb") as file:
     BEYOND_THE_DRIVER: dict[str, re.Pattern[str]] = {
         each["name"]: re.compile(each["pattern"], re.DOTALL) for each in tomllib.load(file)["fault"]
@@ -24,7 +26,10 @@ class Verdict:
         return f"{self.label}: {self.failure}"
 
     def __str__(self) -> str:
-        return self.story.partition("\n")[0]
+        """One line, which ends with the headline of the kernel's report if there is one."""
+        first, *detail = self.story.splitlines()
+        headlines = [console.message(line) for line in detail if console.FAULT.search(line)]
+        return ": ".join([first, *headlines[:1]])
 
     @property
     def counts(self) -> bool:

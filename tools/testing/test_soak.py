@@ -152,6 +152,12 @@ def test_listed_kernel_report_hides_no_leak_of_ours(monkeypatch, session, scan, 
     session.guest.script.assert_called_once()
 
 
+def test_failure_is_reported_with_the_headline_of_the_kernels_report():
+    failure = "the kernel reported a fault\n[ 1.5] before\n[ 1.6] BUG: one\n[ 1.7] WARNING: two"
+    assert str(Verdict("a step", failure)) == "a step: the kernel reported a fault: BUG: one"
+    assert str(Verdict("a step", "it hung\nin sleep")) == "a step: it hung"
+
+
 def test_unknown_scenario_is_refused():
     done = soak("--only nothing-like-it")
     assert done.returncode != 0 and "no scenario matches 'nothing-like-it'" in done.stderr
