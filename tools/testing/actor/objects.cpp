@@ -74,9 +74,7 @@ void abandon(const Words& words) {
         void *start = nullptr, *end = nullptr;
         if (line.contains("/dev/infiniband/uverbs") &&
             std::sscanf(line.c_str(), "%p-%p", &start, &end) == 2)
-            check(::munmap(start, static_cast<char*>(end) - static_cast<char*>(start)) == 0 ? 0
-                                                                                            : errno,
-                  "munmap");
+            check(::munmap(start, static_cast<char*>(end) - static_cast<char*>(start)), "munmap");
     }
 }
 
