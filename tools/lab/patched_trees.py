@@ -15,7 +15,7 @@ from .builds import Workspace
 from .kernels import Kernel
 from .options import Options
 from .patches import Patch
-from .report import LabError, printable
+from .report import LabError, ToolFailed, printable
 from .root import Root
 from .workbench import Workbench
 
@@ -23,6 +23,10 @@ COMPILED = re.compile(r".*\.[chS]|Makefile|Kbuild")
 ONLY_OURS = ("core", "shim", "hw", "kunit", "docs", "examples")
 NOT_IN_THE_KERNEL = ("tools", "Documentation", "samples")
 SPARSE_FINDING = re.compile(r"^(\S+?):\d+:\d+: ((?:warning|error): .*)", re.MULTILINE)
+
+
+class SparseFailed(ToolFailed):
+    """sparse gave up on sources that the compiler took."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ class Tree:
             )
             text = done.stderr.replace(f"{space.path}/", "")
         if done.returncode:
-            raise LabError("running sparse failed", text)
+            raise SparseFailed("running sparse failed", text)
         return Counter(printable(f"{file}: {what}") for file, what in SPARSE_FINDING.findall(text))
 
 

@@ -12,7 +12,7 @@ from . import debug_kernel, diff, differences, once, patched_trees, patches, res
 from . import root as roots
 from .differences import WHOLE, Commands
 from .options import Options
-from .patched_trees import Tree
+from .patched_trees import SparseFailed, Tree
 from .patches import Git, Patch
 from .processes import Argv
 from .report import BuildFailed, LabError, Status, printable, say
@@ -108,7 +108,13 @@ class Trials:
             row.count("firmware", changes, "same", "changed")
 
     def _sparse(self, row: Row, bench: Workbench, files: list[Path]) -> None:
-        if (findings := self._tree.sparse(bench, self._top, files)) is None:
+        try:
+            findings = self._tree.sparse(bench, self._top, files)
+        except SparseFailed as error:
+            row.cells["sparse"] = "failed"
+            row.note("sparse", error.detail.splitlines())
+            return
+        if findings is None:
             return
         if row.cells["patch"] != "base":
             row.count("sparse", list((findings - self._findings).elements()), "clean", "new")

@@ -14,6 +14,7 @@ from lab.workbench import scratch_directory
 TRANSITIONS = "hw/mlx5/qp/transitions.cpp"
 PLANE = "plane_index), path_.plane"
 UNTIDY = "void *planar_untidy;\nstatic void __used *other=0;\nMODULE_LICENSE"
+NOT_FOR_SPARSE = "#ifdef __CHECKER__\n#include <absent.h>\n#endif\nMODULE_LICENSE"
 
 
 def table(output):
@@ -116,6 +117,7 @@ def test_each_patch_to_our_tree_gets_its_verdict(tree, tmp_path):
     commit(tree, "Break a rule", TRANSITIONS, f"{PLANE} oops)", f"{PLANE} * 2)")
     edit(tree / TRANSITIONS, f"{PLANE} * 2)", f"{PLANE})")
     commit(tree, "Be untidy $(reboot)", "shim/module.c", "MODULE_LICENSE", UNTIDY)
+    commit(tree, "Stop sparse", "shim/module.c", "MODULE_LICENSE", NOT_FOR_SPARSE)
     git(tree, "format-patch", "-o", tmp_path / "out", "base")
     git(tree, "checkout", "base")
 
@@ -129,11 +131,13 @@ def test_each_patch_to_our_tree_gets_its_verdict(tree, tmp_path):
         ["2", "no", "clean", "-", "-", "-", "-", "Break the build"],
         ["3", "yes", "clean", "clean", "-", "fault", "-", "Break a rule"],
         ["4", "yes", "2 found", "2 new", "status 0", "clean", "1 changed", "Be untidy $(reboot)"],
+        ["5", "yes", "clean", "failed", "status 0", "clean", "same", "Stop sparse"],
     ], done.stdout
     for note in (
         "plane_index: was 1, 2, 3, 4; is 4, 3, 2, 1",
         f"builds: {TRANSITIONS}:",
         "no plane 6",
+        "unable to open 'absent.h'",
     ):
         assert note in done.stdout
     assert (tmp_path / "results/4/output").read_text().endswith(".plane 1\n")
