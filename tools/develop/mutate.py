@@ -32,6 +32,8 @@ KINDS = {
 KUNIT = ["tools/planar-lab", "kunit", "--cpus", "1", "--memory", "512M", "--timeout", "180"]
 # A slow machine times out too, so that is no proof that a mutation was caught.
 TIMED_OUT = "TIMED OUT"
+# Such a mutation says nothing about the tests, so it is not counted.
+UNBUILT = "does not compile"
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ def chosen(seed: int, count: int) -> list[Mutation]:
 def _catcher(copy: Path, suites: str) -> str | None:
     done = subprocess.run([*KUNIT, suites], cwd=copy, capture_output=True, text=True, check=False)
     if done.returncode == Status.CANNOT_START and "KTAP" not in done.stdout:
+        if re.search(r"\.[ch]pp:\d+:\d+: error: ", done.stderr):
+            return UNBUILT
         raise LabError("the suites did not run", done.stderr)
     if failed := re.search(r"^ +not ok \d+ (\w+)", done.stdout, re.MULTILINE):
         return failed[1]
@@ -82,7 +86,7 @@ def run(arguments: list[str]) -> int:
     options = parser.parse_args(arguments)
     numbered = list(enumerate(chosen(options.seed, options.count), 1))
     numbered = [each for each in numbered if not options.only or each[0] in options.only]
-    caught = 0
+    catchers = []
     with scratch_directory() as directory:
         copy = Path(shutil.copytree(cache.PROJECT, directory / "planar"))
         if failure := _catcher(copy, "*"):
@@ -93,7 +97,9 @@ def run(arguments: list[str]) -> int:
             source.write_text(mutation.text)
             catcher = _catcher(copy, "core_*" if mutation.file.parts[0] == "core" else "mlx5_*")
             source.write_text(whole)
-            caught += catcher not in (None, TIMED_OUT)
+            catchers.append(catcher)
             print(f"{number:2} {mutation}: {catcher or 'SURVIVED'}", flush=True)
-    print(f"{caught} of {len(numbered)} caught")
-    return 0 if caught == len(numbered) else 1
+    counted = [each for each in catchers if each != UNBUILT]
+    caught = sum(each not in (None, TIMED_OUT) for each in counted)
+    print(f"{caught} of {len(counted)} caught")
+    return 0 if caught == len(counted) else 1
