@@ -49,6 +49,7 @@ struct Queues {
         return target.modify({.mask = IB_QP_STATE | IB_QP_MIN_RNR_TIMER | IB_QP_AV | IB_QP_PATH_MTU,
                               .qp_state = IB_QPS_RTR,
                               .path_mtu = IB_MTU_256,
+                              .ah_attr = {.hop_limit = 5, .traffic_class = 6, .flow_label = 7},
                               .udata = &session->process->asks(mlx5_ib_modify_qp{})});
     }
 
@@ -74,9 +75,11 @@ TEST(mlx5_dc, target_is_made_on_its_way_to_rtr_and_drained_before_it_goes) {
     EXPECT(target->info().qp_num != MUST(queues.make(MLX5_QP_FLAG_TYPE_DCT))->info().qp_num);
     const u32 dctn = mdev->next_number;
     MUST(queues.start(*target));
-    EXPECT_EQ(Reader<LAYOUT(create_dct_in)>{mdev->last_command}.get(
-                  IFC(create_dct_in, dct_context_entry.dc_access_key)),
-              access_key);
+    const auto dctc =
+        Reader<LAYOUT(create_dct_in)>{mdev->last_command}.at(IFC(create_dct_in, dct_context_entry));
+    EXPECT_EQ(dctc.get(IFC(dctc, dc_access_key)), access_key);
+    EXPECT(dctc.get(IFC(dctc, hop_limit)) == 5 && dctc.get(IFC(dctc, tclass)) == 6);
+    EXPECT_EQ(dctc.get(IFC(dctc, flow_label)), 7);
     EXPECT_EQ(queues.session->process->response<mlx5_ib_modify_qp_resp>().dctn, dctn);
     EXPECT_EQ(target->info().qp_num, dctn);
 

@@ -216,6 +216,7 @@ TEST(mlx5_queues, completion_of_a_qp_that_has_gone_finds_no_queue) {
     MUST(rig.poll());
     rig.qp = {};
     rig.complete(received, rig.qp_number, 0);
+    rig.complete(sent, rig.qp_number, 0);
     EXPECT(!rig.poll());
 }
 

@@ -97,6 +97,13 @@ TEST(mlx5_rss, size_of_a_wq_is_checked) {
         EXPECT_ERROR(make_wq(*session, *cq, 4, shift), Error::invalid);
 }
 
+TEST(mlx5_rss, table_is_no_larger_than_firmware_allows) {
+    const auto mdev = MUST(rss_mdev());
+    mdev->set_cap(CAP_GEN(log_max_rqt_size), 0);
+    const auto session = MUST(Session::open(*mdev));
+    EXPECT_ERROR(spread(*session, MLX5_RX_HASH_SRC_IPV4), Error::invalid);
+}
+
 TEST(mlx5_rss, counters_go_where_the_first_flow_says) {
     const auto mdev = MUST(rss_mdev());
     const auto session = MUST(Session::open(*mdev));
@@ -159,4 +166,20 @@ TEST(mlx5_rss, sq_keeps_its_rate_if_firmware_refuses_the_next) {
     mdev->refused_opcode = 0;
     MUST(limit(0));
     EXPECT_EQ(mdev->live_objects, unlimited);
+}
+
+TEST(mlx5_rss, rate_limit_needs_packet_pacing_and_lies_within_its_range) {
+    for (const bool has_pacing : {false, true}) {
+        const auto mdev = MUST(rss_mdev());
+        mdev->set_cap(CAP_QOS(packet_pacing), has_pacing);
+        const auto session = MUST(Session::open(*mdev));
+        const auto cq = MUST(session->make_cq());
+        const auto qp = MUST(session->make_raw_qp(*cq));
+        MUST(qp->modify(
+            {.mask = IB_QP_STATE | IB_QP_PORT, .qp_state = IB_QPS_INIT, .port_num = 1}));
+        MUST(qp->modify({.mask = IB_QP_STATE, .qp_state = IB_QPS_RTR}));
+        const auto limited = qp->modify(
+            {.mask = IB_QP_STATE | IB_QP_RATE_LIMIT, .qp_state = IB_QPS_RTS, .rate_limit = 1001});
+        EXPECT_ERROR(limited, has_pacing ? Error::invalid : Error::unsupported);
+    }
 }

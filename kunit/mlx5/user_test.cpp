@@ -36,6 +36,21 @@ TEST(mlx5_user, page_outlives_its_mapping_while_a_queue_names_it) {
     EXPECT_EQ(mdev->live_objects, before - 1);
 }
 
+TEST(mlx5_user, uar_is_of_a_known_type_that_the_host_can_map) {
+    const auto mdev = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*mdev));
+    // This host has no write combining.
+    EXPECT_ERROR(session->ucontext->alloc_uar(MLX5_IB_UAPI_UAR_ALLOC_TYPE_BF), Error::unsupported);
+    EXPECT_ERROR(session->ucontext->alloc_uar(2), Error::unsupported);
+}
+
+TEST(mlx5_user, user_index_lies_below_the_one_that_means_none) {
+    const auto mdev = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*mdev));
+    EXPECT_EQ(MUST(session->ucontext->user_index(default_uidx - 1)), default_uidx - 1);
+    EXPECT_ERROR(session->ucontext->user_index(default_uidx), Error::invalid);
+}
+
 TEST(mlx5_user, mapping_is_one_shared_page_and_the_clock_is_not_written) {
     const auto mdev = MUST(make_box<mlx5_core_dev>());
     const auto session = MUST(Session::open(*mdev));
@@ -172,11 +187,29 @@ TEST(mlx5_user, reused_key_keeps_its_old_value_until_its_last_list) {
 TEST(mlx5_user, region_that_umr_cannot_load_is_populated_and_never_cached) {
     const auto mdev = MUST(make_box<mlx5_core_dev>());
     const auto session = MUST(Session::open(*mdev));
-    const auto key = MUST(session->reg_mr({.length = 1 << 28}));
+    const auto key = MUST(session->reg_mr({.length = 1 << 28, .iova = 1 << 30}));
     const Reader<LAYOUT(create_mkey_in)> command{mdev->last_command};
+    EXPECT_EQ(command.get(IFC(create_mkey_in, memory_key_mkey_entry.start_addr)), 1 << 30);
+    EXPECT_EQ(command.get(IFC(create_mkey_in, memory_key_mkey_entry.len)), 1 << 28);
     EXPECT_EQ(command.get(IFC(create_mkey_in, translations_octword_actual_size)), 1 << 15);
     EXPECT_EQ(command.get(IFC(create_mkey_in, memory_key_mkey_entry.pd)), session->pd->number());
     EXPECT(!key->cache && mdev->doorbells == 0);
+}
+
+TEST(mlx5_user, populated_region_has_only_the_rights_that_were_asked_for) {
+    const auto mdev = MUST(make_box<mlx5_core_dev>());
+    const auto session = MUST(Session::open(*mdev));
+    for (const u32 remote :
+         {IB_ACCESS_REMOTE_READ, IB_ACCESS_REMOTE_WRITE, IB_ACCESS_REMOTE_ATOMIC}) {
+        const u32 local = remote == IB_ACCESS_REMOTE_READ ? 0 : IB_ACCESS_LOCAL_WRITE;
+        const auto key = MUST(session->reg_mr({.length = 1 << 28}, local | remote));
+        const auto mkc = Reader<LAYOUT(create_mkey_in)>{mdev->last_command}.at(
+            IFC(create_mkey_in, memory_key_mkey_entry));
+        EXPECT_EQ(mkc.get(IFC(mkc, lw)), local != 0);
+        EXPECT_EQ(mkc.get(IFC(mkc, rr)), remote == IB_ACCESS_REMOTE_READ);
+        EXPECT_EQ(mkc.get(IFC(mkc, rw)), remote == IB_ACCESS_REMOTE_WRITE);
+        EXPECT_EQ(mkc.get(IFC(mkc, a)), remote == IB_ACCESS_REMOTE_ATOMIC);
+    }
 }
 
 TEST(mlx5_user, process_keeps_few_keys) {
