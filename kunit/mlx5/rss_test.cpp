@@ -175,8 +175,8 @@ TEST(mlx5_rss, rate_limit_needs_packet_pacing_and_lies_within_its_range) {
         const auto session = MUST(Session::open(*mdev));
         const auto cq = MUST(session->make_cq());
         const auto qp = MUST(session->make_raw_qp(*cq));
-        MUST(qp->modify(
-            {.mask = IB_QP_STATE | IB_QP_PORT, .qp_state = IB_QPS_INIT, .port_num = 1}));
+        MUST(
+            qp->modify({.mask = IB_QP_STATE | IB_QP_PORT, .qp_state = IB_QPS_INIT, .port_num = 1}));
         MUST(qp->modify({.mask = IB_QP_STATE, .qp_state = IB_QPS_RTR}));
         const auto limited = qp->modify(
             {.mask = IB_QP_STATE | IB_QP_RATE_LIMIT, .qp_state = IB_QPS_RTS, .rate_limit = 1001});
