@@ -109,7 +109,9 @@ class Runner:
         self._announce(verdict)
 
     def _announce(self, verdict: Verdict) -> None:
-        if self.driver == "planar" and verdict.failure and not verdict.excuse:
+        is_news = verdict.failure and not verdict.excuse and not verdict.was_shown
+        if self.driver == "planar" and is_news:
+            verdict.was_shown = True
             show(verdict.story)
 
     def _draw(self, scenario: Scenario, budget: Budget, tally: Tally) -> None:

@@ -20,6 +20,7 @@ class Verdict:
     label: str
     failure: str = ""
     had_fault: bool = True  # if not, it counts only by failing
+    was_shown: bool = False
 
     @property
     def story(self) -> str:

@@ -152,6 +152,16 @@ def test_listed_kernel_report_hides_no_leak_of_ours(monkeypatch, session, scan, 
     session.guest.script.assert_called_once()
 
 
+@pytest.mark.parametrize("ends_the_guest", [False, True])
+def test_leak_is_shown_once(monkeypatch, session, ends_the_guest):
+    shown = []
+    monkeypatch.setattr("soak.runner.show", shown.append)
+    session.guest.script.return_value = LEAK.format("planar_mlx5", "mlx5_core")
+    step = (rigs.INFINIBAND, lambda _: setattr(session, "is_spent", ends_the_guest))
+    assert soak_of(monkeypatch, step) == 1
+    assert [text.splitlines()[0] for text in shown] == ["a step: memory leaked"]
+
+
 def test_failure_is_reported_with_the_headline_of_the_kernels_report():
     failure = "the kernel reported a fault\n[ 1.5] before\n[ 1.6] BUG: one\n[ 1.7] WARNING: two"
     assert str(Verdict("a step", failure)) == "a step: the kernel reported a fault: BUG: one"
