@@ -56,6 +56,18 @@ Result<Box<Flow>> count_into(const Session& session, FlowCounters& counters,
                         {.num_of_specs = 1, .specs = &spec}, nullptr, &session.process->asks(ucmd));
 }
 
+Result<Box<Qp>> raw_qp_in_rtr(const Session& session, Cq& cq) {
+    auto qp = TRY(session.make_raw_qp(cq));
+    TRY(qp->modify({.mask = IB_QP_STATE | IB_QP_PORT, .qp_state = IB_QPS_INIT, .port_num = 1}));
+    TRY(qp->modify({.mask = IB_QP_STATE, .qp_state = IB_QPS_RTR}));
+    return qp;
+}
+
+Result<> limit(Qp& qp, u32 kbps) {
+    return qp.modify(
+        {.mask = IB_QP_STATE | IB_QP_RATE_LIMIT, .qp_state = IB_QPS_RTS, .rate_limit = kbps});
+}
+
 constexpr mlx5_ib_flow_counters_desc bytes_then_packets[] = {{IB_COUNTER_PACKETS, 1},
                                                              {IB_COUNTER_BYTES, 0}};
 
@@ -151,20 +163,14 @@ TEST(mlx5_rss, sq_keeps_its_rate_if_firmware_refuses_the_next) {
     const auto mdev = MUST(rss_mdev());
     const auto session = MUST(Session::open(*mdev));
     const auto cq = MUST(session->make_cq());
-    const auto qp = MUST(session->make_raw_qp(*cq));
-    const auto limit = [&](u32 kbps) {
-        return qp->modify(
-            {.mask = IB_QP_STATE | IB_QP_RATE_LIMIT, .qp_state = IB_QPS_RTS, .rate_limit = kbps});
-    };
-    MUST(qp->modify({.mask = IB_QP_STATE | IB_QP_PORT, .qp_state = IB_QPS_INIT, .port_num = 1}));
-    MUST(qp->modify({.mask = IB_QP_STATE, .qp_state = IB_QPS_RTR}));
+    const auto qp = MUST(raw_qp_in_rtr(*session, *cq));
     const int unlimited = mdev->live_objects;
-    MUST(limit(500));
+    MUST(limit(*qp, 500));
     mdev->refused_opcode = MLX5_CMD_OP_MODIFY_SQ;
-    EXPECT_ERROR(limit(600), Error::io);
+    EXPECT_ERROR(limit(*qp, 600), Error::io);
     EXPECT_EQ(mdev->live_objects, unlimited + 1);
     mdev->refused_opcode = 0;
-    MUST(limit(0));
+    MUST(limit(*qp, 0));
     EXPECT_EQ(mdev->live_objects, unlimited);
 }
 
@@ -174,12 +180,7 @@ TEST(mlx5_rss, rate_limit_needs_packet_pacing_and_lies_within_its_range) {
         mdev->set_cap(CAP_QOS(packet_pacing), has_pacing);
         const auto session = MUST(Session::open(*mdev));
         const auto cq = MUST(session->make_cq());
-        const auto qp = MUST(session->make_raw_qp(*cq));
-        MUST(
-            qp->modify({.mask = IB_QP_STATE | IB_QP_PORT, .qp_state = IB_QPS_INIT, .port_num = 1}));
-        MUST(qp->modify({.mask = IB_QP_STATE, .qp_state = IB_QPS_RTR}));
-        const auto limited = qp->modify(
-            {.mask = IB_QP_STATE | IB_QP_RATE_LIMIT, .qp_state = IB_QPS_RTS, .rate_limit = 1001});
-        EXPECT_ERROR(limited, has_pacing ? Error::invalid : Error::unsupported);
+        const auto qp = MUST(raw_qp_in_rtr(*session, *cq));
+        EXPECT_ERROR(limit(*qp, 1001), has_pacing ? Error::invalid : Error::unsupported);
     }
 }
