@@ -21,7 +21,6 @@ TESTS = (
     "bonding counters ethernet hardware_variants plane_links port_events qp_counters refusals soak "
     "sriov sub_devices verbs verbs_lifetime"
 )
-FOR_THE_DEBUG_KERNEL = "not macsec"  # It has no such module.
 REPORT = cache.PROJECT / "coverage.txt"
 
 
@@ -94,5 +93,5 @@ def run() -> int:
         failed = kunit.run(Options(kernel="debug", coverage=directory), None)
         os.environ["PLANAR_COVERAGE"] = str(directory)
         files = [str(cache.PROJECT / f"tools/testing/test_{name}.py") for name in TESTS.split()]
-        failed |= suites.run([*files, "-k", FOR_THE_DEBUG_KERNEL], is_full=True)
+        failed |= suites.run(files, is_full=True)
         return report(directory) | failed
