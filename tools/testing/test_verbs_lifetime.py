@@ -129,6 +129,12 @@ def test_ipoib_in_connected_mode_then_nvme(guest):
         ping -c 2 -w 60 -s 60000 -M do 10.0.0.2; rdma resource show qp"""
     )
     assert "60008 bytes from" in output and "type RC state RTS" in output
+    # The unbinding below must find no connection, or ib_ipoib may warn as docs/survival.md says.
+    guest.sh(
+        """echo datagram >/sys/class/net/ib0/mode
+        ip netns exec far sh -c 'echo datagram >/sys/class/net/ib1/mode'"""
+    )
+    eventually(lambda: "type RC" not in guest.sh("rdma resource show qp"))
     counter = "mlx5_0/ports/1/hw_counters/rx_read_requests"
     assert int(guest.sh(f"sh {GUEST}/nvme.sh")) >= 4
     assert int(guest.read(counter)[0]) >= 4  # the target read through our fast keys

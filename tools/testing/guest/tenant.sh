@@ -28,5 +28,16 @@ rping_in() {
 		kill -0 $!
 		sleep 0.1
 	done
-	timeout 60 rping -c -a "10.$1.0.2" -C "$2" -V -v && wait $!
+	# After each change of P_Keys, ib_sa refuses with EAGAIN until it has a new handle to the SM.
+	errors=$(mktemp)
+	for _ in 1 2 3 4 5; do
+		if timeout 60 rping -c -a "10.$1.0.2" -C "$2" -V -v 2>"$errors"; then
+			wait $!
+			return
+		fi
+		cat "$errors" >&2
+		grep -q "rdma_resolve_route: Resource temporarily unavailable" "$errors" || break
+		sleep 0.5
+	done
+	return 1
 }
