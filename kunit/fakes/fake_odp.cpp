@@ -61,8 +61,14 @@ void pmlx_odp_unlock(pmlx_odp_umem* umem) { EXPECT(std::exchange(own(umem).is_lo
 int pmlx_odp_map_and_lock(pmlx_odp_umem* umem, u64 first, u64 count, pmlx_odp_access access) {
     if (const int status = own(umem).process->mdev.step())
         return status;
-    if (access != PMLX_ODP_AS_PRESENT) {
-        const u32 page_shift = own(umem).process->mdev.page_shift;
+    const u32 page_shift = own(umem).process->mdev.page_shift;
+    if (access == PMLX_ODP_AS_PRESENT) {
+        for (u64 index = first; index < at_most<u64>(first + count, max_mapped); ++index) {
+            EXPECT_EQ(own(umem).mtts[index], 0);
+            if (own(umem).process->present_pages >> index & 1)
+                own(umem).mtts[index] = (umem->start + (index << page_shift)) | 1;
+        }
+    } else {
         if (first + count > at_most<u64>(umem->npages, max_mapped) ||
             umem->start + ((first + count) << page_shift) > own(umem).process->brk)
             return -PLANAR_EFAULT;

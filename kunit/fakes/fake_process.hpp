@@ -29,6 +29,7 @@ struct ib_device : planar::Pinned {
 
     // What api/odp.h needs. The process has every page below `brk`, at a DMA address like its own.
     u64 brk = ~u64{0};
+    u64 present_pages = 0; // A bit for each page of a range that can be mapped without a fault.
     u32 odp_umems = 0;
     pmlx_odp_umem* last_odp_umem = nullptr;
     // As munmap would, in the latest range.

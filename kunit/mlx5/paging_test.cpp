@@ -110,6 +110,27 @@ TEST(mlx5_paging, invalidation_clears_its_pages_and_keeps_their_neighbours) {
     }
 }
 
+TEST(mlx5_paging, prefetch_without_faults_adds_the_present_pages_to_those_that_are_mapped) {
+    test::Random random{18};
+    const auto mdev = MUST(paging_mdev());
+    const auto session = MUST(Session::open(*mdev));
+    const auto mkey = MUST(reg_mr(*session, sixteen_pages));
+    for (int round = 0; round < 50; ++round) {
+        const u32 mapped = random.below(256), present = random.below(256);
+        session->process->invalidate(0, 8);
+        for (u32 index = 0; index < 8; ++index)
+            if (mapped >> index & 1)
+                MUST(prefetch(*session, {base + index * page, page, mkey->key()}));
+        session->process->present_pages = present;
+        MUST(prefetch(*session, {base, 8 * page, mkey->key()},
+                      IB_UVERBS_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT));
+        for (u32 index = 0; index < 8; ++index) {
+            const u64 rights = mapped >> index & 1 ? 3 : present >> index & 1;
+            REQUIRE(loaded(*mdev, index) == (rights ? (base + index * page) | rights : 0));
+        }
+    }
+}
+
 TEST(mlx5_paging, mkey_that_cannot_drop_its_pages_is_destroyed_before_they_go) {
     const auto mdev = MUST(paging_mdev());
     const auto session = MUST(Session::open(*mdev));

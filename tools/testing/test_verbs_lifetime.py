@@ -51,6 +51,14 @@ def test_pages_come_and_go_in_the_right_lock_order(guest, probe):
     assert probe(guest, "Memory/Paging.*-*Fork*") == 8
 
 
+@pytest.mark.full
+def test_prefetch_races_with_munmap(driver, probe):
+    options = (*FOR_POLLING, "--sm", *QUICK)
+    with booted("munmap", driver, *options, ends_with=None if driver == "stock" else 0) as own:
+        with own.fault_if_stock("WARNING.* ib_umem_odp_map_dma_and_lock"):
+            assert probe(own, "Memory/Unmapping.*") == 2
+
+
 def test_killed_process_leaves_nothing(guest, probe):
     assert_kills_leave_nothing(guest, probe, "Lifetime")
 

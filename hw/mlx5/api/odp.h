@@ -37,7 +37,10 @@ void pmlx_odp_unlock(struct pmlx_odp_umem *umem);
 
 enum pmlx_odp_access { PMLX_ODP_AS_PRESENT, PMLX_ODP_READ, PMLX_ODP_WRITE };
 
-/* It maps the pages for DMA, and after a success holds the lock. One call at a time for a umem. */
+/*
+ * It maps the pages for DMA, and after a success holds the lock. One call at a time for a umem.
+ * With PMLX_ODP_AS_PRESENT, none of them may be mapped already.
+ */
 int pmlx_odp_map_and_lock(struct pmlx_odp_umem *umem, u64 first, u64 count,
 			  enum pmlx_odp_access access);
 /* Under the lock. It returns the page's MTT with its rights, or 0 unless the page is mapped. */

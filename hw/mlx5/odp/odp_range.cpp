@@ -31,6 +31,24 @@ Result<OdpRange::Guard> OdpRange::map_and_lock(u64 first, u64 count, pmlx_odp_ac
     return Guard{umem_.get()};
 }
 
+// munmap shows its hole before it invalidates. If ib_core finds a mapped page in that hole, it
+// warns and forgets which page that was. So it is asked only for the runs of pages that are not
+// mapped.
+Result<OdpRange::Guard> OdpRange::map_present_and_lock(u64 first, u64 count) const {
+    for (const u64 end = first + count;; first += count) {
+        {
+            Guard guard = lock();
+            while (first < end && pmlx_odp_mtt(umem_.get(), first))
+                ++first;
+            if (first == end)
+                return guard;
+            for (count = 1; first + count < end && !pmlx_odp_mtt(umem_.get(), first + count);)
+                ++count;
+        }
+        TRY(map_and_lock(first, count, PMLX_ODP_AS_PRESENT));
+    }
+}
+
 Result<Box<Mkey>> OdpRange::create_mkey(const Mkey::Params& in_umr_pd, u32 access) const {
     if (!Umr::can_load(fw_, umem_->npages))
         return REFUSE(Error::invalid, "no UMR WQE can reach all of %llu pages", umem_->npages);
@@ -72,7 +90,8 @@ Result<> OdpRange::fault(u64 start, u64 length, pmlx_odp_access access) {
                       start);
     const u64 first = (from - umem_->start) >> page_shift;
     const u64 count = ((to - 1 - umem_->start) >> page_shift) - first + 1;
-    const Guard guard = TRY(map_and_lock(first, count, access));
+    const Guard guard = TRY(access == PMLX_ODP_AS_PRESENT ? map_present_and_lock(first, count)
+                                                          : map_and_lock(first, count, access));
     if (!mkey_)
         return REFUSE(Error::bad_address, "the region at %#llx has lost its mkey", umem_->start);
     return update(first, count);

@@ -49,6 +49,7 @@ private:
 
     Guard lock() const;
     Result<Guard> map_and_lock(u64 first, u64 count, pmlx_odp_access access) const;
+    Result<Guard> map_present_and_lock(u64 first, u64 count) const;
     void fill(void* list, u64 offset, u32 size) override;
     Result<> update(u64 first, u64 count);
     Result<> stop();

@@ -2,8 +2,10 @@
 // Memory that is not pinned in the usual way: on-demand paging, dma-buf and device memory.
 #include "dmabuf.h"
 
+#include <atomic>
 #include <sched.h>
 #include <sys/wait.h>
+#include <thread>
 
 namespace probe {
 namespace {
@@ -64,6 +66,9 @@ void drain_lru_batches(char* memory) {
     check(::sched_setaffinity(0, sizeof(all), &all), "sched_setaffinity");
 }
 
+using Unmapping = Paging;
+
+INSTANTIATE_TEST_SUITE_P(Memory, Unmapping, testing::Bool());
 INSTANTIATE_TEST_SUITE_P(Memory, Paging, testing::Bool());
 
 } // namespace
@@ -140,6 +145,28 @@ TEST_P(Paging, PrefetchMakesThePagesPresent) {
     unsigned char is_resident[3]{};
     check(::mincore(memory, 3 * page_size, is_resident), "mincore");
     EXPECT_TRUE(!is_resident[0] && is_resident[1] && !is_resident[2]);
+}
+
+// munmap lets readers see the hole a moment before it tells the driver.
+TEST_P(Unmapping, RacesWithAPrefetchThatDoesNotFault) {
+    reg();
+    write(iova, 'o');
+    std::atomic<int> advices{0};
+    const std::jthread adviser{[&](const std::stop_token& stop) {
+        for (ibv_sge sge{iova, size, region->lkey}; !stop.stop_requested(); ++advices)
+            EXPECT_EQ(ibv_advise_mr(far.pd.get(), IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT,
+                                    IBV_ADVISE_MR_FLAG_FLUSH, &sge, 1),
+                      0);
+    }};
+    for (int round = 0; round < 300; ++round) {
+        memory[0] = 'n';
+        for (const int mapped = advices + 2; advices < mapped;)
+            std::this_thread::yield();
+        check(::munmap(memory, size), "munmap");
+        map(memory);
+    }
+    memory[0] = 'k';
+    EXPECT_EQ(read(iova), 'k');
 }
 
 TEST_F(Reaching, DmabufIsReachedAtItsOffset) {
