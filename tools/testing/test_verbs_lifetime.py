@@ -28,10 +28,10 @@ def strict_guest(name, driver, *options):
     return booted(name, driver, *FOR_POLLING, "--kernel", kernel, *QUICK, *options)
 
 
-def assert_kills_leave_nothing(guest, probe, suite):
+def assert_kills_leave_nothing(guest, probe, suite, case="KilledAtAnyPoint"):
     probe(guest, f"{suite}.UsesEachKindOnce")
     before = objects(guest)
-    probe(guest, f"{suite}.Killed*")
+    probe(guest, f"{suite}.{case}")
     after = objects(guest)
     if guest.is_stock:  # it keeps keys for reuse
         for counts in before + after:
@@ -60,7 +60,12 @@ def test_prefetch_races_with_munmap(driver, probe):
 
 
 def test_killed_process_leaves_nothing(guest, probe):
-    assert_kills_leave_nothing(guest, probe, "Lifetime")
+    """Stock can free an implicit region under its page fault, as docs/differences.md says."""
+    if guest.is_stock:
+        assert_kills_leave_nothing(guest, probe, "Lifetime", "KilledWithoutAnImplicitRegion")
+    else:
+        assert_kills_leave_nothing(guest, probe, "Lifetime")
+        probe(guest, "Lifetime.ImplicitRegionGoes*")
 
 
 def test_group_that_was_joined_under_two_lids_is_left(guest, probe):

@@ -19,10 +19,10 @@ namespace {
 struct Rarities {
     static constexpr int on_demand = all_access | IBV_ACCESS_ON_DEMAND;
 
-    explicit Rarities(Pair& pair) {
+    explicit Rarities(Pair& pair, bool has_implicit = true) {
         auto& [near, far] = pair;
         ibv_pd* pd = near.pd.get();
-        for (const bool is_implicit : {false, true}) {
+        for (const bool is_implicit : {false, has_implicit}) {
             regions.push_back(own(ibv_reg_mr(pd, is_implicit ? nullptr : buffer.memory,
                                              is_implicit ? SIZE_MAX : buffer.size, on_demand),
                                   ibv_dereg_mr, "reg_mr"));
@@ -48,7 +48,7 @@ struct Rarities {
     Owned<ibv_qp> target{nullptr, nullptr};
 };
 
-struct BusyConnection {
+template <bool has_implicit> struct BusyConnection {
     BusyConnection() {
         pair.near.post_send(IBV_WR_RDMA_READ, 1 << 20, pair.far);
         // No receive is posted, so this gets RNR NAKs for ever.
@@ -57,7 +57,7 @@ struct BusyConnection {
     }
 
     Pair pair{{.bytes = 3 << 20, .has_srq = true}};
-    Rarities rarities{pair};
+    Rarities rarities{pair, has_implicit};
     Owned<ibv_mw> mw =
         own(ibv_alloc_mw(pair.far.pd.get(), IBV_MW_TYPE_2), ibv_dealloc_mw, "alloc_mw");
 };
@@ -111,7 +111,30 @@ TEST(Lifetime, UsesEachKindOnce) {
     const Rarities rarities{pair};
 }
 
-TEST(Lifetime, KilledAtAnyPoint) { kill_their_maker_at_any_point<BusyConnection>(); }
+TEST(Lifetime, KilledAtAnyPoint) { kill_their_maker_at_any_point<BusyConnection<true>>(); }
+
+TEST(Lifetime, KilledWithoutAnImplicitRegion) {
+    kill_their_maker_at_any_point<BusyConnection<false>>();
+}
+
+// The first fault in an implicit region names its null mkey, and not the region's own.
+TEST(Lifetime, ImplicitRegionGoesDuringItsFirstFault) {
+    std::mt19937 random{1};
+    for (int round = 0; round < 20; ++round) {
+        Pair pair;
+        auto& [near, far] = pair;
+        char target[8]{};
+        auto region = own(ibv_reg_mr(near.pd.get(), nullptr, SIZE_MAX, Rarities::on_demand),
+                          ibv_dereg_mr, "reg_mr");
+        far.post_send(IBV_WR_RDMA_WRITE, sizeof(target), near, [&](ibv_send_wr& wr) {
+            wr.wr.rdma = {reinterpret_cast<std::uintptr_t>(target), region->rkey};
+        });
+        std::this_thread::sleep_for(std::chrono::microseconds{random() % 5000});
+        ASSERT_EQ(ibv_dereg_mr(region.release()), 0);
+        const ibv_wc_status status = far.poll_cq().status;
+        EXPECT_TRUE(status == IBV_WC_SUCCESS || status == IBV_WC_REM_ACCESS_ERR) << status;
+    }
+}
 
 TEST(Lifetime, HearsThatFirmwareHasDied) {
     ::setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 1);
