@@ -4,10 +4,11 @@
 import os
 
 from storage import CONFIGFS, Scsi, block_device
-from system import load, put, run
+from system import get, load, put, run, until
 
 NAME = "iqn.2003-01.lab.planar:target"
-GROUP = f"{CONFIGFS}/target/iscsi/{NAME}/tpgt_1"
+TARGET = f"{CONFIGFS}/target/iscsi/{NAME}"
+GROUP, SESSIONS = f"{TARGET}/tpgt_1", f"{TARGET}/fabric_statistics/iscsi_instance/sessions"
 # A portal on one address would go with its device.
 PORTAL = f"{GROUP}/np/0.0.0.0:3260"
 OPEN_TO_ALL = dict(
@@ -52,8 +53,10 @@ class Iser(Scsi):
         self._node("--logout")
         self._node("-o delete")
         run("iscsiadm --killiscsid 0")
+        # Removing the group would free it under a session that is still logging out.
+        until("the target has no session", lambda: get(SESSIONS) == "0")
         os.rmdir(PORTAL)
         self.remove_unit(GROUP)
         os.rmdir(GROUP)
-        os.rmdir(os.path.dirname(GROUP))
+        os.rmdir(TARGET)
         self.remove_store()
