@@ -228,12 +228,12 @@ TEST(mlx5_queues, dead_firmware_never_wakes_a_consumer_that_only_polls) {
     EXPECT(MUST(rig.poll()).status == IB_WC_WR_FLUSH_ERR);
 }
 
-TEST(mlx5_queues, dead_firmware_fails_a_send_of_qp1_and_flushes_its_receive) {
+TEST(mlx5_queues, dead_firmware_loses_a_send_of_qp1_and_flushes_its_receive) {
     Rig rig = MUST(Rig::ready(IB_QPT_GSI));
     MUST(receive(*rig.qp, 1));
     rig.adapter->sys_error_event();
     MUST(rig.send(plain_send));
-    EXPECT_EQ(MUST(rig.poll()).status, IB_WC_GENERAL_ERR);
+    EXPECT_EQ(MUST(rig.poll()).status, IB_WC_SUCCESS);
     EXPECT_EQ(MUST(rig.poll()).status, IB_WC_WR_FLUSH_ERR);
 }
 

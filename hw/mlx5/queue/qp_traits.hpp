@@ -92,8 +92,9 @@ inline constexpr QpTraits qp_traits[] = {
      .is_datagram = true,
      .is_special = true,
      .sends_smps = true},
-    // ib_cm takes a flushed MAD for one that it cancelled, and tells nobody. After a firmware crash
-    // the NFS client would then wait for its disconnection for ever, so QP1's sends fail instead.
+    // Dead firmware loses QP1's MADs as a pulled cable does, so that they time out. ib_cm tells
+    // nobody of a flush, and the NFS client then waits for ever. It reports an error without
+    // holding the ID, which a consumer that has just disconnected is about to free.
     {.type = IB_QPT_GSI,
      .name = "GSI",
      .kind = QpTraits::Kind::gsi,
@@ -104,7 +105,7 @@ inline constexpr QpTraits qp_traits[] = {
      .is_special = true,
      .reports_pkey = true,
      .has_lag_affinity = false,
-     .send_status_when_dead = IB_WC_GENERAL_ERR},
+     .send_status_when_dead = IB_WC_SUCCESS},
     {.type = IB_QPT_RC,
      .name = "RC",
      .st = MLX5_QPC_ST_RC,
@@ -175,7 +176,7 @@ inline constexpr QpTraits gsi_sender_traits{.type = IB_QPT_UD,
                                             .fixed_mtu = IB_MTU_4096,
                                             .is_datagram = true,
                                             .sends_as_qp1 = true,
-                                            .send_status_when_dead = IB_WC_GENERAL_ERR};
+                                            .send_status_when_dead = IB_WC_SUCCESS};
 
 // It has no row either: it is a RAW_PACKET QP that names a table of WQs.
 inline constexpr QpTraits rss_qp_traits{
